@@ -1,0 +1,68 @@
+"""The exceptions that parquetx raises about files and data."""
+
+from typing import Self
+
+__all__ = [
+    "CorruptFileError",
+    "LimitError",
+    "ParquetError",
+    "SchemaError",
+    "StateError",
+    "UnsupportedError",
+]
+
+
+class ParquetError(Exception):
+    """A fault in a file or in data, with its place as far as that is known."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        file: str | None = None,
+        row_group: int | None = None,
+        column: str | None = None,
+        page: int | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.file = file
+        self.row_group = row_group
+        self.column = column
+        self.page = page
+
+    def locate(self, *, file: str | None = None, column: str | None = None) -> Self:
+        """Add the parts of the place that only an outer layer knows."""
+        self.file = self.file or file
+        self.column = self.column or column
+        return self
+
+    def __str__(self) -> str:
+        parts = {
+            "file": self.file,
+            "row group": self.row_group,
+            "column": self.column,
+            "page": self.page,
+        }
+        place = ", ".join(f"{name} {part!r}" for name, part in parts.items() if part is not None)
+        return f"{self.reason} ({place})" if place else self.reason
+
+
+class CorruptFileError(ParquetError):
+    """The bytes are not valid Parquet."""
+
+
+class UnsupportedError(ParquetError):
+    """The file or the data is valid, but uses a feature that parquetx lacks."""
+
+
+class LimitError(ParquetError):
+    """Something is larger than the format, Arrow or parquetx allows."""
+
+
+class SchemaError(ParquetError):
+    """The data does not fit the schema."""
+
+
+class StateError(ParquetError):
+    """A call came out of order, such as a write after `close()`."""

@@ -1,0 +1,55 @@
+"""Builds each `src/**/*.pyx` as the module that its path names."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+JOBS = os.cpu_count() or 1
+
+DIRECTIVES = {
+    "language_level": 3,
+    "auto_pickle": False,
+    "boundscheck": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "wraparound": False,
+}
+
+# A CFLAGS variable replaces Python's own flags, so those that matter are repeated here.
+FLAGS = ["-O3", "-fwrapv", "-fno-strict-aliasing", "-g1"]
+if platform.machine() == "x86_64":
+    # The x86-64-v2 baseline, which NumPy needs too. Anything newer is chosen at run time.
+    FLAGS += ["-msse4.2", "-mpopcnt"]
+
+# Kernels are specialised by calling an inline function with a constant, so `inline` must inline.
+MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+
+
+def extension(source: Path) -> Extension:
+    return Extension(
+        ".".join(source.relative_to("src").with_suffix("").parts),
+        [str(source)],
+        include_dirs=["src/include"],
+        define_macros=MACROS,
+        extra_compile_args=FLAGS,
+    )
+
+
+def compiled(sources: list[Path]) -> list[Extension]:
+    return cythonize(
+        [extension(source) for source in sources],
+        build_dir="build/cython",
+        compiler_directives=DIRECTIVES,
+        include_path=["src", "src/include"],
+        nthreads=JOBS,
+    )
+
+
+if __name__ == "__main__":
+    setup(
+        ext_modules=compiled(sorted(Path("src").rglob("*.pyx"))),
+        options={"build_ext": {"parallel": JOBS}},
+    )

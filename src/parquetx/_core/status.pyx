@@ -1,0 +1,49 @@
+"""Turns a kernel's error record into an exception."""
+
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+import os
+
+from parquetx.errors import CorruptFileError, LimitError, SchemaError, UnsupportedError
+
+cdef dict EXCEPTIONS = {
+    CORRUPT: CorruptFileError,
+    UNSUPPORTED: UnsupportedError,
+    LIMIT: LimitError,
+    SCHEMA: SchemaError,
+    ARRAY_FULL: LimitError,
+}
+
+
+cdef Status fail_with_exception(Error* error, object exception) noexcept:
+    """Carry a Python exception through `nogil` callers."""
+    Py_INCREF(exception)
+    error.kind = PYTHON
+    error.exception = <void*>exception
+    return FAILED
+
+
+cdef void discard_error(Error* error) noexcept nogil:
+    if error.exception != NULL:
+        with gil:
+            Py_DECREF(<object>error.exception)
+    reset_error(error)
+
+
+cdef object to_exception(Error* error, object column=None, object row_group=None):
+    """The exception for `error`, which is left empty."""
+    if error.kind == PYTHON:
+        exception = <object>error.exception
+    elif error.kind == OS:
+        exception = OSError(error.os_code, os.strerror(error.os_code))
+    elif error.kind == NO_MEMORY:
+        exception = MemoryError(error.message.decode())
+    else:
+        exception = EXCEPTIONS[error.kind](
+            error.message.decode("utf-8", "replace"),
+            row_group=row_group,
+            column=column,
+            page=error.page - 1 if error.page else None,
+        )
+    discard_error(error)
+    return exception
