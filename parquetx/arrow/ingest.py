@@ -1,0 +1,104 @@
+"""The one way in for data: Arrow record batches, or a mapping of names to columns."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.stream import ImportedStream, export_table, import_array
+from parquetx.arrow.schema import as_root
+from parquetx.arrow.type_text import format_type
+from parquetx.errors import SchemaError
+
+_ACCEPTED = (
+    "data must be record batches with __arrow_c_stream__ or __arrow_c_array__ (a table of"
+    " parquetx, pyarrow, polars, pandas or DuckDB), or a mapping of names to NumPy arrays,"
+    " lists or Arrow arrays"
+)
+
+
+def open_batches(
+    data: object, schema: ArrowField | None = None
+) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+    """The root field of `data`, and its record batches, which are pulled on demand.
+
+    `schema` only says which types Python values are converted to. Arrow and NumPy data keep theirs.
+    """
+    if opened := _open_arrow(data):
+        field, batches = opened
+        if field.format != "+s":
+            raise TypeError(f"{_ACCEPTED}, not one array of {format_type(field)}")
+        return as_root(field), map(_without_null_rows, batches)
+    root, columns, row_count = _convert_mapping(data, schema)
+    return root, ImportedStream(export_table(root, columns, row_count))
+
+
+def gather_columns(
+    data: object, schema: ArrowField | None = None
+) -> tuple[ArrowField, list[ChunkedArray], int]:
+    """All that `open_batches` gives, as a root field, whole columns and a number of rows."""
+    if not _is_arrow(data):
+        return _convert_mapping(data, schema)
+    root, batches = open_batches(data)
+    rows = ChunkedArray(root, batches)
+    return root, [rows.child(position) for position in range(len(root.children))], rows.length
+
+
+def _is_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def _open_arrow(data: Any) -> tuple[ArrowField, Iterable[ChunkedArray]] | None:
+    if hasattr(data, "__arrow_c_stream__"):
+        stream = ImportedStream(data.__arrow_c_stream__())
+        return stream.field, stream
+    if hasattr(data, "__arrow_c_array__"):
+        array = import_array(*data.__arrow_c_array__())
+        return array.field, [array]
+    return None
+
+
+def _without_null_rows(batch: ChunkedArray) -> ChunkedArray:
+    if batch.null_count:
+        raise TypeError(f"{_ACCEPTED}, not an array of structs with nulls")
+    return batch
+
+
+def _convert_mapping(
+    data: object, schema: ArrowField | None
+) -> tuple[ArrowField, list[ChunkedArray], int]:
+    if not isinstance(data, Mapping):
+        raise TypeError(f"{_ACCEPTED}, not {type(data).__name__}")
+    guides = {field.name: field for field in schema.children} if schema else {}
+    columns = [_convert_column(name, values, guides.get(name)) for name, values in data.items()]
+    for column in columns:
+        if column.length != columns[0].length:
+            raise SchemaError(
+                f"the columns differ in length: {columns[0].field.name!r} has"
+                f" {columns[0].length:,} values and {column.field.name!r} has {column.length:,}"
+            )
+    root = ArrowField("", "+s", False, tuple(column.field for column in columns))
+    return root, columns, columns[0].length if columns else 0
+
+
+def _convert_column(name: object, values: object, guide: ArrowField | None) -> ChunkedArray:
+    if not isinstance(name, str):
+        raise TypeError(f"a column name must be a str, not {name!r}")
+    name = str.__str__(name)  # the text itself of a subclass, such as NumPy's or an enum
+    # Nothing is an array before NumPy is imported.
+    if "numpy" in sys.modules and isinstance(values, sys.modules["numpy"].ndarray):
+        from parquetx.arrow.from_numpy import from_numpy
+
+        return from_numpy(name, values, guide)
+    if isinstance(values, list | tuple | range):
+        from parquetx.arrow.from_values import from_values
+
+        return from_values(name, values, guide)
+    if opened := _open_arrow(values):
+        field, parts = opened
+        return ChunkedArray(field.replace(name=name, nullable=True), parts)
+    raise TypeError(
+        f"the column {name!r} must be a NumPy array, a list, a tuple or an Arrow array,"
+        f" not {type(values).__name__}"
+    )

@@ -1,0 +1,32 @@
+"""Names in messages."""
+
+from collections.abc import Iterable
+
+_MOST_MATCHES = 3
+_MOST_LISTED = 10
+
+
+def unknown_column(name: str, known: Iterable[str]) -> str:
+    """Say that there is no column `name`, and which ones may have been meant."""
+    from difflib import get_close_matches
+
+    names = list(dict.fromkeys(known))
+    spellings: dict[str, list[str]] = {}
+    for other in names:
+        spellings.setdefault(other.casefold(), []).append(other)
+    close = get_close_matches(name.casefold(), spellings, _MOST_MATCHES)
+    matches = [other for folded in close for other in spellings[folded]][:_MOST_MATCHES]
+
+    problem = f"there is no column {name!r}"
+    if matches:
+        return f"{problem}; did you mean {' or '.join(map(repr, matches))}?"
+    if not names:
+        return f"{problem}, nor any other"
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return f"{problem}; the columns are {', '.join(map(repr, names[:_MOST_LISTED]))}{more}"
+
+
+def printable(text: str, limit: int) -> str:
+    """At most `limit` characters of `text`, with control characters escaped."""
+    shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[: limit + 1])
+    return shown if len(shown) <= limit else shown[: limit - 3] + "..."

@@ -1,0 +1,230 @@
+"""Tables and columns: holders of Arrow buffers, with a way out to each library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.stream import export_column, export_table
+from parquetx.arrow.ingest import gather_columns
+from parquetx.arrow.schema import HasArrowSchema, Schema
+from parquetx.arrow.type_text import format_type
+from parquetx.errors import SchemaError
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+    from numpy.typing import DTypeLike, NDArray
+
+# pyarrow frees an imported batch only as a whole. From this many rows on, reading a column costs
+# so much more than importing it alone that each gets its own lifetime.
+_ROWS_TO_IMPORT_BY_COLUMN = 16_384
+
+
+class Column:
+    """One column of a table, from `table[name]`. It keeps only its own memory alive."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self, data: ChunkedArray) -> None:
+        if not isinstance(data, ChunkedArray):
+            raise TypeError("a Column comes from a table: Table({name: values})[name]")
+        self._data = data
+
+    @property
+    def name(self) -> str:
+        return self._data.field.name
+
+    @property
+    def type(self) -> str:
+        """The type as pyarrow prints it, such as "list<item: int64>"."""
+        return format_type(self._data.field)
+
+    @property
+    def null_count(self) -> int:
+        return len(self) if self._data.field.format == "n" else self._data.null_count
+
+    def to_numpy(self) -> NDArray[Any]:
+        """The values as a one-dimensional array.
+
+        One chunk of numbers, timestamps or durations without nulls gives a read-only view;
+        anything else is copied. Nulls become NaN or NaT, and integers with nulls become float64,
+        or objects if float64 could change one. Other types give objects, with None for null.
+        Timestamps with a zone are in UTC.
+        """
+        from parquetx.arrow.to_numpy import to_numpy
+
+        return to_numpy(self._data)
+
+    def to_pylist(self) -> list[Any]:
+        """The values as Python objects. A map is a list of (key, value) pairs.
+
+        No time is rounded. A timestamp or duration with nanoseconds is a pandas Timestamp or
+        Timedelta if pandas is installed. Whatever else `datetime` cannot hold is a NumPy
+        datetime64 in UTC, or a timedelta64.
+        """
+        from parquetx._core.arrow.to_python import to_values
+
+        return to_values(self._data)
+
+    def to_pyarrow(self) -> pyarrow.ChunkedArray:
+        import pyarrow
+
+        return pyarrow.chunked_array(self)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = self.to_numpy()
+        is_view = not array.flags.writeable
+        if copy is False and not (is_view and (dtype is None or array.dtype == dtype)):
+            raise ValueError(f"the column {self.name!r} cannot become this array without a copy")
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy) and is_view)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return export_column(self._data)
+
+    def __len__(self) -> int:
+        return self._data.length
+
+    def __repr__(self) -> str:
+        from parquetx.arrow.preview import counted, preview
+
+        return preview(f"parquetx.Column: {counted(len(self), 'value')}", [self._data])
+
+
+class Table:
+    """Named columns of equal length, in Arrow memory.
+
+    `data` is anything that a writer takes: record batches with `__arrow_c_stream__` or
+    `__arrow_c_array__`, or a mapping of names to NumPy arrays, lists or Arrow arrays. Arrow and
+    NumPy memory is shared where possible. Python values are converted to the types in `schema`,
+    if it names their column; other data keeps its type.
+    """
+
+    __slots__ = ("_columns", "_num_rows", "_schema")
+    __iter__ = None  # `len` counts rows and `[]` gives columns, so either order would surprise
+
+    def __init__(
+        self,
+        data: object,
+        schema: HasArrowSchema | Mapping[str, str | HasArrowSchema] | None = None,
+    ) -> None:
+        guide = None if schema is None else Schema(schema)._root
+        root, self._columns, self._num_rows = gather_columns(data, guide)
+        if guide and guide.metadata:
+            root = root.replace(metadata=(root.metadata or {}) | guide.metadata)
+        self._schema = Schema(root)
+
+    @classmethod
+    def _from_columns(cls, root: ArrowField, columns: list[ChunkedArray], num_rows: int) -> Table:
+        """Each column's field is the child of `root` at its position."""
+        self = cls.__new__(cls)
+        self._schema = Schema(root)
+        self._columns = columns
+        self._num_rows = num_rows
+        return self
+
+    @property
+    def schema(self) -> Schema:
+        return self._schema
+
+    @property
+    def num_rows(self) -> int:
+        return self._num_rows
+
+    @property
+    def num_columns(self) -> int:
+        return len(self._columns)
+
+    @property
+    def column_names(self) -> list[str]:
+        return self._schema.names
+
+    def column(self, key: str | SupportsIndex) -> Column:
+        """The column with this name or at this position."""
+        return Column(self._columns[self._schema._position(key)])
+
+    __getitem__ = column
+
+    def select(self, columns: Iterable[str | SupportsIndex]) -> Table:
+        """The columns with these names or positions, in this order, without a copy."""
+        if isinstance(columns, str):
+            raise TypeError(f"select takes a list of columns, such as [{columns!r}]")
+        positions = [self._schema._position(key) for key in columns]
+        root = self._schema._root
+        fields = root.children
+        return Table._from_columns(
+            root.replace(children=tuple(fields[position] for position in positions)),
+            [self._columns[position] for position in positions],
+            self._num_rows,
+        )
+
+    def slice(self, offset: int = 0, length: int | None = None) -> Table:
+        """At most `length` rows from `offset` on, without a copy."""
+        if offset < 0 or (length is not None and length < 0):
+            raise ValueError("a slice's offset and length must not be negative")
+        rows = range(self._num_rows)[offset:][:length]
+        columns = [column.slice(rows.start, len(rows)) for column in self._columns]
+        return Table._from_columns(self._schema._root, columns, len(rows))
+
+    def to_pyarrow(self) -> pyarrow.Table:
+        """The same memory as a pyarrow table."""
+        import pyarrow
+
+        if self._num_rows < _ROWS_TO_IMPORT_BY_COLUMN or not self._columns:
+            return pyarrow.RecordBatchReader.from_stream(self).read_all()
+        columns = [pyarrow.chunked_array(Column(column)) for column in self._columns]
+        return pyarrow.Table.from_arrays(columns, schema=self._schema.to_pyarrow())
+
+    def to_pandas(self, **options: Any) -> pandas.DataFrame:
+        """A pandas frame. It needs pyarrow, whose `Table.to_pandas` gets `options`."""
+        return self.to_pyarrow().to_pandas(**options)
+
+    def to_polars(self) -> polars.DataFrame:
+        """A polars frame, which shares the memory of the types that polars uses itself."""
+        import polars
+
+        if not self._columns:
+            return polars.DataFrame(self)
+        names = self._distinct_names()
+        series = [polars.Series(Column(column)) for column in self._columns]
+        return polars.DataFrame(dict(zip(names, series, strict=True)))
+
+    def to_pylist(self) -> list[dict[str, Any]]:
+        """A dict for each row, with the values of `Column.to_pylist`."""
+        from parquetx._core.arrow.to_python import to_rows
+
+        return to_rows(self._distinct_names(), self._columns, self._num_rows)
+
+    def to_pydict(self) -> dict[str, list[Any]]:
+        """A list for each column, with the values of `Column.to_pylist`."""
+        from parquetx._core.arrow.to_python import to_values
+
+        return dict(zip(self._distinct_names(), map(to_values, self._columns), strict=True))
+
+    def _distinct_names(self) -> list[str]:
+        names = self.column_names
+        if len(set(names)) < len(names):
+            seen: set[str] = set()
+            for name in names:
+                if name in seen:
+                    raise SchemaError("several columns have this name; select one", column=name)
+                seen.add(name)
+        return names
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return export_table(self._schema._root, self._columns, self._num_rows)
+
+    def __len__(self) -> int:
+        return self._num_rows
+
+    def __repr__(self) -> str:
+        from parquetx.arrow.preview import counted, preview
+
+        shape = f"{counted(self._num_rows, 'row')}, {counted(self.num_columns, 'column')}"
+        return preview(f"parquetx.Table: {shape}", self._columns)
