@@ -1,0 +1,5 @@
+"""Benchmarks of parquetx against polars, pyarrow, DuckDB and arrow-rs.
+
+`measure`, `worker`, `libraries` and `verify` time libraries on any file. `datasets` and
+`workloads` make the standard files, and `report` presents the results.
+"""

@@ -1,0 +1,91 @@
+"""Compares a result with its source value by value, allowing another layout of the same values."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+_BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+class MismatchError(Exception):
+    """A result differs from its source."""
+
+
+def check_file(path: Path, expected: pa.Table) -> None:
+    """Raise `MismatchError` unless pyarrow reads the expected values from a file."""
+    with pq.ParquetFile(path) as file:
+        check_table(file.read(), expected)
+
+
+def check_table(actual: pa.Table, expected: pa.Table) -> None:
+    """Raise `MismatchError` unless the tables hold the same values in the same order."""
+    if actual.column_names != expected.column_names:
+        raise MismatchError("the column names differ")
+    if actual.num_rows != expected.num_rows:
+        raise MismatchError(f"{actual.num_rows:,} rows instead of {expected.num_rows:,}")
+    for field, left, right in zip(expected.schema, actual.columns, expected.columns, strict=True):
+        _check_column(field.name, left, right)
+
+
+def _check_column(path: str, actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> None:
+    actual, expected = _unwrap(actual), _unwrap(expected)
+    if _kind(actual.type) != _kind(expected.type):
+        raise MismatchError(f"column {path!r} is {actual.type} instead of {expected.type}")
+
+    if isinstance(expected.type, _LISTS):
+        # The length of a null list is null, so this tells it from an empty one.
+        _check_column(f"{path} (lengths)", *map(pc.list_value_length, (actual, expected)))
+        _check_column(f"{path}[]", *map(pc.list_flatten, (actual, expected)))
+    elif pa.types.is_struct(expected.type):
+        _check_column(f"{path} (nulls)", actual.is_null(), expected.is_null())
+        children = zip(expected.type.names, actual.flatten(), expected.flatten(), strict=True)
+        for name, left, right in children:
+            _check_column(f"{path}.{name}", left, right)
+    elif not _same_values(actual, expected):
+        raise MismatchError(f"column {path!r} has other values")
+
+
+def _unwrap(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Decode a dictionary, and present a map as its list of entries."""
+    type_ = column.type
+    if pa.types.is_dictionary(type_):
+        return column.cast(type_.value_type)
+    if pa.types.is_map(type_):
+        return column.cast(pa.list_(pa.struct({"key": type_.key_type, "value": type_.item_type})))
+    return column
+
+
+def _kind(type_: pa.DataType) -> object:
+    """Return something equal for any two types that may stand in for each other."""
+    if isinstance(type_, _LISTS):
+        return "list"
+    if pa.types.is_struct(type_):
+        return ("struct", type_.names)
+    if pa.types.is_timestamp(type_):
+        return "local time" if type_.tz is None else "instant"
+    if pa.types.is_integer(type_):
+        return "integer"
+    if pa.types.is_decimal(type_):
+        return "decimal"
+    if type_ in _STRINGS:
+        return "string"
+    return "binary" if type_ in _BINARIES else str(type_)
+
+
+def _same_values(actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:
+    if pa.types.is_floating(expected.type):
+        return bool(_bits(actual).equals(_bits(expected)))
+    try:
+        return bool(actual.cast(expected.type).equals(expected))
+    except pa.ArrowInvalid:  # The cast would lose something.
+        return False
+
+
+def _bits(floats: pa.ChunkedArray) -> pa.ChunkedArray:
+    """View floats as integers, so that NaN equals itself and -0.0 differs from 0.0."""
+    integer = pa.type_for_alias(f"uint{floats.type.bit_width}")
+    return pa.chunked_array([chunk.view(integer) for chunk in floats.chunks], integer)

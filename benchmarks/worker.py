@@ -1,0 +1,165 @@
+"""The process in which one library is timed on one task. Linux only.
+
+pyarrow is imported late, so that a reader's first call finds nothing loaded for it.
+"""
+
+import gc
+import os
+import re
+import statistics
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from benchmarks.libraries import Library, WriteOptions
+
+# Shorter calls are repeated until they fill a turn of this length.
+TURN_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class ReadTask:
+    """Read the Parquet `file`, whose values are those of the Arrow IPC file `source`."""
+
+    source: Path
+    file: Path
+
+
+@dataclass(frozen=True)
+class WriteTask:
+    """Write the values of the Arrow IPC file `source` as Parquet."""
+
+    source: Path
+    options: WriteOptions
+
+
+Task = ReadTask | WriteTask
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+class Trial(ABC):
+    """A call to be timed. Each public method is a request that `serve` answers."""
+
+    def first_call(self) -> tuple[float, int]:
+        """Return the seconds taken and the peak of resident bytes above the level before."""
+        gc.collect()
+        Path("/proc/self/clear_refs").write_text("5")  # Resets VmHWM to the present level.
+        before = _status_bytes("VmRSS")
+        seconds = self._time_call()
+        return seconds, max(_status_bytes("VmHWM") - before, 0)
+
+    def turn(self) -> float:
+        """Return the median seconds of a warm call."""
+        end = time.perf_counter() + TURN_SECONDS
+        seconds = [self._time_call()]
+        while time.perf_counter() < end:
+            seconds.append(self._time_call())
+        return statistics.median(seconds)
+
+    @abstractmethod
+    def verify(self) -> int:
+        """Check the last call's result, and return the size of the file read or written."""
+
+    @abstractmethod
+    def _discard_result(self) -> None: ...
+
+    @abstractmethod
+    def _call(self) -> None: ...
+
+    def _time_call(self) -> float:
+        self._discard_result()
+        start = time.perf_counter()
+        self._call()
+        return time.perf_counter() - start
+
+
+class ReadTrial(Trial):
+    def __init__(self, library: Library, task: ReadTask) -> None:
+        self.library = library
+        self.task = task
+        self.path = str(task.file)
+        self.result: Any = None
+        # Otherwise whoever goes first would pay for filling the page cache.
+        with task.file.open("rb") as file:
+            while file.read(1 << 16):
+                pass
+
+    def verify(self) -> int:
+        from benchmarks.verify import check_table
+
+        check_table(self.library.to_arrow(self.result), map_source(self.task.source))
+        return self.task.file.stat().st_size
+
+    def _discard_result(self) -> None:
+        self.result = None
+
+    def _call(self) -> None:
+        self.result = self.library.read(self.path)
+
+
+class WriteTrial(Trial):
+    def __init__(self, library: Library, task: WriteTask, output: Path) -> None:
+        import pyarrow as pa
+
+        self.library = library
+        self.task = task
+        self.output = output
+        self.path = str(output)
+        # Read, not mapped: the first call must not pay for faulting its input in.
+        with pa.OSFile(str(task.source)) as file:
+            self.data = library.from_arrow(pa.ipc.open_file(file).read_all())
+        pa.default_memory_pool().release_unused()
+
+    def verify(self) -> int:
+        from benchmarks.verify import check_file
+
+        check_file(self.output, map_source(self.task.source))
+        return self.output.stat().st_size
+
+    def _discard_result(self) -> None:
+        self.output.unlink(missing_ok=True)
+
+    def _call(self) -> None:
+        self.library.write(self.data, self.path, self.task.options)
+
+
+def serve(
+    connection: Connection, library_type: type[Library], task: Task, cores: int, output: Path
+) -> None:
+    """Set a trial up, say so, and then answer requests until killed or until one fails."""
+    try:
+        all_cpus = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, all_cpus[:cores])
+        library = library_type(cores)
+        trial = (
+            ReadTrial(library, task)
+            if isinstance(task, ReadTask)
+            else WriteTrial(library, task, output)
+        )
+        connection.send(None)
+        while True:
+            request = connection.recv()
+            if request == "verify":  # Timing is over, and all processes verify at once.
+                os.sched_setaffinity(0, all_cpus)
+            connection.send(getattr(trial, request)())
+    except BaseException as error:  # A Rust panic is not an `Exception`.
+        connection.send(Failure(f"{type(error).__name__}: {error}"))
+
+
+def map_source(source: Path) -> Any:
+    """Map an Arrow IPC file as a pyarrow table."""
+    import pyarrow as pa
+
+    return pa.ipc.open_file(pa.memory_map(str(source))).read_all()
+
+
+def _status_bytes(field: str) -> int:
+    (kibibytes,) = re.findall(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024

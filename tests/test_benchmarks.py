@@ -1,0 +1,152 @@
+"""The benchmark harness runs at a tiny scale, and never reports the time of a wrong result."""
+
+import json
+import os
+import sys
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from benchmarks import demo, report
+from benchmarks.__main__ import main
+from benchmarks.libraries import LIBRARIES, PyArrow
+from benchmarks.measure import Measurement, Schedule, measure
+from benchmarks.verify import MismatchError, check_file, check_table
+from benchmarks.workloads import WORKLOADS
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="pins cores and reads /proc")
+
+SCALE = 0.001
+
+
+class ReversesRows(PyArrow):
+    name = "reverses-rows"
+    is_peer = False
+
+    def read(self, path):
+        return super().read(path)[::-1]
+
+    def write(self, data, path, options):
+        super().write(data[::-1], path, options)
+
+
+class Crashes(PyArrow):
+    name = "crashes"
+
+    def read(self, path):
+        os._exit(9)
+
+
+class NeedsOneCore(PyArrow):
+    name = "needs-one-core"
+
+    def __init__(self, threads):
+        assert threads == len(os.sched_getaffinity(0)) == 1
+        super().__init__(threads)
+
+
+def run(cache, arguments):
+    status = main([*f"-s {SCALE} -w small -c all -r 1 {arguments}".split(), "--cache", str(cache)])
+    return status, json.loads((cache / "results.json").read_text())["results"]
+
+
+@linux_only
+def test_every_library_is_measured_and_verified(tmp_path, capsys):
+    status, results = run(tmp_path, "")
+    assert [result["error"] for result in results] == [None] * 10
+    assert status == 0
+    assert all(result["speedup"] > 0 and result["file_bytes"] > 0 for result in results)
+    assert "| small    | parquetx |" in capsys.readouterr().out
+
+
+@linux_only
+def test_a_wrong_result_of_ours_fails_the_run(tmp_path, monkeypatch):
+    monkeypatch.setitem(LIBRARIES, ReversesRows.name, ReversesRows)
+    status, results = run(tmp_path, "-l reverses-rows")
+    assert status == 1
+    assert [result["operation"] for result in results] == ["read", "write"]
+    for result in results:
+        assert result["error"] == "MismatchError: column 'id' has other values"
+        assert "median_seconds" not in result
+
+
+@linux_only
+def test_a_crashed_peer_is_only_reported(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(LIBRARIES, Crashes.name, Crashes)
+    status, (_, survivor) = run(tmp_path, "-o read -l crashes pyarrow")
+    assert status == 0
+    assert survivor["speedup"] == 1
+    assert "crashes failed: 'crashed with exit code 9'" in capsys.readouterr().out
+
+
+@linux_only
+def test_a_library_starts_pinned_and_stops_at_its_budget(tmp_path):
+    task = WORKLOADS["small"].task("read", SCALE, tmp_path)
+    schedule = Schedule(rounds=5, budget_seconds=1e-9)
+    results = measure([NeedsOneCore], task, 1, schedule, tmp_path)
+    assert [(result.error, len(result.warm_seconds)) for result in results] == [(None, 3)]
+
+
+@linux_only
+def test_means_are_over_the_fastest_peer_and_leave_variants_out():
+    def comparison(workload, **seconds):
+        results = [Measurement(name, True, warm_seconds=[each]) for name, each in seconds.items()]
+        return report.Comparison(WORKLOADS[workload], "read", 1, results, pyarrow_bytes=1)
+
+    comparisons = [
+        comparison("taxi", polars=1, pyarrow=4),
+        comparison("logs", polars=9, pyarrow=1),
+        comparison("lineitem-v1", polars=1, pyarrow=100),
+    ]
+    means = {mean["library"]: mean["speedup"] for mean in report.document(comparisons, {})["means"]}
+    assert means == pytest.approx({"polars": 1 / 3, "pyarrow": 1 / 2})
+
+
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if "lineitem" not in name])
+def test_generated_inputs_are_reproducible(name, tmp_path):
+    check_file(WORKLOADS[name].file(SCALE, tmp_path), WORKLOADS[name].dataset(SCALE))
+
+
+def test_demo(capsys):
+    demo.main(["--scale", str(SCALE)])
+    output = capsys.readouterr().out
+    assert all(f"| {name}" in output for name in ("parquetx", "polars", "pyarrow"))
+
+
+MAP = pa.map_(pa.string(), pa.int64())
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        (pa.array(["a", None], pa.string_view()), pa.array(["a", None])),
+        (pa.array(["a", "a"]).dictionary_encode(), pa.array(["a", "a"])),
+        (pa.array([[1]], pa.large_list(pa.int64())), pa.array([[1]], pa.list_(pa.int64(), 1))),
+        (pa.array([[{"key": "a", "value": 1}], None]), pa.array([{"a": 1}, None], MAP)),
+        (pa.chunked_array([[float("nan")], [None]], pa.float64()), pa.array([float("nan"), None])),
+    ],
+)
+def test_verification_allows_other_layouts(actual, expected):
+    check_table(pa.table({"x": actual}), pa.table({"x": expected}))
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected"),
+    [
+        ([1], [1, 2]),
+        ([0], pa.array([None], pa.int64())),
+        (["1"], [1]),
+        ([2**32], pa.array([0], pa.int32())),
+        ([0.0], [-0.0]),
+        ([Decimal("1.01")], [Decimal("1.0")]),
+        ([[1], []], [[1], None]),
+        ([[1], [2, 3]], [[1, 2], [3]]),
+        ([{"a": 1}, {"a": None}], [{"a": 1}, None]),
+        (pa.array([{"a": 1}], MAP), pa.array([{"a": 2}], MAP)),
+        (pa.array([0], pa.timestamp("us")), pa.array([0], pa.timestamp("us", "UTC"))),
+    ],
+)
+def test_verification_catches_differences(actual, expected):
+    with pytest.raises(MismatchError):
+        check_table(pa.table({"x": actual}), pa.table({"x": expected}))
