@@ -18,9 +18,9 @@ def from_numpy(name: str, array: NDArray[Any], guide: ArrowField | None) -> Chun
     """`guide` gives the type of an array of objects or strings, which hold Python values."""
     if array.ndim == 0:
         raise TypeError(f"the column {name!r} is a NumPy array without dimensions")
-    if array.dtype.kind in "OUTS" or 0 in array.shape[1:]:
-        return _from_objects(name, array, guide)
     try:
+        if array.dtype.kind in "OUTS" or 0 in array.shape[1:]:
+            return _from_objects(name, array, guide)
         return _from_numbers(name, array)
     except (ValueError, OverflowError) as error:
         raise SchemaError(str(error), column=name) from None
@@ -28,7 +28,7 @@ def from_numpy(name: str, array: NDArray[Any], guide: ArrowField | None) -> Chun
 
 def _from_objects(name: str, array: NDArray[Any], guide: ArrowField | None) -> ChunkedArray:
     if hasattr(array.dtype, "na_object") and not isinstance(array.dtype.na_object, str):
-        array = array.astype(type(array.dtype)(na_object=None))  # type: ignore[call-arg]
+        array = array.astype(np.dtypes.StringDType(na_object=None))
     values = array.tolist()  # masked values become None
     if guide is None and (array.dtype.kind != "O" or array.ndim > 1):
         if array.dtype.kind == "O":

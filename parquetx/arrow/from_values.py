@@ -6,6 +6,10 @@ from parquetx._core.arrow.builder import Builder
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.inference import infer_field
+from parquetx._core.arrow.to_python import to_values
+from parquetx.arrow.names import unknown_column
+from parquetx.arrow.schema import Field
+from parquetx.errors import SchemaError
 
 
 def from_values(name: str, values: Collection[object], field: ArrowField | None) -> ChunkedArray:
@@ -13,3 +17,27 @@ def from_values(name: str, values: Collection[object], field: ArrowField | None)
     builder = Builder(field or infer_field(name, values))
     builder.extend(values)
     return builder.finish()
+
+
+def fit_columns(columns: list[ChunkedArray], root: ArrowField) -> list[ChunkedArray]:
+    """The columns in the order and with the types of `root`, which must name each once."""
+    unused: dict[str, list[ChunkedArray]] = {}
+    for column in columns:
+        unused.setdefault(column.field.name, []).append(column)
+    fitted = []
+    for field in root.children:
+        if not unused.get(field.name):
+            known = (name for name, left in unused.items() if left)
+            raise SchemaError(f"in the data, {unknown_column(field.name, known)}")
+        fitted.append(_fit(unused[field.name].pop(0), field))
+    for name, left in unused.items():
+        if left:
+            raise SchemaError("the schema lacks a column of the data", column=name)
+    return fitted
+
+
+def _fit(column: ChunkedArray, field: ArrowField) -> ChunkedArray:
+    has_type = Field._wrap(column.field.replace(nullable=field.nullable)) == Field._wrap(field)
+    if has_type and (field.nullable or not column.null_count):
+        return ChunkedArray(field, [column])
+    return from_values(field.name, to_values(column), field)

@@ -180,7 +180,7 @@ def _import_field(source: HasArrowSchema) -> ArrowField:
 
 def _make_root(source: HasArrowSchema | Mapping[str, str | HasArrowSchema]) -> ArrowField:
     if hasattr(source, "__arrow_c_schema__"):
-        root = _import_field(source)  # type: ignore[arg-type]
+        root = _import_field(source)
         if root.format != "+s":
             raise TypeError(f"a schema must be a struct of columns, not {format_type(root)}")
         return as_root(root)

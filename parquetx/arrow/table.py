@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import pyarrow
     from numpy.typing import DTypeLike, NDArray
 
-# pyarrow frees an imported batch only as a whole. From this many rows on, reading a column costs
-# so much more than importing it alone that each gets its own lifetime.
+# Handed over alone, a column keeps its chunks, and is freed apart from the others. That costs some
+# microseconds more than in a record batch, which is nothing from this many rows on.
 _ROWS_TO_IMPORT_BY_COLUMN = 16_384
 
 
@@ -99,8 +99,10 @@ class Table:
 
     `data` is anything that a writer takes: record batches with `__arrow_c_stream__` or
     `__arrow_c_array__`, or a mapping of names to NumPy arrays, lists or Arrow arrays. Arrow and
-    NumPy memory is shared where possible. Python values are converted to the types in `schema`,
-    if it names their column; other data keeps its type.
+    NumPy memory is shared where possible.
+
+    With a `schema`, the table has exactly that schema. Columns are matched by name, and those of
+    another type are converted value by value. A value that does not fit is a `SchemaError`.
     """
 
     __slots__ = ("_columns", "_num_rows", "_schema")
@@ -113,8 +115,10 @@ class Table:
     ) -> None:
         guide = None if schema is None else Schema(schema)._root
         root, self._columns, self._num_rows = gather_columns(data, guide)
-        if guide and guide.metadata:
-            root = root.replace(metadata=(root.metadata or {}) | guide.metadata)
+        if guide is not None:
+            from parquetx.arrow.from_values import fit_columns
+
+            root, self._columns = guide, fit_columns(self._columns, guide)
         self._schema = Schema(root)
 
     @classmethod
@@ -173,7 +177,7 @@ class Table:
         """The same memory as a pyarrow table."""
         import pyarrow
 
-        if self._num_rows < _ROWS_TO_IMPORT_BY_COLUMN or not self._columns:
+        if self._is_small():
             return pyarrow.RecordBatchReader.from_stream(self).read_all()
         columns = [pyarrow.chunked_array(Column(column)) for column in self._columns]
         return pyarrow.Table.from_arrays(columns, schema=self._schema.to_pyarrow())
@@ -186,9 +190,9 @@ class Table:
         """A polars frame, which shares the memory of the types that polars uses itself."""
         import polars
 
-        if not self._columns:
-            return polars.DataFrame(self)
         names = self._distinct_names()
+        if self._is_small():
+            return polars.DataFrame(self)
         series = [polars.Series(Column(column)) for column in self._columns]
         return polars.DataFrame(dict(zip(names, series, strict=True)))
 
@@ -203,6 +207,9 @@ class Table:
         from parquetx._core.arrow.to_python import to_values
 
         return dict(zip(self._distinct_names(), map(to_values, self._columns), strict=True))
+
+    def _is_small(self) -> bool:
+        return self._num_rows < _ROWS_TO_IMPORT_BY_COLUMN or not self._columns
 
     def _distinct_names(self) -> list[str]:
         names = self.column_names

@@ -47,7 +47,7 @@ def _objects(values: Collection[object]) -> NDArray[Any]:
 def _fixed_width(column: ChunkedArray, field: ArrowField, dtype: np.dtype[Any]) -> NDArray[Any]:
     nulls = None
     if column.chunk_count == 1 and field is column.field and field.width and not column.null_count:
-        values = np.frombuffer(ValueBytes(column), dtype)
+        values = np.frombuffer(memoryview(ValueBytes(column)), dtype)
     else:
         values, nulls = np.empty(column.length, dtype), np.zeros(column.length, np.bool_)
         copy_values(column, values.view(np.uint8), nulls.view(np.uint8))

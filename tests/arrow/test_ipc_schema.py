@@ -70,15 +70,19 @@ def test_metadata_and_empty_schemas_cross():
 
 def test_arrow_rs_reads_ours(sample):
     schema = COMMON.append(pa.field("sample", sample.type))
-    stream = io.BytesIO(encode_schema(imported(schema)) + END_OF_STREAM)
-    assert pa.schema(arro3.io.read_ipc_stream(stream).schema) == schema
+    ours, theirs = (
+        pa.schema(arro3.io.read_ipc_stream(io.BytesIO(message + END_OF_STREAM)).schema)
+        for message in (encode_schema(imported(schema)), schema.serialize().to_pybytes())
+    )
+    assert ours.equals(theirs, check_metadata=True)
+    assert ours.names == schema.names
 
 
 def test_we_read_arrow_rs(sample):
-    schema = COMMON.append(pa.field("sample", sample.type))
     stream = io.BytesIO()
-    arro3.io.write_ipc_stream(schema.empty_table(), stream)
-    assert pa.schema(decode_schema(stream.getvalue())) == schema
+    arro3.io.write_ipc_stream(COMMON.append(pa.field("sample", sample.type)).empty_table(), stream)
+    expected = pa.ipc.open_stream(stream.getvalue()).schema
+    assert pa.schema(decode_schema(stream.getvalue())).equals(expected, check_metadata=True)
 
 
 def test_polars_reads_ours():
@@ -141,7 +145,7 @@ def test_shared_tables_cannot_multiply_the_work():
     # Point each vector's second member at its first, which describes 2**60 fields.
     for position in range(8, len(message) - 12, 4):
         count, first, second = struct.unpack_from("<3I", message, position)
-        if count == 2 and 8 <= first < second < len(message):
+        if count == 2 and first == 8 and 8 < second < len(message):
             struct.pack_into("<I", message, position + 8, first - 4)
     with pytest.raises(CorruptFileError, match="same bytes too often"):
         decode_schema(bytes(message))

@@ -1,5 +1,6 @@
 """Which Arrow types hold NumPy's."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _TEXT_FORMATS = {"U": "u", "T": "u", "S": "z"}
 _UNIT_CODES = {"s": "s", "ms": "m", "us": "u", "ns": "n"}
 
 
+@lru_cache
 def arrow_format(dtype: np.dtype[Any]) -> str:
     if dtype.kind in "mM":
         unit = _arrow_unit(dtype)
@@ -34,6 +36,13 @@ def arrow_format(dtype: np.dtype[Any]) -> str:
     if format is None:
         raise ValueError(f"Parquet has no type for NumPy's {dtype}")
     return format
+
+
+def is_plain_vector(array: NDArray[Any], format: str) -> bool:
+    """Whether the array's bytes are a row of numbers of this format, with no mask beside them."""
+    dtype = array.dtype
+    plain = type(array) is np.ndarray and array.ndim == 1 and dtype.isnative
+    return plain and NUMBER_FORMATS.get(dtype.str[1:]) == format
 
 
 def in_arrow_unit(times: NDArray[Any]) -> NDArray[Any]:

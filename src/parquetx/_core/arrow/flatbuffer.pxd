@@ -33,7 +33,9 @@ cdef class FlatReader:
 @cython.no_gc
 cdef class FlatWriter:
     cdef Buffer output
-    cdef dict vtables
+    cdef list tables
+    cdef bytearray vtables
+    cdef dict shapes  # where each vtable lies among them
 
     cdef int64_t table(self, tuple slots, int width=*) except -1
     cdef int64_t vector(self, int64_t count) except -1

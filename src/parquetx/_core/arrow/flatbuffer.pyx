@@ -1,7 +1,7 @@
 """As much of FlatBuffers as an Arrow schema needs.
 
     buffer  uint32 offset of the root table, then anything
-    table   int32 distance back to its vtable, then its values
+    table   int32 position minus that of its vtable, then its values
     vtable  uint16 own size, uint16 size of the table, a uint16 place in the table for each slot
     vector  uint32 count, then the items; a string is a vector of bytes with a zero after it
 
@@ -13,7 +13,7 @@ cimport cython
 from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from parquetx._core.bits cimport load16, load32, store16, store32
+from parquetx._core.bits cimport load16, load32, store32
 from parquetx._core.memory cimport extend, release
 from parquetx._core.status cimport Error, reset_error, to_exception
 
@@ -95,10 +95,16 @@ cdef class FlatReader:
 @cython.final
 @cython.no_gc
 cdef class FlatWriter:
-    """Writes front to back: a parent first, then each child, which is linked to it."""
+    """Writes front to back: a parent first, then each child, which is linked to it.
+
+    The vtables come last, since polars finds none that lies before the offset to its table. Until
+    then a table holds the position of its vtable among them.
+    """
 
     def __cinit__(self):
-        self.vtables = {}
+        self.tables = []
+        self.vtables = bytearray()
+        self.shapes = {}
         self.claim(4)
 
     def __dealloc__(self):
@@ -112,7 +118,8 @@ cdef class FlatWriter:
         cdef int64_t vtable = self.vtable(slots, width), position
         self.claim((self.output.size + 4) % width)
         cdef int64_t table = self.claim(4)
-        store32(self.output.data + table, table - vtable)
+        store32(self.output.data + table, vtable)
+        self.tables.append(table)
         for value in slots:
             if value is not None:
                 position = self.claim(width)
@@ -138,8 +145,8 @@ cdef class FlatWriter:
         return vector
 
     cdef void link(self, int64_t table, int slot, int64_t target) noexcept:
-        cdef int64_t vtable = table - load32(self.output.data + table)
-        cdef int64_t position = table + load16(self.output.data + vtable + 4 + 2 * slot)
+        cdef const char* vtable = <char*>self.vtables + load32(self.output.data + table)
+        cdef int64_t position = table + load16(vtable + 4 + 2 * slot)
         store32(self.output.data + position, target - position)
 
     cdef void link_item(self, int64_t vector, int64_t index, int64_t target) noexcept:
@@ -148,6 +155,10 @@ cdef class FlatWriter:
 
     cdef bytes finish(self, int64_t root):
         """The buffer, padded to a multiple of eight bytes."""
+        cdef int64_t table, start = self.claim(len(self.vtables))
+        memcpy(self.output.data + start, <char*>self.vtables, len(self.vtables))
+        for table in self.tables:
+            store32(self.output.data + table, table - start - load32(self.output.data + table))
         self.claim(self.output.size % 8)
         store32(self.output.data, root)
         return self.output.data[:self.output.size]
@@ -165,18 +176,16 @@ cdef class FlatWriter:
 
     cdef int64_t vtable(self, tuple slots, int width) except -1:
         """Tables with the same slots present share one."""
-        cdef int slot, shape = width, place = 4
+        cdef int shape = width, size = 4
         for value in slots:
             shape = 2 * shape + (value is not None)
         shape = 16 * shape + len(slots)
-        if shape in self.vtables:
-            return self.vtables[shape]
-        cdef int64_t vtable = self.claim(4 + 2 * len(slots))
-        for slot in range(len(slots)):
-            if slots[slot] is not None:
-                store16(self.output.data + vtable + 4 + 2 * slot, place)
-                place += width
-        store16(self.output.data + vtable, 4 + 2 * len(slots))
-        store16(self.output.data + vtable + 2, place)
-        self.vtables[shape] = vtable
-        return vtable
+        if shape not in self.shapes:
+            self.shapes[shape] = len(self.vtables)
+            places = []
+            for value in slots:
+                places.append(0 if value is None else size)
+                size += 0 if value is None else width
+            for number in (4 + 2 * len(slots), size, *places):
+                self.vtables += number.to_bytes(2, "little")
+        return self.shapes[shape]
