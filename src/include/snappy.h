@@ -1,7 +1,13 @@
-/* Comparing sixteen bytes at once, for the Snappy encoder. */
+/* What the Snappy encoder needs beyond Cython. */
 #pragma once
 
 #include "builtins.h"
+
+/* The same address, but the optimiser cannot tell. */
+static inline const uint8_t *px_disguise(const uint8_t *address) {
+    __asm__ volatile("" : "+r"(address));
+    return address;
+}
 
 #if defined(__SSE2__)
 #include <emmintrin.h>

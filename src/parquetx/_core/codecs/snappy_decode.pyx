@@ -109,7 +109,7 @@ cdef inline void repeat(uint8_t* target, uint64_t offset) noexcept nogil:
         for index in range(8):
             memcpy(target + index * offset, pattern, VECTOR)
     else:
-        for index in range(4):
+        for index in range(LONGEST_COPY // VECTOR):
             move(target + index * VECTOR, origin + index * VECTOR, VECTOR)
 
 

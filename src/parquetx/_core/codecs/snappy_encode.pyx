@@ -37,6 +37,7 @@ from parquetx._core.cursor cimport write_varint
 
 cdef extern from "snappy.h" nogil:
     uint32_t common_prefix16 "px_common_prefix16"(const uint8_t* a, const uint8_t* b)
+    const uint8_t* disguise "px_disguise"(const uint8_t* address)
 
 cdef extern from "<wchar.h>" nogil:
     wchar_t* wmemset(wchar_t* target, wchar_t value, size_t count)
@@ -183,9 +184,10 @@ cdef inline int64_t search(Lane* lane, int bits, bint skips) noexcept nogil:
     cdef const uint8_t* limit = lane.limit
     cdef const uint8_t* literal = lane.literal
     cdef const uint8_t* patience
+    cdef const uint8_t* end
     cdef uint8_t* target = lane.target
     cdef uint64_t offset, difference
-    cdef int64_t found = 0
+    cdef int64_t found = 0, interval = 0
     while at < limit:
         probe(lane, bits, at - 1)
         offset = probe(lane, bits, at)
@@ -213,11 +215,15 @@ cdef inline int64_t search(Lane* lane, int bits, bint skips) noexcept nogil:
 
         difference = load64(at + MIN_MATCH) ^ load64(at + MIN_MATCH - offset)
         if difference:
-            literal = at + MIN_MATCH + (<uint32_t>trailing_zeros(difference) >> 3)
+            end = at + MIN_MATCH + (<uint32_t>trailing_zeros(difference) >> 3)
         else:
-            literal = match_end(at + MIN_MATCH + 8, offset, lane.end)
-        target = put_copy(target, offset, literal - at)
-        at = literal
+            end = match_end(at + MIN_MATCH + 8, offset, lane.end)
+        target = put_copy(target, offset, end - at)
+        # Among values of one width, matches end at even intervals. Going on from the guess lets
+        # the processor start the next probe before this match's loads have arrived.
+        if not expected(disguise(literal + interval) == end):
+            interval = disguise(end) - literal
+        at = literal = literal + interval
         found += 1
     lane.at, lane.literal, lane.target = at, literal, target
     return found
@@ -271,16 +277,24 @@ cdef int64_t put_matches(Lane* lane) noexcept nogil:
     return count
 
 
+cdef inline bint was_crowded(const Lane* lane, int64_t found) noexcept nogil:
+    """Whether `step` would have beaten `search` on the last stretch, which predicts the next."""
+    cdef int64_t size = lane.at - lane.stretch_source
+    cdef int64_t encoded = lane.target - lane.stretch_target
+    if size >= VECTOR * found:
+        return False
+    # Every miss costs a whole step, and a byte of output. `search` sets a higher bar where the
+    # mean interval between matches is a whole number, which is a sign of values of one width.
+    if (size + found // 16) % found <= found // 8:
+        return encoded < 3.95 * found
+    return encoded < 5.25 * found
+
+
 cdef void advance(Lane* lane, int64_t found) noexcept nogil:
     """After a stretch with `found` matches, go on to a crowded stretch or finish the part."""
     cdef bint crowded
     while lane.end - lane.at >= VECTOR:
-        # The last stretch predicts the next. `step` wins if matches are shorter than a vector
-        # and few probes miss, which is so when a match and its literal take about five bytes.
-        crowded = (
-            lane.at - lane.stretch_source < VECTOR * found
-            and lane.target - lane.stretch_target < 5 * found + found // 4
-        )
+        crowded = was_crowded(lane, found)
         lane.stretch_source, lane.stretch_target = lane.at, lane.target
         lane.limit = min(lane.at + (STRETCH if found else TRIAL_STRETCH), lane.end - VECTOR + 1)
         if crowded:
