@@ -52,6 +52,7 @@ KINDS = {
     "zeros": lambda rng, size: bytes(size),
     "keys": lambda rng, size: integers(rng, size, 200_000).tobytes(),
     "prices": lambda rng, size: (integers(rng, size, 5000) / 100).tobytes(),
+    "counts": lambda rng, size: integers(rng, 2 * size, 5).cumsum().astype("i4").tobytes(),
     "times": lambda rng, size: (2**50 + integers(rng, size, 50_000).cumsum()).tobytes(),
 }
 
@@ -125,6 +126,11 @@ def test_compresses_as_well_as_the_reference(kind, size):
     pages = [page(kind, size, seed) for seed in range(4 if size < 1 << 20 else 1)]
     reference = sum(len(pa.compress(data, "snappy")) for data in pages)
     assert sum(map(len, compress(pages))) <= 1.01 * reference
+
+
+def test_the_search_recovers_after_noise():
+    noise, text = page("noise", 20_000), page("words", 100_000)
+    assert len(compress([noise + text])[0]) < len(noise) + 0.7 * len(text)
 
 
 def test_noise_becomes_one_literal():

@@ -52,6 +52,8 @@ cdef enum:
     SMALLEST_PART = 64 << 10  # a part starts with an empty table, so smaller ones compress worse
     STRETCH = 2048
     TRIAL_STRETCH = 256  # the first, and any after one without a match
+    PATIENCE = 32  # bytes without a match for each byte that the search's stride grows
+    RETRY = 32 << 10  # bytes without a match until the stride is 1 again
     MATCH_SLOTS = STRETCH // MIN_MATCH + 1
 
 cdef struct Part:
@@ -178,6 +180,12 @@ cdef inline const uint8_t* match_end(
     return at
 
 
+cdef inline uint64_t stride(uint64_t missed) noexcept nogil:
+    """Hurry over bytes that do not compress, but look closely now and then in case they change."""
+    missed %= RETRY
+    return min(1 + missed // PATIENCE, RETRY - missed)
+
+
 cdef inline int64_t search(Lane* lane, int bits, bint skips) noexcept nogil:
     """Encode the rest of the stretch, and give the number of matches."""
     cdef const uint8_t* at = lane.at
@@ -192,9 +200,7 @@ cdef inline int64_t search(Lane* lane, int bits, bint skips) noexcept nogil:
         probe(lane, bits, at - 1)
         offset = probe(lane, bits, at)
         if not is_match(at, offset):
-            # After 32 bytes without a match the stride grows with the literal. It starts afresh
-            # every 32 KiB, to notice when the bytes change their nature.
-            patience = min(literal + 32, limit) if skips else limit
+            patience = min(literal + 1 + PATIENCE, limit) if skips else limit
             at += 1
             while at < patience:
                 offset = probe(lane, bits, at)
@@ -206,7 +212,7 @@ cdef inline int64_t search(Lane* lane, int bits, bint skips) noexcept nogil:
                     offset = probe(lane, bits, at)
                     if is_match(at, offset):
                         break
-                    at += 1 + (((at - literal) & 0x7FFF) >> 5)
+                    at += stride(at - literal - 1)
                 else:
                     break
             target = put_literal(target, literal, at - literal)
