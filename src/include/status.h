@@ -7,9 +7,11 @@
 typedef struct {
     int kind;
     int os_code;
-    int page;        /* counted from 1, so that a zeroed record names no page */
+    int page; /* -1 if not known, as are the row group and the column */
     void *exception; /* an owned PyObject, for kind PYTHON */
-    char message[240];
+    char message[232];
+    int row_group;
+    int column;
 } PxError;
 
 __attribute__((cold, noinline, unused, format(printf, 3, 4)))

@@ -47,8 +47,9 @@ cdef inline uint8_t read_byte(Cursor* cursor) noexcept nogil:
     if rare(cursor.position == cursor.end):
         cursor.failed = True
         return 0
+    cdef uint8_t byte = cursor.position[0]
     cursor.position += 1
-    return cursor.position[-1]
+    return byte
 
 
 cdef inline uint32_t read_uint32(Cursor* cursor) noexcept nogil:

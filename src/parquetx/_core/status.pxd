@@ -26,17 +26,19 @@ cdef extern from "status.h" nogil:
         int os_code
         int page
         void* exception
-        char message[240]
+        char message[232]
+        int row_group
+        int column
 
     Status fail "px_fail"(Error* error, ErrorKind kind, const char* format, ...)
 
 
 cdef inline void reset_error(Error* error) noexcept nogil:
     error.kind = 0
-    error.page = 0
+    error.page = error.row_group = error.column = -1
     error.exception = NULL
 
 
 cdef Status fail_with_exception(Error* error, object exception) noexcept
 cdef void discard_error(Error* error) noexcept nogil
-cdef object to_exception(Error* error, object column=*, object row_group=*)
+cdef object to_exception(Error* error, object column=*)

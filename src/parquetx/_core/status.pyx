@@ -30,7 +30,7 @@ cdef void discard_error(Error* error) noexcept nogil:
     reset_error(error)
 
 
-cdef object to_exception(Error* error, object column=None, object row_group=None):
+cdef object to_exception(Error* error, object column=None):
     """The exception for `error`, which is left empty."""
     if error.kind == PYTHON:
         exception = <object>error.exception
@@ -41,9 +41,9 @@ cdef object to_exception(Error* error, object column=None, object row_group=None
     else:
         exception = EXCEPTIONS[error.kind](
             error.message.decode("utf-8", "replace"),
-            row_group=row_group,
+            row_group=error.row_group if error.row_group >= 0 else None,
             column=column,
-            page=error.page - 1 if error.page else None,
+            page=error.page if error.page >= 0 else None,
         )
     discard_error(error)
     return exception

@@ -1,0 +1,1 @@
+"""The file's vocabulary: schemas, logical types and the footer."""

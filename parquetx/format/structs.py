@@ -1,0 +1,124 @@
+"""The per-file structs of parquet.thrift, and those that describe a row group to a user."""
+
+from parquetx.format.thrift import BINARY, BOOL, I8, I32, I64, TEXT, Struct, field, list_of
+
+
+class Empty(Struct):
+    pass
+
+
+class TimeUnit(Struct):
+    MILLIS: Empty | None = field(1, Empty)
+    MICROS: Empty | None = field(2, Empty)
+    NANOS: Empty | None = field(3, Empty)
+
+
+class DecimalType(Struct):
+    scale: int | None = field(1, I32)
+    precision: int | None = field(2, I32)
+
+
+class TimeType(Struct):
+    is_adjusted_to_utc: bool | None = field(1, BOOL)
+    unit: TimeUnit | None = field(2, TimeUnit)
+
+
+class IntType(Struct):
+    bit_width: int | None = field(1, I8)
+    is_signed: bool | None = field(2, BOOL)
+
+
+class LogicalType(Struct):
+    STRING: Empty | None = field(1, Empty)
+    MAP: Empty | None = field(2, Empty)
+    LIST: Empty | None = field(3, Empty)
+    ENUM: Empty | None = field(4, Empty)
+    DECIMAL: DecimalType | None = field(5, DecimalType)
+    DATE: Empty | None = field(6, Empty)
+    TIME: TimeType | None = field(7, TimeType)
+    TIMESTAMP: TimeType | None = field(8, TimeType)
+    INTEGER: IntType | None = field(10, IntType)
+    UNKNOWN: Empty | None = field(11, Empty)
+    JSON: Empty | None = field(12, Empty)
+    BSON: Empty | None = field(13, Empty)
+    UUID: Empty | None = field(14, Empty)
+    FLOAT16: Empty | None = field(15, Empty)
+    VARIANT: Empty | None = field(16, Empty)
+    GEOMETRY: Empty | None = field(17, Empty)
+    GEOGRAPHY: Empty | None = field(18, Empty)
+
+
+class SchemaElement(Struct):
+    type: int | None = field(1, I32)
+    type_length: int | None = field(2, I32)
+    repetition_type: int | None = field(3, I32)
+    name: str | None = field(4, TEXT)
+    num_children: int | None = field(5, I32)
+    converted_type: int | None = field(6, I32)
+    scale: int | None = field(7, I32)
+    precision: int | None = field(8, I32)
+    field_id: int | None = field(9, I32)
+    logical_type: LogicalType | None = field(10, LogicalType)
+
+
+class KeyValue(Struct):
+    key: bytes | None = field(1, BINARY)
+    value: bytes | None = field(2, BINARY)
+
+
+class ColumnOrder(Struct):
+    TYPE_ORDER: Empty | None = field(1, Empty)
+    IEEE_754_TOTAL_ORDER: Empty | None = field(2, Empty)
+
+
+class FileMetaData(Struct):
+    """Without field 4, the row groups, which are native."""
+
+    version: int | None = field(1, I32)
+    schema: list[SchemaElement] | None = field(2, list_of(SchemaElement))
+    num_rows: int | None = field(3, I64)
+    key_value_metadata: list[KeyValue] | None = field(5, list_of(KeyValue))
+    created_by: str | None = field(6, TEXT)
+    column_orders: list[ColumnOrder] | None = field(7, list_of(ColumnOrder))
+
+
+class Statistics(Struct):
+    max: bytes | None = field(1, BINARY)
+    min: bytes | None = field(2, BINARY)
+    null_count: int | None = field(3, I64)
+    distinct_count: int | None = field(4, I64)
+    max_value: bytes | None = field(5, BINARY)
+    min_value: bytes | None = field(6, BINARY)
+    is_max_value_exact: bool | None = field(7, BOOL)
+    is_min_value_exact: bool | None = field(8, BOOL)
+    nan_count: int | None = field(9, I64)
+
+
+class ColumnMetaData(Struct):
+    encodings: list[int] | None = field(2, list_of(I32))
+    codec: int | None = field(4, I32)
+    num_values: int | None = field(5, I64)
+    total_uncompressed_size: int | None = field(6, I64)
+    total_compressed_size: int | None = field(7, I64)
+    data_page_offset: int | None = field(9, I64)
+    dictionary_page_offset: int | None = field(11, I64)
+    statistics: Statistics | None = field(12, Statistics)
+
+
+class ColumnChunk(Struct):
+    meta_data: ColumnMetaData | None = field(3, ColumnMetaData)
+    offset_index_offset: int | None = field(4, I64)
+    column_index_offset: int | None = field(6, I64)
+
+
+class SortingColumn(Struct):
+    column_idx: int | None = field(1, I32)
+    descending: bool | None = field(2, BOOL)
+    nulls_first: bool | None = field(3, BOOL)
+
+
+class RowGroup(Struct):
+    columns: list[ColumnChunk] | None = field(1, list_of(ColumnChunk))
+    total_byte_size: int | None = field(2, I64)
+    num_rows: int | None = field(3, I64)
+    sorting_columns: list[SortingColumn] | None = field(4, list_of(SortingColumn))

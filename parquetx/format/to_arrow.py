@@ -1,0 +1,206 @@
+"""From a Parquet schema to the Arrow types that it reads as. They are those that pyarrow gives."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.format import logical
+from parquetx.format.enums import (
+    BOOLEAN,
+    BYTE_ARRAY,
+    DOUBLE,
+    FIXED_LEN_BYTE_ARRAY,
+    FLOAT,
+    INT32,
+    INT64,
+    INT96,
+    OPTIONAL,
+    REPEATED,
+    REQUIRED,
+)
+from parquetx.format.schema import Node, list_element
+
+FIELD_ID = b"PARQUET:field_id"
+EXTENSION_NAME = b"ARROW:extension:name"
+EXTENSION_METADATA = b"ARROW:extension:metadata"
+
+BINARY_FORMATS = {"binary": "z", "large": "Z", "view": "vz"}
+TEXT_FORMATS = {"binary": "u", "large": "U", "view": "vu"}
+LIST_FORMATS = ("+l", "+L", "+vl", "+vL", "+w:")
+
+_STORAGE_FORMATS = {BOOLEAN: "b", INT32: "i", INT64: "l", FLOAT: "f", DOUBLE: "g", BYTE_ARRAY: "z"}
+_INTEGER_FORMATS = {8: "c", 16: "s", 32: "i", 64: "l"}
+_UNIT_LETTERS = {"MILLIS": "m", "MICROS": "u", "NANOS": "n"}
+_SIMPLE_FORMATS = {"STRING": "u", "JSON": "u", "DATE": "tdD", "FLOAT16": "e", "UNKNOWN": "n"}
+_EXTENSIONS = {logical.JSON: b"arrow.json", logical.UUID: b"arrow.uuid"}
+_LARGEST_PRECISIONS = {4: 9, 8: 18, 16: 38, 32: 76}
+
+
+class TypeChoices(NamedTuple):
+    binary_type: str | None = None
+    int96_unit: str = "us"
+    dictionary_columns: Container[int] = ()
+
+
+def to_arrow_field(node: Node, stored: ArrowField | None, choices: TypeChoices) -> ArrowField:
+    """`stored` is the field in ARROW:schema. It refines the type wherever it fits the data."""
+    if node.repetition is not REPEATED:
+        return _value_field(node, node.repetition is OPTIONAL, stored, choices)
+    # A repeated field outside a list annotation is a required list of required elements.
+    element = _value_field(node, False, _stored_element(stored), choices)
+    return _list_field(node, False, element, stored)
+
+
+def _value_field(
+    node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
+) -> ArrowField:
+    """One value of the node, whether or not the node repeats."""
+    if node.children is None:
+        return _leaf_field(node, nullable, stored, choices)
+    inner = node.children[0]
+    is_collection = len(node.children) == 1 and inner.repetition is REPEATED
+    is_map = is_collection and node.logical_type in (logical.MAP, logical.MAP_KEY_VALUE)
+    if is_map and inner.children and len(inner.children) == 2:
+        return _map_field(node, nullable, stored, choices)
+    if is_map or (is_collection and node.logical_type == logical.LIST):
+        # Arrow has no map without values, so that reads as a list of its keys.
+        element = list_element(node)
+        optional = element.repetition is OPTIONAL
+        field = _value_field(element, optional, _stored_element(stored), choices)
+        return _list_field(node, nullable, field, stored)
+    return _struct_field(node, nullable, stored, choices)
+
+
+def _stored_element(stored: ArrowField | None) -> ArrowField | None:
+    return stored.children[0] if stored and stored.format.startswith(LIST_FORMATS) else None
+
+
+def _list_field(
+    node: Node, nullable: bool, element: ArrowField, stored: ArrowField | None
+) -> ArrowField:
+    format = stored.format if stored and _stored_element(stored) else "+l"
+    return _with_metadata(ArrowField(node.name, format, nullable, (element,)), node, stored)
+
+
+def _struct_field(
+    node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
+) -> ArrowField:
+    children = node.children or []
+    fits = stored and stored.format == "+s" and len(stored.children) == len(children)
+    members = [
+        to_arrow_field(child, stored.children[position] if stored and fits else None, choices)
+        for position, child in enumerate(children)
+    ]
+    return _with_metadata(ArrowField(node.name, "+s", nullable, tuple(members)), node, stored)
+
+
+def _map_field(
+    node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
+) -> ArrowField:
+    (pairs,) = node.children or ()
+    (key_node, _) = pairs.children or ()
+    stored_map = stored if stored and stored.format == "+m" else None
+    entries = _struct_field(pairs, False, stored_map and stored_map.children[0], choices)
+    key, value = entries.children
+    if key_node.repetition is not REQUIRED:
+        # Presto, Trino and Athena have marked keys as optional. A null key is caught on reading.
+        if key.children or key.format == "n":
+            return _list_field(node, nullable, entries, None)
+        key = key.replace(nullable=False)
+    entries = entries.replace(name=node.name, children=(key, value))
+    sorted_keys = bool(stored_map and stored_map.ordered)
+    field = ArrowField(node.name, "+m", nullable, (entries,), ordered=sorted_keys)
+    return _with_metadata(field, node, stored)
+
+
+def _leaf_field(
+    node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
+) -> ArrowField:
+    format = _leaf_format(node, choices)
+    if format in ("u", "z"):
+        field = _byte_array_field(node, format, nullable, stored, choices)
+    elif stored is None or stored.format == format or stored.dictionary is not None:
+        field = ArrowField(node.name, format, nullable)
+    else:
+        field = ArrowField(node.name, _refined_format(format, stored), nullable)
+    if node.logical_type in _EXTENSIONS:
+        marks = {EXTENSION_NAME: _EXTENSIONS[node.logical_type], EXTENSION_METADATA: b""}
+        field = field.replace(metadata=marks)
+    return _with_metadata(field, node, stored)
+
+
+def _leaf_format(node: Node, choices: TypeChoices) -> str:
+    if kind := node.logical_type:
+        if kind.name in _SIMPLE_FORMATS:
+            return _SIMPLE_FORMATS[kind.name]
+        if kind.name == "DECIMAL":
+            return f"d:{kind.precision},{kind.scale}" + (",256" if kind.precision > 38 else "")
+        if kind.name == "INTEGER":
+            letter = _INTEGER_FORMATS[kind.bit_width]
+            return letter if kind.is_signed else letter.upper()
+        if kind.name == "TIME":
+            return f"tt{_UNIT_LETTERS[kind.unit]}"
+        if kind.name == "TIMESTAMP":
+            return f"ts{_UNIT_LETTERS[kind.unit]}:{'UTC' if kind.is_adjusted_to_utc else ''}"
+    if node.physical_type is INT96:
+        return f"ts{choices.int96_unit[0]}:"
+    if node.physical_type is FIXED_LEN_BYTE_ARRAY:
+        return f"w:{node.type_length}"
+    return _STORAGE_FORMATS[node.physical_type]
+
+
+def _byte_array_field(
+    node: Node, format: str, nullable: bool, stored: ArrowField | None, choices: TypeChoices
+) -> ArrowField:
+    if node.logical_type != logical.JSON:
+        if node.index in choices.dictionary_columns:
+            return ArrowField(node.name, "i", nullable, dictionary=ArrowField("", format))
+        if stored and stored.dictionary:
+            values = ArrowField("", format)
+            return ArrowField(node.name, stored.format, nullable, (), None, values, stored.ordered)
+    forms = TEXT_FORMATS if format == "u" else BINARY_FORMATS
+    if choices.binary_type:
+        format = forms[choices.binary_type]
+    elif stored and stored.format in forms.values():
+        format = stored.format
+    return ArrowField(node.name, format, nullable)
+
+
+def _refined_format(format: str, stored: ArrowField) -> str:
+    wanted = stored.format
+    if format == "l" and wanted.startswith("tD"):
+        return wanted
+    if format.endswith(":UTC") and wanted.startswith("ts") and wanted[4:]:
+        return format[:4] + wanted[4:]
+    if format.startswith("d:") and wanted.split(",")[:2] == format.split(",")[:2]:
+        precision = int(format[2:].partition(",")[0])
+        return wanted if precision <= _LARGEST_PRECISIONS.get(stored.width, 0) else format
+    return format
+
+
+def _with_metadata(field: ArrowField, node: Node, stored: ArrowField | None) -> ArrowField:
+    if node.field_id is None and (stored is None or stored.metadata is None):
+        return field
+    metadata = dict(stored.metadata or {}) if stored else {}
+    if stored and EXTENSION_NAME in metadata and not _same_storage(field, stored):
+        metadata = without_extension(metadata)
+    metadata |= field.metadata or {}
+    if node.field_id is not None and node.field_id >= 0:
+        metadata[FIELD_ID] = b"%d" % node.field_id
+    return field.replace(metadata=metadata)
+
+
+def _same_storage(field: ArrowField, stored: ArrowField) -> bool:
+    return (
+        field.format == stored.format
+        and (field.dictionary and field.dictionary.format)
+        == (stored.dictionary and stored.dictionary.format)
+        and len(field.children) == len(stored.children)
+        and all(map(_same_storage, field.children, stored.children))
+    )
+
+
+def without_extension(metadata: dict[bytes, bytes] | None) -> dict[bytes, bytes]:
+    """For a field whose type is no longer the storage type of its extension."""
+    marks = (EXTENSION_NAME, EXTENSION_METADATA)
+    return {key: value for key, value in (metadata or {}).items() if key not in marks}

@@ -1,0 +1,60 @@
+"""What the two property classes share: checks, and merging with keywords."""
+
+import dataclasses
+import operator
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Properties = TypeVar("Properties", bound="DataclassInstance")
+
+
+def merged(default: Properties, given: Properties | None, options: Mapping[str, Any]) -> Properties:
+    """The `given` properties, or else the default ones, with the keyword options on top."""
+    if given is not None and not isinstance(given, type(default)):
+        raise TypeError(f"properties must be {type(default).__name__}, not {type(given).__name__}")
+    properties = default if given is None else given
+    if not options:
+        return properties
+    known = properties.__dataclass_fields__
+    for name in options.keys() - known:
+        import difflib
+
+        close = difflib.get_close_matches(name, known)
+        hint = f"did you mean {' or '.join(map(repr, close))}?" if close else None
+        raise TypeError(f"unknown option {name!r}: {hint or 'the options are ' + ', '.join(known)}")
+    return dataclasses.replace(properties, **options)
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return value
+
+
+def check_integer(name: str, value: Any, lowest: int = 1, highest: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < lowest:
+        raise ValueError(f"{name} must be at least {lowest}, not {value}")
+    if value > highest:
+        raise ValueError(f"{name} must be at most {highest}, not {value}")
+    return operator.index(value)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """The choice that `value` spells, in any letter case."""
+    for choice in choices:
+        if isinstance(value, str) and value.lower() == choice.lower():
+            return choice
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_names(name: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        names = tuple(value)
+        if all(isinstance(column, str) for column in names):
+            return names
+    raise TypeError(f"{name} must be a list of column names, not {value!r}")

@@ -1,0 +1,1 @@
+"""Reading: sources, column selection and the entry points."""

@@ -1,0 +1,93 @@
+"""Which columns a read decodes, and the Arrow schema that they make."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.format.footer import ARROW_SCHEMA
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import Node, ParquetSchema
+from parquetx.format.to_arrow import TypeChoices, to_arrow_field, without_extension
+from parquetx.options import check_names
+from parquetx.read.properties import ReaderProperties
+
+
+class Projection(NamedTuple):
+    root: ArrowField
+    columns: list[Node]  # one for each leaf of `root`, depth first
+
+
+def project(
+    metadata: FileMetaData, names: Sequence[str] | None, properties: ReaderProperties
+) -> Projection:
+    schema, stored = metadata._schema, metadata._arrow_schema()
+    choices = TypeChoices(
+        properties.binary_type,
+        properties.int96_unit,
+        {column.index for name in properties.read_dictionary for column in schema.find_columns(name)},
+    )
+    if stored is None:
+        stored_fields: Sequence[ArrowField | None] = [None] * len(schema.fields)
+        pairs = {key: value for key, value in metadata.metadata.items() if key != ARROW_SCHEMA}
+    else:
+        stored_fields, pairs = stored.children, stored.metadata or {}
+
+    if names is None:
+        columns = schema.columns
+        fields = [
+            to_arrow_field(node, stored_field, choices)
+            for node, stored_field in zip(schema.fields, stored_fields, strict=True)
+        ]
+    else:
+        columns, fields = [], []
+        for position, wanted in _select(schema, check_names("columns", names)).items():
+            node = schema.fields[position]
+            field = to_arrow_field(node, stored_fields[position], choices)
+            pruned, kept = _prune(field, iter(node.columns()), wanted)
+            fields.append(pruned)
+            columns += kept
+    return Projection(ArrowField("", "+s", False, tuple(fields), pairs), columns)
+
+
+def _select(schema: ParquetSchema, names: Sequence[str]) -> dict[int, set[int]]:
+    """The wanted columns of each top-level field, with fields in the order first named."""
+    selected: dict[int, set[int]] = {}
+    for name in names:
+        for column in schema.find_columns(name):
+            selected.setdefault(schema.field_position(column), set()).add(column.index)
+    return selected
+
+
+def _prune(
+    field: ArrowField, columns: Iterator[Node], wanted: set[int] | None
+) -> tuple[ArrowField, list[Node]]:
+    """The field with only the wanted columns, and those columns. None wants them all."""
+    if not field.children:
+        column = next(columns)
+        return field, [column] if wanted is None or column.index in wanted else []
+    if field.format == "+m":
+        return _prune_map(field, columns, wanted)
+    parts = [_prune(child, columns, wanted) for child in field.children]
+    children = tuple(child for child, kept in parts if kept)
+    return _with_children(field, children), [column for _, kept in parts for column in kept]
+
+
+def _prune_map(
+    field: ArrowField, columns: Iterator[Node], wanted: set[int] | None
+) -> tuple[ArrowField, list[Node]]:
+    """Values bring their keys along. Keys alone are a list, as Arrow has no map without values."""
+    (entries,) = field.children
+    key, keys = _prune(entries.children[0], columns, None)
+    value, values = _prune(entries.children[1], columns, wanted)
+    if values:
+        return _with_children(field, (_with_children(entries, (key, value)),)), keys + values
+    if wanted is not None and wanted.isdisjoint(column.index for column in keys):
+        return field, []
+    as_list = field.replace(format="+l", ordered=False)
+    return _with_children(as_list, (_with_children(entries, (key,)),)), keys
+
+
+def _with_children(field: ArrowField, children: tuple[ArrowField, ...]) -> ArrowField:
+    if children == field.children or not children:
+        return field
+    return field.replace(children=children, metadata=without_extension(field.metadata))

@@ -1,0 +1,34 @@
+"""The options of reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from parquetx.format.to_arrow import BINARY_FORMATS
+from parquetx.options import check_choice, check_flag, check_integer, check_names
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderProperties:
+    """How to read. Every reading function takes these as `properties=` and as keywords."""
+
+    use_threads: bool = True
+    batch_size: int = 65_536
+    """Rows in each table from `iter_batches`."""
+    binary_type: Literal["binary", "large", "view"] | None = None
+    """The layout of strings and bytes. By default, that in ARROW:schema, or else "binary"."""
+    read_dictionary: Sequence[str] = ()
+    """String and binary columns to read as dictionary arrays."""
+    int96_unit: Literal["s", "ms", "us", "ns"] = "us"
+    page_checksum_verification: bool = False
+
+    def __post_init__(self) -> None:
+        check_flag("use_threads", self.use_threads)
+        check_flag("page_checksum_verification", self.page_checksum_verification)
+        vars(self).update(
+            batch_size=check_integer("batch_size", self.batch_size),
+            binary_type=self.binary_type
+            and check_choice("binary_type", self.binary_type, BINARY_FORMATS),
+            read_dictionary=check_names("read_dictionary", self.read_dictionary or ()),
+            int96_unit=check_choice("int96_unit", self.int96_unit, ("s", "ms", "us", "ns")),
+        )

@@ -1,0 +1,66 @@
+"""From what a user passes as a file to bytes that workers can read by position."""
+
+import io
+import os
+import stat
+import threading
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+
+class Readable(Protocol):
+    def read(self, size: int = ..., /) -> bytes: ...
+
+
+SourceLike: TypeAlias = "str | os.PathLike[str] | Buffer | Readable"
+
+
+def source_name(source: SourceLike) -> str | None:
+    """What errors call the file."""
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | os.PathLike) else None
+
+
+def open_source(source: SourceLike) -> Source:
+    if isinstance(source, str | os.PathLike):
+        return _open_path(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("the file is open in text mode: open it with 'rb'")
+    if isinstance(source, io.BytesIO):
+        return MemorySource(source.getvalue())  # shared, not copied
+    if hasattr(source, "read"):
+        return _wrap_file(source)
+    try:
+        memory = memoryview(source)
+    except TypeError:
+        raise TypeError(
+            f"cannot read from {type(source).__name__}: give a path, bytes or a binary file object"
+        ) from None
+    return MemorySource(memory.cast("B") if memory.nbytes else b"")
+
+
+def _open_path(path: "str | os.PathLike[str]") -> Source:
+    with open(path, "rb", buffering=0) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            return MemorySource(file.readall())  # a pipe: the footer comes last
+        return DescriptorSource(os.dup(file.fileno()), status.st_size)
+
+
+def _wrap_file(file: Any) -> Source:
+    if not (file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")):
+        return MemorySource(file.read())
+    lock = threading.Lock()
+
+    def read_range(offset: int, size: int) -> bytes:
+        with lock:
+            file.seek(offset)
+            data: bytes = file.read(size)
+        return data
+
+    file.seek(0, os.SEEK_END)
+    return CallbackSource(read_range, file.tell())

@@ -1,0 +1,14 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.codecs.block cimport Block
+from parquetx._core.status cimport Error, Status
+
+
+cdef int64_t compress_bound(int codec, int64_t size) noexcept nogil
+cdef Status compress(int codec, int level, Block* blocks, int count, Error* error) noexcept nogil
+cdef Status decompress(
+    int codec, Block* blocks, int count, int* failed_block, Error* error
+) noexcept nogil
+cdef Status page_checksum(
+    const void* data, int64_t size, int64_t* checksum, Error* error
+) noexcept nogil

@@ -1,0 +1,114 @@
+"""Sends blocks to their codec."""
+
+from cpython.buffer cimport PyBUF_READ, PyBUF_WRITE
+from cpython.memoryview cimport PyMemoryView_FromMemory
+
+from parquetx._core cimport cpu
+from parquetx._core.codecs.snappy cimport snappy_bound, snappy_compress, snappy_decompress
+from parquetx._core.codecs.zstd cimport zstd_compress, zstd_decompress
+from parquetx._core.parquet cimport BROTLI, GZIP, LZ4, LZ4_RAW, LZO, SNAPPY, ZSTD
+from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, fail_with_exception
+
+from binascii import crc32
+
+from parquetx._core.codecs import libraries
+from parquetx.errors import CorruptFileError
+
+cdef dict LIBRARY_CODECS = {
+    SNAPPY: "SNAPPY", GZIP: "GZIP", BROTLI: "BROTLI", LZ4: "LZ4", LZ4_RAW: "LZ4_RAW"
+}
+
+
+cdef inline bint is_own_snappy(int codec) noexcept nogil:
+    return codec == SNAPPY and cpu.kernel_level != cpu.REFERENCE
+
+
+cdef tuple views_of(const Block* block):
+    return (
+        PyMemoryView_FromMemory(<char*>block.source, block.source_size, PyBUF_READ),
+        PyMemoryView_FromMemory(<char*>block.target, block.target_size, PyBUF_WRITE),
+    )
+
+
+cdef int64_t compress_bound(int codec, int64_t size) noexcept nogil:
+    # A sixth is the worst growth of the reference Snappy, and well above that of the others.
+    return max(snappy_bound(size), size + size // 6 + 1024)
+
+
+cdef Status compress_in_python(
+    int codec, int level, Block* blocks, int count, Error* error
+) noexcept with gil:
+    cdef int index
+    try:
+        function = libraries.COMPRESSORS[LIBRARY_CODECS[codec]]
+        for index in range(count):
+            blocks[index].target_size = function(*views_of(&blocks[index]), level)
+    except BaseException as exception:
+        return fail_with_exception(error, exception)
+    return OK
+
+
+cdef Status compress(int codec, int level, Block* blocks, int count, Error* error) noexcept nogil:
+    cdef int index
+    if is_own_snappy(codec):
+        snappy_compress(blocks, count)
+    elif codec == ZSTD:
+        for index in range(count):
+            if zstd_compress(&blocks[index], level, error):
+                return FAILED
+    else:
+        return compress_in_python(codec, level, blocks, count, error)
+    return OK
+
+
+cdef Status decompress_in_python(
+    int codec, Block* blocks, int count, int* failed_block, Error* error
+) noexcept with gil:
+    cdef int index
+    try:
+        for index in range(count):
+            failed_block[0] = index
+            libraries.decompress(LIBRARY_CODECS[codec], *views_of(&blocks[index]))
+    except CorruptFileError as damage:
+        reason = damage.reason.encode()
+        return fail(error, CORRUPT, "%s", <const char*>reason)
+    except BaseException as exception:
+        return fail_with_exception(error, exception)
+    return OK
+
+
+cdef Status decompress(
+    int codec, Block* blocks, int count, int* failed_block, Error* error
+) noexcept nogil:
+    cdef int index
+    failed_block[0] = 0
+    if is_own_snappy(codec):
+        failed_block[0] = snappy_decompress(blocks, count)
+        if failed_block[0] >= 0:
+            return fail(error, CORRUPT, "the page's SNAPPY data is damaged")
+    elif codec == ZSTD:
+        for index in range(count):
+            failed_block[0] = index
+            if zstd_decompress(&blocks[index], error):
+                return FAILED
+    elif codec == LZO:
+        return fail(error, UNSUPPORTED, "LZO compression is not supported")
+    elif SNAPPY <= codec <= LZ4_RAW:
+        return decompress_in_python(codec, blocks, count, failed_block, error)
+    else:
+        return fail(error, UNSUPPORTED, "compression codec %d is unknown", codec)
+    return OK
+
+
+cdef Status page_checksum(
+    const void* data, int64_t size, int64_t* checksum, Error* error
+) noexcept nogil:
+    """Continue the CRC-32 in `checksum`, which starts at 0."""
+    if size == 0:
+        return OK
+    with gil:
+        try:
+            checksum[0] = crc32(PyMemoryView_FromMemory(<char*>data, size, PyBUF_READ), checksum[0])
+        except BaseException as exception:
+            return fail_with_exception(error, exception)
+    return OK

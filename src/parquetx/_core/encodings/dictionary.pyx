@@ -1,0 +1,91 @@
+"""From dictionary indices to values."""
+
+from libc.string cimport memcpy
+
+from parquetx._core.encodings.plain cimport copy_padded
+from parquetx._core.memory cimport reserve
+from parquetx._core.status cimport ARRAY_FULL, CORRUPT, FAILED, OK, fail
+
+
+cdef Status check_indices(
+    const uint32_t* indices, int64_t count, int64_t entry_count, Error* error
+) noexcept nogil:
+    cdef uint32_t highest = 0
+    cdef int64_t index
+    for index in range(count):
+        highest = max(highest, indices[index])
+    if count and highest >= entry_count:
+        return fail(
+            error, CORRUPT, "dictionary index %u is out of range for %lld entries",
+            highest, <long long>entry_count,
+        )
+    return OK
+
+
+cdef inline void gather_at_width(
+    const uint8_t* values, int64_t width, const uint32_t* indices, int64_t count, uint8_t* target
+) noexcept nogil:
+    cdef int64_t lane, index = 0
+    while index + 8 <= count:
+        for lane in range(8):
+            memcpy(target + (index + lane) * width, values + indices[index + lane] * width, width)
+        index += 8
+    for index in range(index, count):
+        memcpy(target + index * width, values + indices[index] * width, width)
+
+
+cdef void gather(
+    const uint8_t* values, int64_t width, const uint32_t* indices, int64_t count, uint8_t* target
+) noexcept nogil:
+    if width == 8:
+        gather_at_width(values, 8, indices, count, target)
+    elif width == 4:
+        gather_at_width(values, 4, indices, count, target)
+    elif width == 16:
+        gather_at_width(values, 16, indices, count, target)
+    elif width == 2:
+        gather_at_width(values, 2, indices, count, target)
+    elif width == 1:
+        gather_at_width(values, 1, indices, count, target)
+    else:
+        gather_at_width(values, width, indices, count, target)
+
+
+cdef inline void copy_entries(
+    int fixed_copy, const uint8_t* values, const Entry* entries, const uint32_t* indices,
+    int64_t count, Buffer* data, int64_t* ends,
+) noexcept nogil:
+    cdef uint8_t* target = data.data
+    cdef int64_t index, size = data.size
+    cdef Entry entry
+    for index in range(count):
+        entry = entries[indices[index]]
+        if fixed_copy:
+            memcpy(target + size, values + entry.start, fixed_copy)
+        else:
+            copy_padded(target + size, values + entry.start, entry.size)
+        size += entry.size
+        ends[index] = size
+    data.size = size
+
+
+cdef Status gather_byte_arrays(
+    const uint8_t* values, const Entry* entries, int64_t longest, const uint32_t* indices,
+    int64_t count, Buffer* data, int64_t largest_size, int64_t* ends, Error* error,
+) noexcept nogil:
+    """Append the values to `data`. No entry has more than `longest` bytes."""
+    cdef int64_t index, total = 0
+    if data.data == NULL or count * longest > data.capacity - data.size:
+        for index in range(count):
+            total += entries[indices[index]].size
+        if data.size + total > largest_size:
+            return fail(error, ARRAY_FULL, "one row holds more than 2 GiB of strings")
+        if reserve(data, total, error):
+            return FAILED
+    if longest <= 16:
+        copy_entries(16, values, entries, indices, count, data, ends)
+    elif longest <= 32:
+        copy_entries(32, values, entries, indices, count, data, ends)
+    else:
+        copy_entries(0, values, entries, indices, count, data, ends)
+    return OK

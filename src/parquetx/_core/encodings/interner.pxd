@@ -1,0 +1,32 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+from parquetx._core.arrow.abi cimport Span
+from parquetx._core.encodings.dictionary cimport Entry
+from parquetx._core.memory cimport Buffer
+from parquetx._core.status cimport Error, Status
+
+# Numbers distinct values in order of first appearance. One holds either numbers of one width or
+# byte arrays. A zeroed struct is empty.
+cdef struct Interner:
+    int64_t count
+    Buffer values  # the distinct values, end to end
+    Buffer entries  # for byte arrays, an Entry for each
+    Buffer slots  # the hash table
+    int slot_bits
+
+
+cdef Status intern_numbers(
+    Interner* interner, const uint8_t* values, int width, int64_t count, uint32_t* indices,
+    Error* error,
+) noexcept nogil
+# SHORT_COPY bytes can be read from the start of each span, however short it is.
+cdef Status intern_spans(
+    Interner* interner, const Span* values, int64_t count, uint32_t* indices, Error* error
+) noexcept nogil
+cdef void truncate_interner(Interner* interner, int64_t count) noexcept nogil
+cdef void release_interner(Interner* interner) noexcept nogil
+
+
+cdef inline Span interned_span(const Interner* interner, int64_t index) noexcept nogil:
+    cdef Entry entry = (<const Entry*>interner.entries.data)[index]
+    return Span(interner.values.data + entry.start, entry.size)

@@ -1,0 +1,193 @@
+"""Where bytes come from and go to: a descriptor, memory, or functions that Python supplies."""
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from libc.errno cimport EINTR, errno
+from libc.string cimport memcpy
+from posix.unistd cimport close, pread, write
+
+from parquetx._core.status cimport (
+    CORRUPT,
+    FAILED,
+    OK,
+    OS,
+    fail,
+    fail_with_exception,
+    reset_error,
+    to_exception,
+)
+
+cdef enum:
+    LARGEST_TRANSFER = 1 << 30  # macOS refuses more than 2 GiB in one call
+
+
+cdef Status os_failure(Error* error) noexcept nogil:
+    error.kind = OS
+    error.os_code = errno
+    return FAILED
+
+
+cdef Status cut_short(int64_t offset, Error* error) noexcept nogil:
+    return fail(error, CORRUPT, "the file is truncated: it ends at byte %lld", <long long>offset)
+
+
+cdef class Source:
+    """Bytes of a known size that any number of threads read by position."""
+
+    cdef Status read_into(
+        self, uint8_t* target, int64_t offset, int64_t size, Error* error
+    ) noexcept nogil:
+        if offset < 0 or size < 0 or size > self.size - offset:
+            return cut_short(self.size, error)
+        return self.copy(target, offset, size, error) if size else OK
+
+    cdef Status copy(
+        self, uint8_t* target, int64_t offset, int64_t size, Error* error
+    ) noexcept nogil:
+        return cut_short(0, error)
+
+    def read(self, int64_t offset, int64_t size):
+        cdef bytes result = PyBytes_FromStringAndSize(NULL, size)
+        cdef uint8_t* target = <uint8_t*>PyBytes_AS_STRING(result)
+        cdef Error error
+        cdef Status status
+        reset_error(&error)
+        with nogil:
+            status = self.read_into(target, offset, size, &error)
+        if status:
+            raise to_exception(&error)
+        return result
+
+
+cdef class DescriptorSource(Source):
+    """Owns the descriptor, and closes it once no reader is left."""
+
+    cdef int descriptor
+
+    def __cinit__(self, int descriptor, int64_t size):
+        self.descriptor = descriptor
+        self.size = size
+
+    def __dealloc__(self):
+        close(self.descriptor)
+
+    cdef Status copy(
+        self, uint8_t* target, int64_t offset, int64_t size, Error* error
+    ) noexcept nogil:
+        cdef int64_t done = 0, count
+        while done < size:
+            count = pread(
+                self.descriptor, target + done, min(size - done, LARGEST_TRANSFER), offset + done
+            )
+            if count > 0:
+                done += count
+            elif count == 0:
+                return cut_short(offset + done, error)
+            elif errno != EINTR:
+                return os_failure(error)
+        return OK
+
+
+cdef class MemorySource(Source):
+    cdef const uint8_t[::1] memory
+
+    def __cinit__(self, const uint8_t[::1] memory not None):
+        self.memory = memory
+        self.size = memory.shape[0]
+
+    cdef Status copy(
+        self, uint8_t* target, int64_t offset, int64_t size, Error* error
+    ) noexcept nogil:
+        memcpy(target, &self.memory[offset], size)
+        return OK
+
+
+cdef class CallbackSource(Source):
+    """Calls `read_range(offset, size)`, from any thread. It may give fewer bytes than asked."""
+
+    cdef object read_range
+
+    def __cinit__(self, read_range, int64_t size):
+        self.read_range = read_range
+        self.read_ahead = 1 << 20
+        self.size = size
+
+    cdef Status copy(
+        self, uint8_t* target, int64_t offset, int64_t size, Error* error
+    ) noexcept nogil:
+        with gil:
+            try:
+                return self.call(target, offset, size, error)
+            except BaseException as exception:
+                return fail_with_exception(error, exception)
+
+    cdef Status call(self, uint8_t* target, int64_t offset, int64_t size, Error* error) except? -1:
+        cdef int64_t done = 0, count
+        cdef bytes part
+        while done < size:
+            part = bytes(self.read_range(offset + done, size - done))
+            count = min(len(part), size - done)
+            if count == 0:
+                return cut_short(offset + done, error)
+            memcpy(target + done, PyBytes_AS_STRING(part), count)
+            done += count
+        return OK
+
+
+cdef class Sink:
+    """Takes bytes in order, from one thread at a time, and counts them. It never seeks."""
+
+    cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
+        if size and self.deliver(data, size, error):
+            return FAILED
+        self.position += size
+        return OK
+
+    cdef Status deliver(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
+        return OK
+
+    def write(self, bytes data not None):
+        cdef const uint8_t* start = data
+        cdef int64_t size = len(data)
+        cdef Error error
+        cdef Status status
+        reset_error(&error)
+        with nogil:
+            status = self.put(start, size, &error)
+        if status:
+            raise to_exception(&error)
+
+
+cdef class DescriptorSink(Sink):
+    """Borrows the descriptor."""
+
+    cdef int descriptor
+
+    def __cinit__(self, int descriptor):
+        self.descriptor = descriptor
+
+    cdef Status deliver(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
+        cdef int64_t done = 0, count
+        while done < size:
+            count = write(self.descriptor, data + done, min(size - done, LARGEST_TRANSFER))
+            if count >= 0:
+                done += count
+            elif errno != EINTR:
+                return os_failure(error)
+        return OK
+
+
+cdef class CallbackSink(Sink):
+    """Calls `write_all(data)`, from any thread, with a copy that the callee may keep."""
+
+    cdef object write_all
+
+    def __cinit__(self, write_all):
+        self.write_all = write_all
+
+    cdef Status deliver(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
+        with gil:
+            try:
+                self.write_all(data[:size])
+            except BaseException as exception:
+                return fail_with_exception(error, exception)
+        return OK

@@ -1,0 +1,162 @@
+"""From PLAIN values of a fixed width to the bytes that Arrow wants."""
+
+from libc.stdint cimport int8_t, int16_t, int32_t
+from libc.string cimport memcpy, memset
+
+from parquetx._core.bits cimport load32, load64, store64, swap_bytes
+from parquetx._core.read.shape cimport (
+    BIG_ENDIAN_DECIMAL,
+    INT96_TIMESTAMP,
+    INTEGER_DECIMAL,
+    NARROW_INTEGER,
+)
+from parquetx._core.status cimport CORRUPT, FAILED, LIMIT, OK, fail
+
+
+cdef extern from *:
+    ctypedef long long int128 "__int128"
+
+
+cdef enum:
+    JULIAN_DAY_OF_EPOCH = 2_440_588
+
+cdef int64_t MICROSECONDS_PER_DAY = 86_400_000_000
+
+ctypedef fused Narrow:
+    int8_t
+    int16_t
+
+
+cdef inline Status narrow(
+    const uint8_t* source, int64_t count, Narrow* target, Error* error
+) noexcept nogil:
+    """Writers disagree on extending unsigned values, so either reading of the bits may fit."""
+    cdef int32_t value, lowest = 0, highest = 0
+    cdef int64_t index, values = 1 << (8 * sizeof(Narrow))
+    for index in range(count):
+        value = load32(source + 4 * index)
+        lowest, highest = min(lowest, value), max(highest, value)
+        target[index] = <Narrow>value
+    if lowest < -values // 2 or highest >= values:
+        return fail(
+            error, CORRUPT, "%d does not fit the column's %d bits",
+            highest if highest >= values else lowest, <int>(8 * sizeof(Narrow)),
+        )
+    return OK
+
+
+cdef inline int64_t small_number(const uint8_t* source, int size, bint big_endian) noexcept nogil:
+    if big_endian:
+        return <int64_t>swap_bytes(load64(source)) >> (64 - 8 * size)
+    return <int32_t>load32(source) if size == 4 else <int64_t>load64(source)
+
+
+cdef inline bint extend_signs(
+    const uint8_t* source, int size, bint big_endian, int64_t count, uint8_t* target, int width
+) noexcept nogil:
+    """Numbers of up to eight bytes. False if one does not fit."""
+    cdef int64_t index, value
+    cdef int word
+    cdef bint fits = True
+    for index in range(count):
+        value = small_number(source + index * size, size, big_endian)
+        memcpy(target + index * width, &value, min(width, 8))
+        for word in range(1, width // 8):
+            store64(target + index * width + 8 * word, value >> 63)
+        if width == 4:
+            fits &= value == <int32_t>value
+    return fits
+
+
+cdef Status too_many_digits(Error* error) noexcept nogil:
+    return fail(error, CORRUPT, "a decimal has more digits than the column's precision")
+
+
+cdef Status convert_big_endian(
+    const uint8_t* source, int64_t size, uint8_t* target, int64_t width, Error* error
+) noexcept nogil:
+    """One number of any size. Drill pads decimals to more bytes than their type has."""
+    cdef uint8_t sign = <int8_t>source[0] >> 7 if size else 0
+    cdef int64_t index, kept = min(size, width)
+    for index in range(size - kept):
+        if source[index] != sign or (source[index + 1] ^ sign) & 0x80:
+            return too_many_digits(error)
+    for index in range(kept):
+        target[index] = source[size - 1 - index]
+    memset(target + kept, sign, width - kept)
+    return OK
+
+
+cdef Status convert_decimals(
+    const uint8_t* source, int size, bint big_endian, int64_t count, uint8_t* target, int width,
+    Error* error,
+) noexcept nogil:
+    cdef int64_t index
+    if size <= 8 and width == 16 and big_endian:
+        extend_signs(source, size, True, count, target, 16)
+    elif size <= 8 and width == 16:
+        extend_signs(source, size, False, count, target, 16)
+    elif size <= 8:
+        if not extend_signs(source, size, big_endian, count, target, width):
+            return too_many_digits(error)
+    elif size <= 16 and width == 16:
+        for index in range(count):
+            store64(target + 16 * index, swap_bytes(load64(source + (index + 1) * size - 8)))
+            store64(target + 16 * index + 8, small_number(source + index * size, size - 8, True))
+    else:
+        for index in range(count):
+            if convert_big_endian(source + index * size, size, target + index * width, width, error):
+                return FAILED
+    return OK
+
+
+cdef inline Status convert_int96(
+    const uint8_t* source, int64_t count, int64_t nanoseconds_per_tick, int64_t* target,
+    bint* dropped_digits, Error* error,
+) noexcept nogil:
+    """A value is the nanoseconds of the day, then the Julian day."""
+    cdef int64_t index, nanoseconds, rest, ticks_per_day
+    cdef int128 ticks
+    ticks_per_day = 1000 * MICROSECONDS_PER_DAY // nanoseconds_per_tick
+    for index in range(count):
+        nanoseconds = load64(source + 12 * index)
+        rest = nanoseconds % nanoseconds_per_tick
+        ticks = <int32_t>load32(source + 12 * index + 8)
+        if ticks == 0:  # day 0 is a filler and no date; pyarrow reads it as the epoch too
+            target[index] = 0
+            continue
+        ticks = (ticks - JULIAN_DAY_OF_EPOCH) * ticks_per_day
+        ticks += nanoseconds // nanoseconds_per_tick - (rest < 0)
+        # Spark's writer lets microseconds wrap around near the end of their range, and its reader
+        # wraps them back. Only that leaves a negative time of day.
+        if ticks != <int64_t>ticks and not (nanoseconds < 0 and nanoseconds_per_tick == 1000):
+            return fail(
+                error, LIMIT, "an INT96 timestamp is out of range: choose a coarser int96_unit"
+            )
+        target[index] = <int64_t>ticks
+        dropped_digits[0] |= rest != 0
+    return OK
+
+
+cdef Status convert_plain(
+    const Leaf* leaf, const uint8_t* source, int64_t count, uint8_t* target, bint* dropped_digits,
+    Error* error,
+) noexcept nogil:
+    if leaf.conversion == NARROW_INTEGER:
+        if leaf.width == 1:
+            return narrow(source, count, <int8_t*>target, error)
+        return narrow(source, count, <int16_t*>target, error)
+    if leaf.conversion == INTEGER_DECIMAL or leaf.conversion == BIG_ENDIAN_DECIMAL:
+        return convert_decimals(
+            source, leaf.plain_width, leaf.conversion == BIG_ENDIAN_DECIMAL, count,
+            target, leaf.width, error,
+        )
+    if leaf.conversion == INT96_TIMESTAMP:
+        if leaf.nanoseconds_per_tick == 1000:  # a constant divisor for the default
+            return convert_int96(source, count, 1000, <int64_t*>target, dropped_digits, error)
+        return convert_int96(
+            source, count, leaf.nanoseconds_per_tick, <int64_t*>target, dropped_digits, error
+        )
+    if source != target:  # a page may have been loaded in place
+        memcpy(target, source, count * leaf.width)
+    return OK

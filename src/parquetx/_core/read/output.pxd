@@ -1,0 +1,37 @@
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.arrow.abi cimport ArrowArray
+from parquetx._core.encodings.interner cimport Interner
+from parquetx._core.memory cimport Buffer
+from parquetx._core.read.shape cimport Leaf
+from parquetx._core.read.values cimport ValueDecoder
+from parquetx._core.status cimport Error, Status
+
+cdef enum Mapping:
+    NOT_YET_MAPPED
+    MAPPED
+    NOT_MAPPED
+
+# A leaf array while it is being filled. A zeroed struct is ready for `begin_output`.
+cdef struct Output:
+    const Leaf* leaf
+    ArrowArray* array
+    int64_t expected_slots
+    bint size_is_known  # of the byte arrays
+    Interner interner  # the values of a dictionary array
+    # For views and dictionary arrays, the slot for each entry of the chunk's dictionary.
+    Mapping mapping
+    Buffer mapped
+    Buffer dense
+    Buffer scratch
+
+
+cdef Status begin_output(
+    Output* output, const Leaf* leaf, ArrowArray* array, int64_t expected_slots,
+    int64_t byte_array_size, Error* error,
+) noexcept nogil
+cdef Status append_values(
+    Output* output, ValueDecoder* decoder, int64_t slots, int64_t present, Error* error
+) noexcept nogil
+cdef Status end_output(Output* output, Error* error) noexcept nogil
+cdef void release_output(Output* output) noexcept nogil

@@ -1,0 +1,49 @@
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE
+from parquetx._core.cursor cimport Cursor
+from parquetx._core.memory cimport Buffer
+from parquetx._core.status cimport Error, Status
+from parquetx._core.thrift.footer cimport ChunkInfo
+from parquetx._core.thrift.page_header cimport PageHeader
+
+cdef struct Page:
+    PageHeader header
+    int ordinal
+    int64_t offset  # of the bytes after the header
+    bint loaded
+    # Once loaded, and until the reader moves on from its queue. Both lie in padded Buffers.
+    Cursor levels  # version 2 only
+    Cursor body
+
+# A zeroed struct with `source` set is ready for `open_pages`.
+cdef struct PageReader:
+    void* source  # a Source that outlives the reader
+    bint verify_checksums
+    int codec
+    int64_t next_offset
+    int next_ordinal
+    int64_t end  # no page starts here or later
+    int64_t limit  # no page reaches beyond this
+    int64_t data_end
+    Buffer window  # the file's bytes from `window_start`
+    int64_t window_start
+    Buffer bodies  # decompressed
+    Page queue[BLOCKS_AT_ONCE]
+    int head
+    int tail
+
+
+cdef void open_pages(PageReader* reader, const ChunkInfo* chunk, int64_t data_end) noexcept nogil
+cdef void release_pages(PageReader* reader) noexcept nogil
+
+# These work on the page that `peek_page` gave, until `drop_page`.
+cdef Status peek_page(PageReader* reader, Page** page, Error* error) noexcept nogil
+cdef Status load_levels(PageReader* reader, Error* error) noexcept nogil
+cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) noexcept nogil
+cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil
+cdef Status load_page_into(PageReader* reader, uint8_t* target, Error* error) noexcept nogil
+
+
+cdef inline void drop_page(PageReader* reader) noexcept nogil:
+    reader.head += 1

@@ -1,0 +1,258 @@
+"""A column chunk's pages: fetched through a small window, checked and decompressed."""
+
+from libc.string cimport memcpy, memmove
+
+from parquetx._core.codecs.block cimport Block
+from parquetx._core.codecs.codec cimport decompress, page_checksum
+from parquetx._core.cursor cimport cursor_over
+from parquetx._core.parquet cimport DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
+from parquetx._core.io cimport Source
+from parquetx._core.memory cimport PADDING, end_of, make_room, release, reserve
+from parquetx._core.status cimport CORRUPT, FAILED, OK, discard_error, fail
+from parquetx._core.thrift.page_header cimport read_page_header
+
+cdef enum:
+    USUAL_HEADER = 1 << 10  # statistics can make a header much longer
+    SMALL_READ = 64 << 10  # takes about as long as two system calls
+    LARGEST_BATCH = 4 << 20
+
+
+cdef void open_pages(PageReader* reader, const ChunkInfo* chunk, int64_t data_end) noexcept nogil:
+    reader.codec = chunk.codec
+    reader.next_offset = reader.window_start = chunk.start
+    reader.end = reader.limit = chunk.start + chunk.size
+    reader.data_end = data_end
+    reader.window.size = reader.next_ordinal = reader.head = reader.tail = 0
+
+
+cdef void release_pages(PageReader* reader) noexcept nogil:
+    release(&reader.window)
+    release(&reader.bodies)
+
+
+cdef inline int64_t window_end(const PageReader* reader) noexcept nogil:
+    return reader.window_start + reader.window.size
+
+
+cdef inline const uint8_t* in_window(const PageReader* reader, int64_t offset) noexcept nogil:
+    return reader.window.data + (offset - reader.window_start)
+
+
+cdef Status fetch(
+    PageReader* reader, int64_t start, int64_t end, int64_t ahead, Error* error
+) noexcept nogil:
+    """Make the window cover [start, end). It only moves forward; pointers into it go stale."""
+    if end <= window_end(reader):
+        return OK
+    cdef int64_t kept = max(window_end(reader) - start, 0)
+    if kept and start != reader.window_start:
+        memmove(reader.window.data, in_window(reader, start), kept)
+    reader.window_start, reader.window.size = start, kept
+    end += max(ahead, (<Source>reader.source).read_ahead)
+    if end > reader.limit or reader.limit - start < SMALL_READ:
+        end = reader.limit
+    cdef int64_t missing = end - start - kept
+    if reserve(&reader.window, missing, error) or (<Source>reader.source).read_into(
+        end_of(&reader.window), start + kept, missing, error
+    ):
+        return FAILED
+    reader.window.size += missing
+    return OK
+
+
+cdef Status read_header(PageReader* reader, int64_t keep, Page* page, Error* error) noexcept nogil:
+    """Parse the next header, keeping the window's bytes from `keep`."""
+    cdef int64_t start = reader.next_offset, guess = USUAL_HEADER // 8
+    cdef Cursor input
+    while True:
+        if fetch(reader, keep, min(start + guess, reader.limit), USUAL_HEADER, error):
+            return FAILED
+        input = cursor_over(in_window(reader, start), window_end(reader) - start)
+        if read_page_header(&input, &page.header):
+            break
+        if not input.failed or window_end(reader) == reader.limit:
+            return fail(error, CORRUPT, "the page header at offset %lld is damaged", <long long>start)
+        guess = 8 * (window_end(reader) - start)
+    page.offset = start + (input.position - in_window(reader, start))
+    page.ordinal, page.loaded = reader.next_ordinal, False
+    if page.header.type == DICTIONARY_PAGE and page.ordinal == 0:
+        # parquet-mr before 1.2.9 left this header out of the chunk's size.
+        reader.limit = min(reader.end + page.offset - start, reader.data_end)
+    if page.header.compressed_size > reader.limit - page.offset:
+        return fail(error, CORRUPT, "the page runs past the end of its column chunk")
+    if level_size(page) > min(page.header.compressed_size, page.header.uncompressed_size):
+        return fail(error, CORRUPT, "the page's levels are longer than the page")
+    return OK
+
+
+cdef inline void enqueue(PageReader* reader) noexcept nogil:
+    reader.next_offset = page_end(&reader.queue[reader.tail])
+    reader.next_ordinal += 1
+    reader.tail += 1
+
+
+cdef Status peek_page(PageReader* reader, Page** page, Error* error) noexcept nogil:
+    """Give the next page with its header, or NULL at the end of the chunk."""
+    page[0] = NULL
+    if reader.head == reader.tail:
+        reader.head = reader.tail = 0
+        if reader.next_offset >= reader.end:
+            return OK
+        if read_header(reader, reader.next_offset, &reader.queue[0], error):
+            error.page = reader.next_ordinal
+            return FAILED
+        enqueue(reader)
+    page[0] = &reader.queue[reader.head]
+    return OK
+
+
+cdef inline int64_t level_size(const Page* page) noexcept nogil:
+    """Of the levels that a version 2 page keeps outside its compressed part."""
+    return page.header.repetition_size + page.header.definition_size
+
+
+cdef inline int64_t page_end(const Page* page) noexcept nogil:
+    return page.offset + page.header.compressed_size
+
+
+cdef inline bint is_compressed(const PageReader* reader, const Page* page) noexcept nogil:
+    # parquet-cpp before 2.0 marked its compressed version 2 pages as uncompressed.
+    return reader.codec != UNCOMPRESSED and (
+        page.header.is_compressed or page.header.compressed_size != page.header.uncompressed_size
+    )
+
+
+cdef inline int64_t stored_size(const Page* page) noexcept nogil:
+    return page.header.compressed_size - level_size(page)
+
+
+cdef inline int64_t body_size(const PageReader* reader, const Page* page) noexcept nogil:
+    if is_compressed(reader, page):
+        return page.header.uncompressed_size - level_size(page)
+    return stored_size(page)
+
+
+cdef inline Block block_of(
+    const PageReader* reader, const Page* page, uint8_t* target
+) noexcept nogil:
+    return Block(
+        in_window(reader, page.offset + level_size(page)), stored_size(page),
+        target, body_size(reader, page),
+    )
+
+
+cdef Status load_levels(PageReader* reader, Error* error) noexcept nogil:
+    """Fetch a version 2 page's levels, without its values."""
+    cdef Page* page = &reader.queue[reader.head]
+    if fetch(reader, page.offset, page.offset + level_size(page), 0, error):
+        return FAILED
+    page.levels = cursor_over(in_window(reader, page.offset), level_size(page))
+    return OK
+
+
+cdef Status verify_checksum(
+    const PageReader* reader, const Page* page, Error* error
+) noexcept nogil:
+    cdef int64_t checksum = 0
+    if not (reader.verify_checksums and page.header.has_checksum):
+        return OK
+    if page_checksum(in_window(reader, page.offset), page.header.compressed_size, &checksum, error):
+        return FAILED
+    if checksum != page.header.checksum:
+        error.page = page.ordinal
+        return fail(error, CORRUPT, "the page does not match its checksum")
+    return OK
+
+
+cdef Status fetch_batch(PageReader* reader, int64_t values_wanted, Error* error) noexcept nogil:
+    """Fetch the first page, and queue those after it that are worth decompressing with it."""
+    cdef int64_t start = reader.queue[0].offset, size = 0
+    cdef Page* page = &reader.queue[0]
+    cdef int64_t ahead = SMALL_READ if page.header.compressed_size < SMALL_READ else USUAL_HEADER
+    while True:
+        if fetch(reader, start, page_end(page), ahead, error):
+            return FAILED
+        size += page.header.uncompressed_size
+        if page.header.type != DICTIONARY_PAGE:
+            values_wanted -= page.header.value_count
+        if (
+            reader.codec == ZSTD or not is_compressed(reader, page) or values_wanted <= 0
+            or reader.tail == BLOCKS_AT_ONCE or reader.next_offset >= reader.end
+        ):
+            return OK
+        page = &reader.queue[reader.tail]
+        if read_header(reader, start, page, error):
+            if error.kind != CORRUPT:
+                return FAILED
+            discard_error(error)  # it is met again if the page turns out to be needed
+            return OK
+        if size + page.header.uncompressed_size > LARGEST_BATCH:
+            return OK
+        enqueue(reader)
+
+
+cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) noexcept nogil:
+    """`values_wanted` estimates how many values the caller will take from this page on."""
+    cdef Block blocks[BLOCKS_AT_ONCE]
+    cdef int ordinals[BLOCKS_AT_ONCE]
+    cdef int index, failed_block, count = 0
+    cdef int64_t size = 0
+    cdef Page* page
+    if reader.queue[reader.head].loaded:
+        return OK
+    if fetch_batch(reader, values_wanted, error):
+        return FAILED
+    for index in range(reader.tail):
+        if is_compressed(reader, &reader.queue[index]):
+            size += body_size(reader, &reader.queue[index]) + PADDING
+    if size and make_room(&reader.bodies, size, error):
+        return FAILED
+    for index in range(reader.tail):
+        page = &reader.queue[index]
+        if verify_checksum(reader, page, error):
+            return FAILED
+        page.loaded = True
+        page.levels = cursor_over(in_window(reader, page.offset), level_size(page))
+        page.body = cursor_over(page.levels.end, body_size(reader, page))
+        if is_compressed(reader, page) and body_size(reader, page):
+            blocks[count] = block_of(reader, page, end_of(&reader.bodies))
+            ordinals[count] = page.ordinal
+            page.body = cursor_over(blocks[count].target, blocks[count].target_size)
+            reader.bodies.size += blocks[count].target_size + PADDING
+            count += 1
+    if count and decompress(reader.codec, blocks, count, &failed_block, error):
+        error.page = ordinals[failed_block]
+        return FAILED
+    return OK
+
+
+cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil:
+    """Whether the body has `size` bytes and is best loaded alone, straight to where it is needed."""
+    cdef const Page* page = &reader.queue[reader.head]
+    if page.loaded or reader.verify_checksums or size != body_size(reader, page):
+        return False
+    if size < SMALL_READ // 4:
+        return False
+    # Snappy gains more from interleaving than from saving a copy, unless it has little to do.
+    return reader.codec != SNAPPY or stored_size(page) > size - size // 16
+
+
+cdef Status load_page_into(PageReader* reader, uint8_t* target, Error* error) noexcept nogil:
+    """`target` lies in a Buffer, with room for the size that `can_load_into` accepted."""
+    cdef Page* page = &reader.queue[reader.head]
+    cdef int64_t held, start = page.offset + level_size(page), size = body_size(reader, page)
+    cdef int failed_block
+    cdef Block block
+    page.body = cursor_over(target, size)
+    if is_compressed(reader, page):
+        if fetch(reader, page.offset, page_end(page), USUAL_HEADER, error):
+            return FAILED
+        block = block_of(reader, page, target)
+        return load_levels(reader, error) or decompress(
+            reader.codec, &block, 1, &failed_block, error
+        )
+    if load_levels(reader, error):
+        return FAILED
+    held = min(window_end(reader) - start, size)
+    memcpy(target, in_window(reader, start), held)
+    return (<Source>reader.source).read_into(target + held, start + held, size - held, error)

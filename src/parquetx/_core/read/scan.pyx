@@ -1,0 +1,231 @@
+"""Reads selected rows of selected fields, on all threads."""
+
+from libc.stdint cimport int64_t
+
+from parquetx._core.arrow.abi cimport ArrowArray, Range
+from parquetx._core.arrow.array cimport release_array
+from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
+from parquetx._core.io cimport Source
+from parquetx._core.memory cimport allocate_or_raise, deallocate
+from parquetx._core.pool cimport Worker, run_jobs
+from parquetx._core.read.assemble cimport seal_tree
+from parquetx._core.read.column cimport (
+    ColumnDecoder,
+    Target,
+    open_chunk,
+    read_rows,
+    release_decoder,
+)
+from parquetx._core.read.output cimport (
+    NOT_YET_MAPPED,
+    Output,
+    begin_output,
+    end_output,
+    release_output,
+)
+from parquetx._core.read.schedule cimport Schedule, Segment, Task
+from parquetx._core.read.selection cimport RowRun, Selection, overlap, run_at, select_rows
+from parquetx._core.read.shape cimport Leaf, Node, Shape
+from parquetx._core.status cimport (
+    ARRAY_FULL,
+    FAILED,
+    OK,
+    Error,
+    Status,
+    discard_error,
+    reset_error,
+    to_exception,
+)
+from parquetx._core.thrift.footer cimport Footer
+
+cdef struct Reader:
+    ColumnDecoder decoder
+    Output output
+    int64_t row_group
+
+# What the workers of one run share.
+cdef struct Work:
+    const Node* nodes
+    const Leaf* leaves
+    const RowRun* runs
+    int64_t run_count
+    Segment* segments
+    const Task* tasks
+    Reader* readers
+    bint reader_per_leaf
+    int64_t data_end
+    char* dropped_digits  # a flag for each leaf
+
+
+cdef ArrowArray* find_target(
+    const Node* nodes, int leaf, int node, ArrowArray* top, Target* target
+) noexcept nogil:
+    """The array of `node`. Notes the containers on the way that are this leaf's to fill."""
+    cdef int parent = nodes[node].parent
+    if parent < 0:
+        return top
+    cdef ArrowArray* container = find_target(nodes, leaf, parent, top, target)
+    if nodes[parent].first_leaf == leaf:
+        target.containers[target.container_count] = &nodes[parent]
+        target.container_arrays[target.container_count] = container
+        target.container_count += 1
+    return container.children[nodes[node].position]
+
+
+cdef Status read_run(
+    const Work* work, Reader* reader, int leaf, const RowRun* run, Range rows,
+    const Target* target, Worker* worker,
+) noexcept nogil:
+    """Go on from where the reader stands if that lies before the rows, else start over."""
+    cdef ColumnDecoder* decoder = &reader.decoder
+    if (
+        decoder.leaf != &work.leaves[leaf]
+        or reader.row_group != run.row_group
+        or decoder.row > rows.start
+    ):
+        reader.row_group = run.row_group
+        reader.output.mapping = NOT_YET_MAPPED
+        if open_chunk(
+            decoder, &work.leaves[leaf], &run.chunks[leaf], run.group_rows, work.data_end, worker
+        ):
+            return FAILED
+    return (
+        read_rows(decoder, rows.start - decoder.row, NULL, worker)
+        or read_rows(decoder, rows.count, target, worker)
+    )
+
+
+cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexcept nogil:
+    cdef Segment* segment = &work.segments[task.segment]
+    cdef const Leaf* leaf = &work.leaves[task.leaf]
+    cdef Reader* reader = &work.readers[task.leaf if work.reader_per_leaf else worker.seat]
+    cdef const RowRun* run = run_at(work.runs, work.run_count, segment.rows.start)
+    cdef Target target
+    target.output, target.leaf_node = &reader.output, &work.nodes[leaf.node]
+    target.container_count = 0
+    cdef ArrowArray* array = find_target(work.nodes, task.leaf, leaf.node, &segment.array, &target)
+    if begin_output(&reader.output, leaf, array, task.slots, task.byte_array_size, &worker.error):
+        return FAILED
+    reader.decoder.values.dropped_digits = False
+    while overlap(run, segment.rows).count:
+        if read_run(work, reader, task.leaf, run, overlap(run, segment.rows), &target, worker):
+            worker.error.row_group = run.row_group
+            return FAILED
+        run += 1
+    if reader.decoder.values.dropped_digits:
+        work.dropped_digits[task.leaf] = True
+    return end_output(&reader.output, &worker.error)
+
+
+cdef Status run_task(void* context, int64_t index, Worker* worker) noexcept nogil:
+    cdef const Work* work = <const Work*>context
+    cdef const Task* task = &work.tasks[index]
+    if read_task(work, task, worker) == OK:
+        return OK
+    if worker.error.kind == ARRAY_FULL and work.segments[task.segment].rows.count > 1:
+        discard_error(&worker.error)
+        work.segments[task.segment].overflowed = True
+        return OK
+    worker.error.column = task.leaf
+    return FAILED
+
+
+cdef class Scan:
+    """Reads the same fields of one file any number of times, from one thread at a time.
+
+    A `resumable` scan keeps each column's place, so that reading on from there decodes nothing
+    twice. Otherwise each thread has one decoder, and large chunks are shared among threads.
+    """
+
+    cdef Source source
+    cdef Footer footer
+    cdef Shape shape
+    cdef int threads
+    cdef bint resumable
+    cdef Reader* readers
+    cdef int reader_count
+    cdef bytearray dropped_digits
+
+    def __cinit__(
+        self, Source source not None, Footer footer not None, tuple fields, list columns, *,
+        int threads, bint verify_checksums, bint resumable,
+    ):
+        cdef int index
+        self.source, self.footer, self.shape = source, footer, Shape(fields, columns)
+        self.threads, self.resumable = max(threads, 1), resumable
+        self.dropped_digits = bytearray(self.shape.leaf_count)
+        cdef int count = self.shape.leaf_count if resumable else self.threads
+        self.readers = <Reader*>allocate_or_raise(count, sizeof(Reader))
+        self.reader_count = count
+        for index in range(count):
+            self.readers[index].decoder.pages.source = <void*>source
+            self.readers[index].decoder.pages.verify_checksums = verify_checksums
+
+    def __dealloc__(self):
+        cdef int index
+        for index in range(self.reader_count):
+            release_decoder(&self.readers[index].decoder)
+            release_output(&self.readers[index].output)
+        deallocate(self.readers)
+
+    def read(self, list ranges not None):
+        """One chunked array for each field, of the (row group, first row, row count) ranges."""
+        cdef Schedule schedule = Schedule(self.shape, select_rows(ranges, self.footer, self.shape))
+        cdef list results = [new_chunked(field) for field in self.shape.fields]
+        schedule.plan(self.threads, not self.resumable)
+        self.run(schedule)
+        self.collect(schedule, results)
+        return results
+
+    def rounded_columns(self):
+        """The paths of the INT96 columns that have lost digits so far."""
+        if 1 not in self.dropped_digits:
+            return []
+        return [
+            column.path for column, flag in zip(self.shape.columns, self.dropped_digits) if flag
+        ]
+
+    cdef int run(self, Schedule schedule) except -1:
+        cdef Work work = Work(
+            self.shape.nodes, self.shape.leaves, schedule.selection.runs,
+            schedule.selection.run_count, schedule.segments, schedule.tasks, self.readers,
+            self.resumable, self.footer.data_end, <char*>self.dropped_digits,
+        )
+        cdef Error error
+        cdef Status status
+        reset_error(&error)
+        with nogil:
+            status = run_jobs(run_task, &work, schedule.task_count, schedule.threads, &error)
+        if status:
+            raise to_exception(
+                &error, self.shape.columns[error.column].path if error.column >= 0 else None
+            )
+        return 0
+
+    cdef int collect(self, Schedule schedule, list results) except -1:
+        cdef Segment* segment
+        cdef Error error
+        cdef int64_t index
+        reset_error(&error)
+        for index in range(schedule.segment_count):
+            segment = &schedule.segments[index]
+            if segment.overflowed:
+                release_array(&segment.array)
+                self.read_in_halves(schedule.selection, segment, results)
+            elif seal_tree(self.shape.nodes, segment.node, &segment.array, &error):
+                raise to_exception(&error, self.shape.fields[segment.field].name)
+            else:
+                (<ChunkedArray>results[segment.field]).adopt(&segment.array)
+        return 0
+
+    cdef int read_in_halves(self, Selection selection, Segment* segment, list results) except -1:
+        """For rows that outgrew 32-bit offsets, or the index type of their dictionary."""
+        cdef Range rows = segment.rows
+        cdef int64_t half = rows.count // 2
+        cdef Schedule schedule
+        for start, count in ((rows.start, half), (rows.start + half, rows.count - half)):
+            schedule = Schedule(self.shape, selection)
+            schedule.add(segment.field, segment.node, Range(start, count))
+            self.run(schedule)
+            self.collect(schedule, results)
+        return 0

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from parquetx._core.arrow.abi cimport ArrowArray, Range
+from parquetx._core.memory cimport Buffer
+from parquetx._core.read.selection cimport Selection
+from parquetx._core.read.shape cimport Shape
+
+# Selected rows of one field that become one Arrow array.
+cdef struct Segment:
+    int field
+    int node
+    Range rows
+    ArrowArray array
+    bint overflowed
+
+# One leaf of one segment.
+cdef struct Task:
+    int64_t segment
+    int leaf
+    double cost
+    int64_t slots  # an estimate
+    int64_t byte_array_size  # -1 if unknown
+
+
+@cython.final
+cdef class Schedule:
+    cdef Shape shape
+    cdef Selection selection
+    cdef Buffer segment_storage
+    cdef Buffer task_storage
+    cdef Segment* segments  # field by field, in row order
+    cdef Task* tasks
+    cdef int64_t segment_count
+    cdef int64_t task_count
+    cdef int threads
+
+    cdef int add(self, int field, int node, Range rows) except -1
+    cdef int plan(self, int threads, bint may_split) except -1

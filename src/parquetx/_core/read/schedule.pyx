@@ -1,0 +1,151 @@
+"""Cuts a read into jobs: few and large, but enough of them to keep every thread busy."""
+
+cimport cython
+from libc.stdlib cimport qsort
+from libc.string cimport memset
+
+from parquetx._core.arrow.array cimport release_array
+from parquetx._core.parquet cimport UNCOMPRESSED
+from parquetx._core.memory cimport extend, release
+from parquetx._core.read.assemble cimport init_tree
+from parquetx._core.read.selection cimport RowRun, overlap, run_at
+from parquetx._core.read.shape cimport Leaf, Node
+from parquetx._core.status cimport Error, reset_error, to_exception
+from parquetx._core.thrift.footer cimport ChunkInfo
+
+# Costs are in bytes moved, of which a core does a few thousand in a microsecond.
+cdef enum:
+    DECOMPRESSION_FACTOR = 6
+    CHUNK_COST = 4 << 10
+    THREAD_COST = 1 << 20  # less work than this does not repay waking a thread
+    LARGEST_JOB = 1 << 30
+    JOBS_PER_THREAD = 4
+    # Small row groups are joined up to this, so that their arrays are worth a huge page.
+    SEGMENT_ROWS = 1 << 20
+
+
+cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows) noexcept:
+    cdef const RowRun* run = run_at(selection.runs, selection.run_count, rows.start)
+    cdef const ChunkInfo* chunk
+    cdef double share, slots = 0, size = 0, cost = 0
+    cdef bint exact = True
+    while overlap(run, rows).count:
+        chunk = &run.chunks[index]
+        share = <double>overlap(run, rows).count / run.group_rows
+        exact &= share == 1 and chunk.byte_array_size >= 0
+        slots += chunk.value_count * (1 if share == 1 else 1.125 * share)
+        size += share * max(chunk.byte_array_size, 0)
+        cost += CHUNK_COST + share * (
+            <double>chunk.value_count * max(leaf.width, 4)
+            + <double>max(chunk.uncompressed_size, 0)
+            * (1 if chunk.codec == UNCOMPRESSED else DECOMPRESSION_FACTOR)
+        )
+        run += 1
+    return Task(
+        0, index, cost + size,
+        <int64_t>min(slots, 1e12) if leaf.max_repetition else rows.count,
+        <int64_t>min(size, 1e12) if exact else -1,
+    )
+
+
+cdef int costliest_first(const void* left, const void* right) noexcept nogil:
+    cdef const Task* a = <const Task*>left
+    cdef const Task* b = <const Task*>right
+    if a.cost != b.cost:
+        return -1 if a.cost > b.cost else 1
+    return (a.segment > b.segment) - (a.segment < b.segment) or a.leaf - b.leaf
+
+
+@cython.final
+cdef class Schedule:
+    def __cinit__(self, Shape shape not None, Selection selection not None):
+        self.shape, self.selection, self.threads = shape, selection, 1
+
+    def __dealloc__(self):
+        cdef int64_t index
+        for index in range(self.segment_count):
+            release_array(&self.segments[index].array)
+        release(&self.segment_storage)
+        release(&self.task_storage)
+
+    cdef int add(self, int field, int node, Range rows) except -1:
+        """Add a segment, with its empty arrays and a task for each of its leaves."""
+        cdef const Node* top = &self.shape.nodes[node]
+        cdef Error error
+        cdef int leaf
+        reset_error(&error)
+        cdef Segment* segment = <Segment*>extend(&self.segment_storage, sizeof(Segment), &error)
+        if segment == NULL:
+            raise to_exception(&error)
+        memset(segment, 0, sizeof(Segment))
+        segment.field, segment.node, segment.rows = field, node, rows
+        self.segments = <Segment*>self.segment_storage.data
+        self.segment_count += 1
+        if init_tree(self.shape.nodes, node, &segment.array, &error) or (
+            extend(&self.task_storage, top.leaf_count * sizeof(Task), &error) == NULL
+        ):
+            raise to_exception(&error)
+        self.tasks = <Task*>self.task_storage.data
+        for leaf in range(top.first_leaf, top.first_leaf + top.leaf_count):
+            self.tasks[self.task_count] = estimate(
+                self.selection, &self.shape.leaves[leaf], leaf, rows
+            )
+            self.tasks[self.task_count].segment = self.segment_count - 1
+            self.task_count += 1
+        return 0
+
+    cdef int plan(self, int threads, bint may_split) except -1:
+        """Add all selected rows of all fields. Without `may_split`, a field is one segment."""
+        cdef Range everything = Range(0, self.selection.row_count)
+        cdef double total = 0, limit = LARGEST_JOB
+        cdef int leaf, field, node = 0
+        if everything.count == 0:
+            return 0
+        for leaf in range(self.shape.leaf_count):
+            total += estimate(self.selection, &self.shape.leaves[leaf], leaf, everything).cost
+        self.threads = <int>max(1, min(threads, total / THREAD_COST))
+        if self.threads > 1:
+            limit = min(limit, max(total / (JOBS_PER_THREAD * self.threads), THREAD_COST))
+        for field in range(len(self.shape.fields)):
+            if may_split:
+                add_runs(self, field, node, self.selection.runs, self.selection.run_count, limit)
+            else:
+                self.add(field, node, everything)
+            node = self.shape.nodes[node].end
+        if self.threads > 1:
+            self.threads = min(self.threads, self.task_count)
+            qsort(self.tasks, self.task_count, sizeof(Task), costliest_first)
+        return 0
+
+
+cdef int add_runs(
+    Schedule schedule, int field, int node, const RowRun* runs, int64_t count, double limit
+) except -1:
+    """Halve between runs while a job would be too large, and only then inside a run."""
+    cdef const RowRun* last = runs + count - 1
+    cdef Range rows = Range(runs.position, last.position + last.count - runs.position)
+    cdef const Node* top = &schedule.shape.nodes[node]
+    cdef const Leaf* leaves = schedule.shape.leaves
+    cdef double cost = 0
+    cdef int64_t part, start, parts = 1, most_parts = JOBS_PER_THREAD * schedule.threads
+    cdef int leaf
+    for leaf in range(top.first_leaf, top.first_leaf + top.leaf_count):
+        cost = max(cost, estimate(schedule.selection, &leaves[leaf], leaf, rows).cost)
+        if leaves[leaf].max_repetition:
+            most_parts = schedule.threads  # finding a row means decoding the levels before it
+    if count > 1 and (cost > limit or rows.count > SEGMENT_ROWS):
+        add_runs(schedule, field, node, runs, count // 2, limit)
+        return add_runs(schedule, field, node, runs + count // 2, count - count // 2, limit)
+    # Powers of two, so that the columns' boundaries line up into few record batches.
+    while cost > limit * parts and 2 * parts <= min(most_parts, rows.count):
+        parts *= 2
+    for part in range(parts):
+        start = part_start(rows.count, part, parts)
+        schedule.add(
+            field, node, Range(rows.start + start, part_start(rows.count, part + 1, parts) - start)
+        )
+    return 0
+
+
+cdef inline int64_t part_start(int64_t total, int64_t part, int64_t parts) noexcept:
+    return total // parts * part + total % parts * part // parts

@@ -1,0 +1,61 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.arrow.abi cimport Layout
+from parquetx._core.memory cimport Buffer
+
+cdef enum:
+    MAX_DEPTH = 256  # levels are held in bytes
+
+# One Arrow array in a field's tree. Nodes lie in depth-first order.
+cdef struct Node:
+    Layout layout
+    int64_t width  # bytes of a slot, or elements of a fixed-size list
+    bint nullable
+    bint is_map
+    Layout dictionary_layout  # ALL_NULL if the array has no dictionary
+    # An entry starts a slot of this array if its repetition level is at most `repetition` and its
+    # definition level at least `slot_level`. The slot is not null from `valid_level` on.
+    uint8_t repetition
+    uint8_t slot_level
+    uint8_t valid_level
+    int parent  # -1 at the top
+    int position  # among its parent's children
+    int child_count
+    int end  # the node after its last descendant
+    int first_leaf  # fills this array, since all leaves below agree on its structure
+    int leaf_count
+
+cdef enum Conversion:
+    SAME_BYTES
+    NARROW_INTEGER  # INT32 to 8 or 16 bits
+    INTEGER_DECIMAL
+    BIG_ENDIAN_DECIMAL
+    INT96_TIMESTAMP
+
+# How one Parquet column becomes the leaf array at `node`.
+cdef struct Leaf:
+    int node
+    int64_t column
+    int physical
+    int plain_width
+    uint8_t max_repetition
+    uint8_t max_definition
+    Layout layout
+    int64_t width
+    Conversion conversion
+    bint is_text
+    int64_t largest_dictionary  # the entries that its index type can number; 0 if it has none
+    int64_t nanoseconds_per_tick  # INT96
+
+
+@cython.final
+cdef class Shape:
+    cdef Buffer node_storage
+    cdef Buffer leaf_storage
+    cdef Node* nodes
+    cdef Leaf* leaves
+    cdef int node_count
+    cdef int leaf_count
+    cdef tuple fields
+    cdef list columns

@@ -1,0 +1,97 @@
+"""Flattens the Arrow fields to be read, and their Parquet columns, into structs for the workers."""
+
+cimport cython
+from libc.stdint cimport INT32_MAX
+from libc.string cimport memset
+
+from parquetx._core.arrow cimport abi
+from parquetx._core.arrow.field cimport ArrowField
+from parquetx._core.parquet cimport INT32, INT64, INT96, plain_width
+from parquetx._core.memory cimport append, release
+from parquetx._core.status cimport Error, reset_error, to_exception
+
+cdef dict NANOSECONDS_PER_TICK = {"s": 1_000_000_000, "m": 1_000_000, "u": 1_000, "n": 1}
+
+
+@cython.final
+cdef class Shape:
+    def __cinit__(self, tuple fields not None, list columns not None):
+        """`columns` has the column descriptor of each leaf of `fields`, in depth-first order."""
+        self.fields, self.columns = fields, columns
+        for field in fields:
+            add_node(self, field, -1, 0)
+
+    def __dealloc__(self):
+        release(&self.node_storage)
+        release(&self.leaf_storage)
+
+
+cdef int push(Buffer* storage, const void* item, int64_t size) except -1:
+    cdef Error error
+    reset_error(&error)
+    if append(storage, item, size, &error):
+        raise to_exception(&error)
+    return 0
+
+
+cdef int add_node(Shape shape, ArrowField field, int parent, int position) except -1:
+    cdef int index = shape.node_count
+    cdef Node node
+    memset(&node, 0, sizeof(Node))
+    node.layout, node.nullable, node.is_map = field.layout, field.nullable, field.format == "+m"
+    node.width = sizeof(abi.View) if field.layout == abi.BINARY_VIEW else field.width
+    if field.dictionary is not None:
+        node.dictionary_layout = field.dictionary.layout
+    node.parent, node.position, node.child_count = parent, position, len(field.children)
+    node.first_leaf = shape.leaf_count
+    if parent >= 0:
+        node.repetition = shape.nodes[parent].repetition
+        node.slot_level = shape.nodes[parent].slot_level
+        node.valid_level = shape.nodes[parent].valid_level
+        if abi.is_list(shape.nodes[parent].layout):
+            node.repetition += 1
+            node.valid_level += 1
+            node.slot_level = node.valid_level
+    node.valid_level += field.nullable
+    if not field.children:
+        node.valid_level = add_leaf(shape, field, &node)
+
+    push(&shape.node_storage, &node, sizeof(Node))
+    shape.nodes = <Node*>shape.node_storage.data
+    shape.node_count += 1
+    for position, child in enumerate(field.children):
+        add_node(shape, child, index, position)
+    shape.nodes[index].end = shape.node_count
+    shape.nodes[index].leaf_count = shape.leaf_count - node.first_leaf
+    return 0
+
+
+cdef int add_leaf(Shape shape, ArrowField field, const Node* node) except -1:
+    """Gives the column's highest definition level, which counts an optional map key too."""
+    cdef Leaf leaf
+    cdef str format = field.format if field.dictionary is None else field.dictionary.format
+    column = shape.columns[shape.leaf_count]
+    memset(&leaf, 0, sizeof(Leaf))
+    leaf.node, leaf.layout, leaf.width = shape.node_count, node.layout, node.width
+    leaf.column, leaf.physical = column.index, column.physical_type
+    leaf.plain_width = plain_width(leaf.physical, column.type_length)
+    leaf.max_repetition, leaf.max_definition = node.repetition, column.max_definition_level
+    leaf.is_text = format in ("u", "U", "vu")
+    if field.dictionary is not None:
+        leaf.largest_dictionary = (
+            INT32_MAX if field.width >= 4 else 1 << (8 * field.width - field.format.islower())
+        )
+    elif leaf.physical == INT96 and field.layout == abi.FIXED:
+        leaf.conversion = INT96_TIMESTAMP
+        leaf.nanoseconds_per_tick = NANOSECONDS_PER_TICK[format[2:3]]
+    elif format.startswith("d:"):
+        if leaf.physical != INT32 and leaf.physical != INT64:
+            leaf.conversion = BIG_ENDIAN_DECIMAL
+        elif leaf.width != leaf.plain_width:
+            leaf.conversion = INTEGER_DECIMAL
+    elif leaf.physical == INT32 and leaf.width < 4:
+        leaf.conversion = NARROW_INTEGER
+    push(&shape.leaf_storage, &leaf, sizeof(Leaf))
+    shape.leaves = <Leaf*>shape.leaf_storage.data
+    shape.leaf_count += 1
+    return leaf.max_definition

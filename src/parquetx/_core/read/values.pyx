@@ -1,0 +1,285 @@
+"""The values of a page, in any encoding, a batch at a time."""
+
+from libc.stdint cimport INT32_MAX, INT64_MAX
+
+from parquetx._core cimport parquet
+from parquetx._core.arrow.abi cimport LARGE_BINARY
+from parquetx._core.cursor cimport (
+    cursor_over,
+    read_byte,
+    read_uint32,
+    remaining,
+    take,
+    take_cursor,
+)
+from parquetx._core.encodings.byte_stream_split cimport join_streams
+from parquetx._core.encodings.delta cimport decode_integers, decode_prefixed
+from parquetx._core.encodings.dictionary cimport Entry, check_indices, gather, gather_byte_arrays
+from parquetx._core.encodings.plain cimport decode_byte_arrays, read_byte_array
+from parquetx._core.encodings.rle cimport decode_bits, decode_words, rle_decoder, skip_runs
+from parquetx._core.encodings.utf8 cimport is_utf8
+from parquetx._core.parquet cimport BATCH, BATCH_ROOM
+from parquetx._core.memory cimport append, extend, make_room, release, reserve
+from parquetx._core.read.convert cimport convert_big_endian, convert_plain
+from parquetx._core.read.shape cimport BIG_ENDIAN_DECIMAL
+from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail
+
+
+cdef Status ends_early(Error* error) noexcept nogil:
+    return fail(error, CORRUPT, "the page ends before its last value")
+
+
+cdef void release_values(ValueDecoder* decoder) noexcept nogil:
+    release(&decoder.dictionary.values)
+    release(&decoder.dictionary.entries)
+    release(&decoder.decoded)
+    release(&decoder.decoded_lengths)
+    release(&decoder.scratch)
+
+
+cdef inline Cursor contents(const Buffer* buffer) noexcept nogil:
+    return cursor_over(buffer.data, buffer.size)
+
+
+cdef Status start_indices(ValueDecoder* decoder, Cursor body, Error* error) noexcept nogil:
+    cdef int width = read_byte(&body)  # a page of nulls may lack even this
+    if width > 32:
+        return fail(error, CORRUPT, "dictionary indices are %d bits wide", width)
+    decoder.form = INDICES
+    decoder.runs = rle_decoder(body, width)
+    return OK
+
+
+cdef Status start_split_streams(ValueDecoder* decoder, Cursor body, Error* error) noexcept nogil:
+    cdef int width = decoder.leaf.plain_width
+    if remaining(&body) % width:
+        return fail(error, CORRUPT, "the page's byte streams differ in length")
+    if make_room(&decoder.decoded, remaining(&body), error):
+        return FAILED
+    join_streams(body.position, width, remaining(&body) // width, decoder.decoded.data)
+    decoder.input = cursor_over(decoder.decoded.data, remaining(&body))
+    return OK
+
+
+cdef Status start_delta_byte_arrays(
+    ValueDecoder* decoder, const PageHeader* header, Error* error
+) noexcept nogil:
+    cdef Buffer* lengths = &decoder.decoded_lengths
+    if header.encoding == parquet.DELTA_LENGTH_BYTE_ARRAY:
+        if decode_integers(&decoder.input, 4, header.value_count, lengths, error):
+            return FAILED
+    elif decode_prefixed(&decoder.input, header.value_count, lengths, &decoder.decoded, error):
+        return FAILED
+    else:
+        decoder.input = contents(&decoder.decoded)
+    decoder.lengths = contents(lengths)
+    if decoder.leaf.physical == parquet.BYTE_ARRAY:
+        decoder.form = LENGTHS_AND_BYTES
+        return OK
+    while remaining(&decoder.lengths):
+        if read_uint32(&decoder.lengths) != <uint32_t>decoder.leaf.plain_width:
+            return fail(error, CORRUPT, "a value's length is not the column's fixed length")
+    return OK
+
+
+cdef Status start_values(
+    ValueDecoder* decoder, const PageHeader* header, Cursor body, Error* error
+) noexcept nogil:
+    cdef int encoding = header.encoding, physical = decoder.leaf.physical
+    cdef int width = decoder.leaf.plain_width
+    decoder.form, decoder.input = PLAIN_VALUES, body
+    if physical == parquet.BOOLEAN and encoding == parquet.PLAIN:
+        # PLAIN booleans are one packed run without its header.
+        decoder.form, decoder.runs = BOOLEAN_RUNS, rle_decoder(cursor_over(body.end, 0), 1)
+        decoder.runs.packed, decoder.runs.left = body.position, 8 * remaining(&body)
+    elif physical == parquet.BOOLEAN and encoding == parquet.RLE:
+        decoder.form = BOOLEAN_RUNS
+        decoder.runs = rle_decoder(take_cursor(&body, read_uint32(&body)), 1)
+    elif encoding == parquet.PLAIN:
+        pass
+    elif encoding == parquet.RLE_DICTIONARY or encoding == parquet.PLAIN_DICTIONARY:
+        return start_indices(decoder, body, error)
+    elif encoding == parquet.DELTA_BINARY_PACKED and physical in (parquet.INT32, parquet.INT64):
+        if decode_integers(&body, width, header.value_count, &decoder.decoded, error):
+            return FAILED
+        decoder.input = contents(&decoder.decoded)
+    elif encoding in (parquet.DELTA_LENGTH_BYTE_ARRAY, parquet.DELTA_BYTE_ARRAY) and (
+        physical in (parquet.BYTE_ARRAY, parquet.FIXED_LEN_BYTE_ARRAY)
+    ):
+        return start_delta_byte_arrays(decoder, header, error)
+    elif encoding == parquet.BYTE_STREAM_SPLIT and width:
+        return start_split_streams(decoder, body, error)
+    elif encoding == parquet.ALP:
+        return fail(error, UNSUPPORTED, "the ALP encoding is not supported")
+    elif encoding > parquet.ALP:
+        return fail(error, UNSUPPORTED, "encoding %d is unknown", encoding)
+    else:
+        return fail(error, CORRUPT, "encoding %d cannot hold values of this type", encoding)
+    return OK
+
+
+cdef Status detach_values(ValueDecoder* decoder, Error* error) noexcept nogil:
+    """Copy what is left of a PLAIN page, so that its memory may change."""
+    decoder.decoded.size = 0
+    if append(&decoder.decoded, decoder.input.position, remaining(&decoder.input), error):
+        return FAILED
+    decoder.input = contents(&decoder.decoded)
+    return OK
+
+
+cdef Status read_dictionary_batch(
+    ValueDecoder* decoder, int64_t count, Error* error
+) noexcept nogil:
+    cdef Dictionary* dictionary = &decoder.dictionary
+    cdef const Leaf* leaf = decoder.leaf
+    cdef int64_t offsets[BATCH_ROOM]
+    cdef int64_t index
+    cdef uint8_t* target
+    if leaf.plain_width or leaf.conversion == BIG_ENDIAN_DECIMAL:
+        target = extend(&dictionary.values, count * leaf.width, error)
+        return FAILED if target == NULL else read_fixed(decoder, count, target, error)
+    cdef Entry* entries = <Entry*>extend(&dictionary.entries, count * sizeof(Entry), error)
+    if entries == NULL or read_byte_arrays(decoder, count, &dictionary.values, offsets, error):
+        return FAILED
+    for index in range(count):
+        entries[index] = Entry(offsets[index], offsets[index + 1] - offsets[index])
+        dictionary.longest = max(dictionary.longest, entries[index].size)
+    return OK
+
+
+cdef Status read_dictionary(
+    ValueDecoder* decoder, const PageHeader* header, Cursor body, Error* error
+) noexcept nogil:
+    """Converts and validates the entries once, so that data pages only have to gather."""
+    cdef Dictionary* dictionary = &decoder.dictionary
+    cdef const Leaf* leaf = decoder.leaf
+    cdef int64_t done = 0, count = header.value_count
+    if header.encoding != parquet.PLAIN and header.encoding != parquet.PLAIN_DICTIONARY:
+        return fail(error, UNSUPPORTED, "the dictionary has encoding %d", header.encoding)
+    if leaf.physical == parquet.BOOLEAN:
+        return fail(error, UNSUPPORTED, "dictionaries of booleans are not supported")
+    if count * (leaf.plain_width or 4) > remaining(&body):
+        return ends_early(error)
+    decoder.form, decoder.input = PLAIN_VALUES, body
+    dictionary.count, dictionary.longest, dictionary.entries.size = count, 0, 0
+    if make_room(
+        &dictionary.values, count * leaf.width if leaf.plain_width else remaining(&body), error
+    ):
+        return FAILED
+    while done < count:
+        if read_dictionary_batch(decoder, min(count - done, BATCH), error):
+            return FAILED
+        done += BATCH
+    return OK
+
+
+cdef Status skip_values(ValueDecoder* decoder, int64_t count, Error* error) noexcept nogil:
+    if decoder.form == INDICES or decoder.form == BOOLEAN_RUNS:
+        return OK if skip_runs(&decoder.runs, count) else ends_early(error)
+    if decoder.form == LENGTHS_AND_BYTES:
+        for _ in range(count):
+            take(&decoder.input, read_uint32(&decoder.lengths))
+        decoder.input.failed |= decoder.lengths.failed
+    elif decoder.leaf.plain_width:
+        take(&decoder.input, count * decoder.leaf.plain_width)
+    else:
+        for _ in range(count):
+            read_byte_array(&decoder.input)
+    return ends_early(error) if count and decoder.input.failed else OK
+
+
+cdef Status read_indices(
+    ValueDecoder* decoder, int64_t count, uint32_t* indices, Error* error
+) noexcept nogil:
+    """Only in the form INDICES. `indices` has BATCH_ROOM elements."""
+    if count and not decoder.dictionary.present:
+        return fail(error, CORRUPT, "the page is dictionary-encoded, but there is no dictionary")
+    if not decode_words(&decoder.runs, indices, count):
+        return ends_early(error)
+    return check_indices(indices, count, decoder.dictionary.count, error)
+
+
+cdef Status read_variable_decimals(
+    ValueDecoder* decoder, int64_t count, uint8_t* target, Error* error
+) noexcept nogil:
+    cdef int64_t offsets[BATCH_ROOM]
+    cdef int64_t index, width = decoder.leaf.width
+    decoder.scratch.size = 0
+    if read_byte_arrays(decoder, count, &decoder.scratch, offsets, error):
+        return FAILED
+    for index in range(count):
+        if convert_big_endian(
+            decoder.scratch.data + offsets[index], offsets[index + 1] - offsets[index],
+            target + index * width, width, error,
+        ):
+            return FAILED
+    return OK
+
+
+cdef Status read_fixed(
+    ValueDecoder* decoder, int64_t count, uint8_t* target, Error* error
+) noexcept nogil:
+    """Values that have a fixed width in Arrow. `target` lies in a Buffer."""
+    cdef const Leaf* leaf = decoder.leaf
+    cdef uint32_t indices[BATCH_ROOM]
+    if decoder.form == INDICES:
+        if read_indices(decoder, count, indices, error):
+            return FAILED
+        gather(decoder.dictionary.values.data, leaf.width, indices, count, target)
+        return OK
+    if leaf.plain_width == 0:
+        return read_variable_decimals(decoder, count, target, error)
+    cdef const uint8_t* source = take(&decoder.input, count * leaf.plain_width)
+    if decoder.input.failed:
+        return ends_early(error)
+    return convert_plain(leaf, source, count, target, &decoder.dropped_digits, error)
+
+
+cdef Status read_booleans(
+    ValueDecoder* decoder, int64_t count, uint8_t* bitmap, int64_t start, Error* error
+) noexcept nogil:
+    cdef int64_t ones
+    if count and decoder.form != BOOLEAN_RUNS:
+        return fail(error, UNSUPPORTED, "dictionaries of booleans are not supported")
+    return OK if decode_bits(&decoder.runs, bitmap, start, count, &ones) else ends_early(error)
+
+
+cdef Status read_by_lengths(
+    ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
+) noexcept nogil:
+    cdef const uint32_t* lengths = <const uint32_t*>take(&decoder.lengths, 4 * count)
+    cdef int64_t index, end = offsets[0]
+    if decoder.lengths.failed:
+        return ends_early(error)
+    for index in range(count):
+        end += lengths[index]
+        offsets[index + 1] = end
+    cdef const uint8_t* source = take(&decoder.input, end - offsets[0])
+    if decoder.input.failed:
+        return ends_early(error)
+    return append(data, source, end - offsets[0], error)
+
+
+cdef Status read_byte_arrays(
+    ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
+) noexcept nogil:
+    """Append the values to `data`, and give their count + 1 offsets in it."""
+    cdef const Dictionary* dictionary = &decoder.dictionary
+    cdef uint32_t indices[BATCH_ROOM]
+    offsets[0] = data.size
+    if reserve(data, 0, error):
+        return FAILED
+    if decoder.form == INDICES:
+        return read_indices(decoder, count, indices, error) or gather_byte_arrays(
+            dictionary.values.data, <const Entry*>dictionary.entries.data, dictionary.longest,
+            indices, count, data, INT64_MAX if decoder.leaf.layout == LARGE_BINARY else INT32_MAX,
+            offsets + 1, error,
+        )
+    if decoder.form == LENGTHS_AND_BYTES:
+        if read_by_lengths(decoder, count, data, offsets, error):
+            return FAILED
+    elif decode_byte_arrays(&decoder.input, count, data, offsets + 1, error):
+        return FAILED
+    if decoder.leaf.is_text and not is_utf8(data.data, offsets, count):
+        return fail(error, CORRUPT, "a string is not valid UTF-8")
+    return OK

@@ -1,0 +1,40 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.memory cimport Buffer
+from parquetx._core.status cimport Error, Status
+
+# What the decoder needs of a column chunk's metadata. Its bytes lie inside the file's data.
+cdef struct ChunkInfo:
+    int physical
+    int codec
+    int64_t value_count
+    int64_t start
+    int64_t size
+    int64_t uncompressed_size
+    int64_t byte_array_size  # of the decoded values; -1 if the writer did not say
+
+cdef struct RowGroupInfo:
+    int64_t row_count
+    int64_t first_chunk  # among all chunks of the file
+    int64_t chunk_count
+    # Positions in the footer.
+    int64_t start
+    int64_t end
+
+
+@cython.final
+cdef class Footer:
+    cdef readonly bytes data
+    cdef readonly int64_t data_end
+    cdef readonly int64_t row_group_count
+    cdef readonly dict fields
+    cdef const uint8_t* start
+    cdef int64_t size
+    cdef Buffer row_groups  # RowGroupInfo
+    cdef Buffer chunk_starts  # uint32_t
+
+    cdef Status read_chunk(
+        self, int64_t row_group, int64_t column, ChunkInfo* chunk, Error* error
+    ) noexcept nogil
+    cdef const RowGroupInfo* checked_row_group(self, int64_t index) except NULL

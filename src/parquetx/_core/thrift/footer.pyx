@@ -1,0 +1,191 @@
+"""One walk over FileMetaData that notes where everything lies and builds nothing else.
+
+A column chunk's metadata is parsed when it is asked for. Field ids are those of parquet.thrift.
+"""
+
+cimport cython
+from libc.stdint cimport uint32_t
+
+from parquetx._core.cursor cimport Cursor, cursor_over
+from parquetx._core.parquet cimport MAGIC_SIZE
+from parquetx._core.memory cimport append, extend, release
+from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, reset_error, to_exception
+from parquetx._core.thrift.compact cimport (
+    STOP,
+    STRUCT,
+    Field,
+    enter_struct,
+    enter_struct_list,
+    next_field,
+    read_integer,
+    skip_value,
+)
+
+from parquetx.errors import CorruptFileError
+
+cdef enum:
+    ROW_GROUPS_ID = 4
+
+
+@cython.final
+cdef class Footer:
+    """`fields` maps the id of each other field to its wire type and its bytes."""
+
+    def __cinit__(self, bytes data not None, int64_t data_end):
+        """`data_end` is the footer's offset in the file."""
+        cdef Field field = Field(0, STOP)
+        cdef const uint8_t* value
+        cdef bint has_row_groups = False
+        cdef Error error
+        reset_error(&error)
+        self.data, self.data_end, self.fields = data, data_end, {}
+        self.start, self.size = data, len(data)
+        cdef Cursor input = cursor_over(self.start, self.size)
+        while next_field(&input, &field):
+            value = input.position
+            if field.id == ROW_GROUPS_ID:
+                has_row_groups = True
+                for _ in range(enter_struct_list(&input, field)):
+                    if walk_row_group(self, &input, &error):
+                        error.row_group = self.row_group_count
+                        raise to_exception(&error)
+            else:
+                skip_value(&input, field.type)
+                self.fields[field.id] = (field.type, value[:input.position - value])
+        if input.failed or not has_row_groups:
+            raise CorruptFileError("the footer is damaged: it is not valid file metadata")
+
+    def __dealloc__(self):
+        release(&self.row_groups)
+        release(&self.chunk_starts)
+
+    def __reduce__(self):
+        return Footer, (self.data, self.data_end)
+
+    cdef const RowGroupInfo* checked_row_group(self, int64_t index) except NULL:
+        if not 0 <= index < self.row_group_count:
+            raise IndexError(f"no row group {index}: the file has {self.row_group_count}")
+        return <RowGroupInfo*>self.row_groups.data + index
+
+    def row_counts(self, int64_t column_count):
+        """The rows of each row group, after checking that each has a chunk for every column."""
+        cdef const RowGroupInfo* group
+        cdef list counts = []
+        cdef int64_t index
+        for index in range(self.row_group_count):
+            group = self.checked_row_group(index)
+            if group.chunk_count != column_count and group.row_count:
+                raise CorruptFileError(
+                    f"the schema has {column_count} columns, the row group {group.chunk_count}",
+                    row_group=index,
+                )
+            counts.append(group.row_count)
+        return counts
+
+    def row_group_bytes(self, int64_t index):
+        cdef const RowGroupInfo* group = self.checked_row_group(index)
+        return self.data[group.start:group.end]
+
+    cdef Status read_chunk(
+        self, int64_t row_group, int64_t column, ChunkInfo* chunk, Error* error
+    ) noexcept nogil:
+        """`row_group` has passed `checked_row_group`."""
+        cdef const RowGroupInfo* group = <RowGroupInfo*>self.row_groups.data + row_group
+        if not 0 <= column < group.chunk_count:
+            return fail(error, CORRUPT, "the row group lacks this column")
+        cdef int64_t start = (<uint32_t*>self.chunk_starts.data)[group.first_chunk + column]
+        cdef Cursor input = cursor_over(self.start + start, self.size - start)
+        if parse_chunk(&input, chunk, error):
+            return FAILED
+        if not MAGIC_SIZE <= chunk.start <= self.data_end or (
+            not 0 <= chunk.size <= self.data_end - chunk.start
+        ):
+            return fail(
+                error, CORRUPT,
+                "the column chunk of %lld bytes at offset %lld lies outside the file's data",
+                <long long>chunk.size, <long long>chunk.start,
+            )
+        return OK
+
+
+cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept:
+    cdef RowGroupInfo group = RowGroupInfo(-1, 0, 0, input.position - footer.start, 0)
+    cdef Field field = Field(0, STOP)
+    cdef uint32_t* starts
+    cdef int64_t index
+    while next_field(input, &field):
+        if field.id == 1:
+            group.first_chunk = footer.chunk_starts.size // sizeof(uint32_t)
+            group.chunk_count = enter_struct_list(input, field)
+            starts = <uint32_t*>extend(
+                &footer.chunk_starts, group.chunk_count * sizeof(uint32_t), error
+            )
+            if starts == NULL:
+                return FAILED
+            for index in range(group.chunk_count):
+                starts[index] = input.position - footer.start
+                skip_value(input, STRUCT)
+        elif field.id == 3:
+            group.row_count = read_integer(input, field)
+        else:
+            skip_value(input, field.type)
+    if input.failed or group.row_count < 0:
+        return fail(error, CORRUPT, "the footer is damaged: a row group's metadata is not valid")
+    group.end = input.position - footer.start
+    if append(&footer.row_groups, &group, sizeof(group), error):
+        return FAILED
+    footer.row_group_count += 1
+    return OK
+
+
+cdef Status parse_chunk(Cursor* input, ChunkInfo* chunk, Error* error) noexcept nogil:
+    cdef Field field = Field(0, STOP)
+    cdef bint complete = False
+    while next_field(input, &field):
+        if field.id == 3:
+            complete = parse_column_metadata(input, enter_struct(input, field), chunk)
+        elif field.id == 8:
+            return fail(error, UNSUPPORTED, "the column is encrypted, which is not supported")
+        else:
+            skip_value(input, field.type)
+    if input.failed or not complete:
+        return fail(error, CORRUPT, "the footer is damaged: a column chunk's metadata is not valid")
+    return OK
+
+
+cdef bint parse_column_metadata(Cursor* input, Field field, ChunkInfo* chunk) noexcept nogil:
+    cdef int64_t data_start = -1, dictionary_start = 0
+    chunk[0] = ChunkInfo(-1, -1, -1, -1, -1, 0, -1)
+    while next_field(input, &field):
+        if field.id == 1:
+            chunk.physical = read_integer(input, field)
+        elif field.id == 4:
+            chunk.codec = read_integer(input, field)
+        elif field.id == 5:
+            chunk.value_count = read_integer(input, field)
+        elif field.id == 6:
+            chunk.uncompressed_size = read_integer(input, field)
+        elif field.id == 7:
+            chunk.size = read_integer(input, field)
+        elif field.id == 9:
+            data_start = read_integer(input, field)
+        elif field.id == 11:
+            dictionary_start = read_integer(input, field)
+        elif field.id == 16 and field.type == STRUCT:
+            chunk.byte_array_size = parse_byte_array_size(input)
+        else:
+            skip_value(input, field.type)
+    # Some writers give offset 0 for a dictionary page that is absent or precedes the data pages.
+    chunk.start = dictionary_start if MAGIC_SIZE <= dictionary_start < data_start else data_start
+    return chunk.physical >= 0 and chunk.codec >= 0 and chunk.value_count >= 0
+
+
+cdef int64_t parse_byte_array_size(Cursor* input) noexcept nogil:
+    cdef Field field = Field(0, STOP)
+    cdef int64_t size = -1
+    while next_field(input, &field):
+        if field.id == 1:
+            size = read_integer(input, field)
+        else:
+            skip_value(input, field.type)
+    return size
