@@ -1,4 +1,55 @@
-from parquetx.errors import *
-from parquetx.arrow.table import Table, Column
-from parquetx.arrow.schema import Schema, Field
-from parquetx.read.file import *
+"""A fast Apache Parquet reader and writer."""
+
+from parquetx._core.memory import release_memory
+from parquetx._version import __version__
+from parquetx.arrow.schema import Field, Schema
+from parquetx.arrow.table import Column, Table
+from parquetx.build import build_info
+from parquetx.errors import (
+    CorruptFileError,
+    LimitError,
+    ParquetError,
+    SchemaError,
+    StateError,
+    UnsupportedError,
+)
+from parquetx.format.metadata import (
+    ColumnChunkMetaData,
+    FileMetaData,
+    RowGroupMetaData,
+    SortingColumn,
+)
+from parquetx.format.statistics import Statistics
+from parquetx.read.file import ParquetFile, read_metadata, read_schema, read_table
+from parquetx.read.properties import ReaderProperties
+from parquetx.write.properties import WriterProperties
+from parquetx.write.writer import ParquetWriter, write_table
+
+__all__ = [
+    "Column",
+    "ColumnChunkMetaData",
+    "CorruptFileError",
+    "Field",
+    "FileMetaData",
+    "LimitError",
+    "ParquetError",
+    "ParquetFile",
+    "ParquetWriter",
+    "ReaderProperties",
+    "RowGroupMetaData",
+    "Schema",
+    "SchemaError",
+    "SortingColumn",
+    "StateError",
+    "Statistics",
+    "Table",
+    "UnsupportedError",
+    "WriterProperties",
+    "__version__",
+    "build_info",
+    "read_metadata",
+    "read_schema",
+    "read_table",
+    "release_memory",
+    "write_table",
+]

@@ -11,6 +11,9 @@ from posix.time cimport CLOCK_MONOTONIC, CLOCK_REALTIME, clock_gettime, timespec
 from parquetx._core.bits cimport atomic_add, atomic_load, atomic_store
 from parquetx._core.pthread cimport (
     pthread_atfork,
+    pthread_attr_init,
+    pthread_attr_setstacksize,
+    pthread_attr_t,
     pthread_cond_broadcast,
     pthread_cond_init,
     pthread_cond_t,
@@ -35,6 +38,7 @@ from parquetx._core.status cimport (
 )
 
 cdef enum:
+    STACK_SIZE = 4 << 20  # kernels keep their tables on the stack, and musl gives only 128 KiB
     SECOND = 1_000_000_000
     # Looking for Ctrl-C takes the GIL, which costs 5 ms beside a busy Python thread.
     SIGNAL_INTERVAL = 80_000_000
@@ -68,6 +72,9 @@ cdef void start_empty() noexcept nogil:
     thread_count = 0
 
 
+cdef pthread_attr_t attributes
+pthread_attr_init(&attributes)
+pthread_attr_setstacksize(&attributes, STACK_SIZE)
 start_empty()
 pthread_atfork(NULL, NULL, start_empty)
 
@@ -158,7 +165,7 @@ cdef void publish(Run* run) noexcept nogil:
     cdef pthread_t thread
     pthread_mutex_lock(&lock)
     # If the system refuses a thread, the run makes do with fewer.
-    while thread_count < run.threads - 1 and pthread_create(&thread, NULL, serve, NULL) == 0:
+    while thread_count < run.threads - 1 and not pthread_create(&thread, &attributes, serve, NULL):
         pthread_detach(thread)
         thread_count += 1
     run.next = runs

@@ -10,9 +10,13 @@ cdef extern from "<pthread.h>" nogil:
         pass
     ctypedef struct pthread_cond_t:
         pass
+    ctypedef struct pthread_attr_t:
+        pass
     ctypedef unsigned int pthread_key_t
 
-    int pthread_create(pthread_t*, void*, void* (*)(void*) noexcept nogil, void*)
+    int pthread_create(pthread_t*, pthread_attr_t*, void* (*)(void*) noexcept nogil, void*)
+    int pthread_attr_init(pthread_attr_t*)
+    int pthread_attr_setstacksize(pthread_attr_t*, size_t)
     int pthread_detach(pthread_t)
     int pthread_atfork(
         void (*)() noexcept nogil, void (*)() noexcept nogil, void (*)() noexcept nogil

@@ -231,6 +231,7 @@ cdef Status intern_spans(
 cdef void truncate_interner(Interner* interner, int64_t count) noexcept nogil:
     """Forget all but the first `count` values. The table is rebuilt when it is next needed."""
     if count == interner.count:
+        interner.slot_bits *= count > 0  # an empty table may be wanted for another kind of value
         return
     if interner.entries.size:
         interner.values.size = (<Entry*>interner.entries.data)[count].start

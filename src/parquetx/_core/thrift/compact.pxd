@@ -22,7 +22,7 @@ from parquetx._core.cursor cimport (
     write_zigzag,
 )
 from parquetx._core.memory cimport Buffer, end_of, reserve
-from parquetx._core.status cimport Error, Status
+from parquetx._core.status cimport OK, Error, Status
 
 cdef enum WireType:
     STOP = 0
@@ -95,16 +95,12 @@ cdef struct Writer:
     Buffer* output
     Error* error
     Status status
-    int depth
-    int last_ids[8]  # for each open struct; Parquet's nest five deep
+    uint64_t last_ids  # a byte for each open struct, the innermost lowest; Parquet's nest five deep
 
 
 cdef inline Writer thrift_writer(Buffer* output, Error* error) noexcept nogil:
     """A writer inside a new struct."""
-    cdef Writer writer
-    writer.output, writer.error, writer.status, writer.depth = output, error, 0, 0
-    writer.last_ids[0] = 0
-    return writer
+    return Writer(output, error, OK, 0)
 
 
 cdef inline bint has_room(Writer* writer, int64_t size) noexcept nogil:
@@ -141,8 +137,8 @@ cdef inline void put_binary(Writer* writer, const uint8_t* data, int64_t size) n
 
 cdef inline void put_field(Writer* writer, int id, int type) noexcept nogil:
     """Ids rise by 1 to 15 from field to field in all that is written here."""
-    put_byte(writer, (id - writer.last_ids[writer.depth]) << 4 | type)
-    writer.last_ids[writer.depth] = id
+    put_byte(writer, (id - <uint8_t>writer.last_ids) << 4 | type)
+    writer.last_ids = writer.last_ids >> 8 << 8 | id
 
 
 cdef inline void put_i32_field(Writer* writer, int id, int value) noexcept nogil:
@@ -173,8 +169,7 @@ cdef inline void put_list_field(
 
 
 cdef inline void begin_struct(Writer* writer) noexcept nogil:
-    writer.depth += 1
-    writer.last_ids[writer.depth] = 0
+    writer.last_ids <<= 8
 
 
 cdef inline void begin_struct_field(Writer* writer, int id) noexcept nogil:
@@ -184,5 +179,5 @@ cdef inline void begin_struct_field(Writer* writer, int id) noexcept nogil:
 
 cdef inline Status end_struct(Writer* writer) noexcept nogil:
     put_byte(writer, STOP)
-    writer.depth -= 1
+    writer.last_ids >>= 8
     return writer.status

@@ -1,0 +1,150 @@
+"""From an Arrow schema to the Parquet schema that stores it."""
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.type_text import format_type
+from parquetx.errors import SchemaError, UnsupportedError
+from parquetx.format import logical
+from parquetx.format.enums import (
+    BOOLEAN,
+    BYTE_ARRAY,
+    DOUBLE,
+    FIXED_LEN_BYTE_ARRAY,
+    FLOAT,
+    INT32,
+    INT64,
+    OPTIONAL,
+    REPEATED,
+    REQUIRED,
+    PhysicalType,
+)
+from parquetx.format.logical import LogicalType
+from parquetx.format.schema import Node, ParquetSchema, check_depth
+from parquetx.format.to_arrow import EXTENSION_NAME, FIELD_ID, LIST_FORMATS
+
+ANNOTATION = b"PARQUET:logical_type"
+
+_Storage = tuple[PhysicalType, int, LogicalType | None]  # physical type, length, annotation
+
+
+def _integer(bits: int, is_signed: bool) -> _Storage:
+    annotation = LogicalType("INTEGER", bit_width=bits, is_signed=is_signed)
+    return INT64 if bits == 64 else INT32, 0, annotation
+
+
+# Parquet has no unit of seconds, so those are stored as milliseconds.
+_STORAGE: dict[str, _Storage] = {
+    "n": (INT32, 0, logical.NULL),
+    "b": (BOOLEAN, 0, None),
+    "c": _integer(8, True),
+    "s": _integer(16, True),
+    "i": (INT32, 0, None),
+    "l": (INT64, 0, None),
+    **{format: _integer(8 << step, False) for step, format in enumerate("CSIL")},
+    "e": (FIXED_LEN_BYTE_ARRAY, 2, logical.FLOAT16),
+    "f": (FLOAT, 0, None),
+    "g": (DOUBLE, 0, None),
+    **dict.fromkeys(("z", "Z", "vz"), (BYTE_ARRAY, 0, None)),
+    **dict.fromkeys(("u", "U", "vu"), (BYTE_ARRAY, 0, logical.STRING)),
+    **dict.fromkeys(("tdD", "tdm"), (INT32, 0, logical.DATE)),
+    **dict.fromkeys(("tts", "ttm"), (INT32, 0, LogicalType("TIME", unit="MILLIS"))),
+    "ttu": (INT64, 0, LogicalType("TIME", unit="MICROS")),
+    "ttn": (INT64, 0, LogicalType("TIME", unit="NANOS")),
+    **dict.fromkeys(("tDs", "tDm", "tDu", "tDn"), (INT64, 0, None)),
+}
+_TIMESTAMPS = {
+    "s": LogicalType("TIMESTAMP", unit="MILLIS"),
+    "m": LogicalType("TIMESTAMP", unit="MILLIS"),
+    "u": LogicalType("TIMESTAMP", unit="MICROS"),
+    "n": LogicalType("TIMESTAMP", unit="NANOS"),
+}
+
+
+def to_parquet_schema(root: ArrowField, decimal_as_integer: bool) -> ParquetSchema:
+    return ParquetSchema(
+        [_node(field, (field.name,), field.nullable, decimal_as_integer) for field in root.children]
+    )
+
+
+def precision_and_scale(format: str) -> tuple[int, int]:
+    precision, scale, *_ = format[2:].split(",")
+    return int(precision), int(scale)
+
+
+def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, as_integer: bool) -> Node:
+    values = field.dictionary or field
+    node = Node(path[-1], OPTIONAL if nullable or values.format == "n" else REQUIRED)
+    if field.children:
+        check_depth(len(path))
+        node.logical_type, node.children = _group(field, path, as_integer)
+    else:
+        storage = _STORAGE.get(values.format) or _sized_storage(values.format, as_integer)
+        if storage is None:
+            raise _unsupported(field, path)
+        node.physical_type, node.type_length, node.logical_type = storage
+    if field.metadata:
+        _apply_metadata(node, field.metadata, path)
+    return node
+
+
+def _group(
+    field: ArrowField, path: tuple[str, ...], as_integer: bool
+) -> tuple[LogicalType | None, list[Node]]:
+    if field.format == "+s":
+        return None, [
+            _node(child, (*path, child.name), child.nullable, as_integer)
+            for child in field.children
+        ]
+    element = field.children[0]
+    if field.format.startswith(LIST_FORMATS):
+        inner = [_node(element, (*path, "list", "element"), element.nullable, as_integer)]
+        return logical.LIST, [Node("list", REPEATED, children=inner)]
+    if field.format != "+m" or element.children[0].format == "n":
+        raise _unsupported(field, path)
+    key, value = element.children
+    inner = [
+        _node(key, (*path, "key_value", "key"), False, as_integer),
+        _node(value, (*path, "key_value", "value"), value.nullable, as_integer),
+    ]
+    return logical.MAP, [Node("key_value", REPEATED, children=inner)]
+
+
+def _sized_storage(format: str, as_integer: bool) -> _Storage | None:
+    if format.startswith("ts"):
+        return INT64, 0, _TIMESTAMPS[format[2]]._replace(is_adjusted_to_utc=bool(format[4:]))
+    if format.startswith("w:") and format != "w:0":
+        return FIXED_LEN_BYTE_ARRAY, int(format[2:]), None
+    if not format.startswith("d:"):
+        return None
+    precision, scale = precision_and_scale(format)
+    annotation = LogicalType("DECIMAL", precision, scale)
+    if not logical.can_annotate(annotation, FIXED_LEN_BYTE_ARRAY, 0):
+        return None
+    if as_integer and precision <= 18:
+        return INT32 if precision <= 9 else INT64, 0, annotation
+    return FIXED_LEN_BYTE_ARRAY, (10**precision - 1).bit_length() // 8 + 1, annotation
+
+
+def _apply_metadata(node: Node, metadata: dict[bytes, bytes], path: tuple[str, ...]) -> None:
+    extension = metadata.get(EXTENSION_NAME)
+    if extension == b"arrow.json" and node.logical_type == logical.STRING:
+        node.logical_type = logical.JSON
+    elif extension == b"arrow.uuid" and node.type_length == 16:
+        node.logical_type = logical.UUID
+    if (annotation := metadata.get(ANNOTATION)) is not None:
+        if annotation not in (b"ENUM", b"BSON") or node.physical_type is not BYTE_ARRAY:
+            raise SchemaError(
+                f"{ANNOTATION.decode()} may be ENUM or BSON, on strings or bytes",
+                column=".".join(path),
+            )
+        node.logical_type = LogicalType(annotation.decode())
+    field_id = metadata.get(FIELD_ID, b"-1")
+    if field_id.isdigit() and int(field_id) < 2**31:
+        node.field_id = int(field_id)
+    elif field_id != b"-1":
+        raise SchemaError(
+            f"the field id {field_id!r} is not a number from 0 to 2**31 - 1", column=".".join(path)
+        )
+
+
+def _unsupported(field: ArrowField, path: tuple[str, ...]) -> UnsupportedError:
+    return UnsupportedError(f"Parquet cannot hold {format_type(field)}", column=".".join(path))

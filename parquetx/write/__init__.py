@@ -1,0 +1,1 @@
+"""Writing: sinks, per-column choices, schema matching and the entry points."""

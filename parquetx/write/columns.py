@@ -1,0 +1,150 @@
+"""Settles, for each column, the codec, the encoding, the dictionary and the statistics."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.write.spec import ColumnSpecs, Order
+from parquetx.format.enums import (
+    BOOLEAN,
+    BYTE_ARRAY,
+    DOUBLE,
+    FIXED_LEN_BYTE_ARRAY,
+    FLOAT,
+    INT32,
+    INT64,
+    Codec,
+    Encoding,
+    PhysicalType,
+)
+from parquetx.format.metadata import SortingColumn
+from parquetx.format.schema import Node, ParquetSchema
+from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
+
+_TYPES_OF_ENCODINGS = {
+    "PLAIN": set(PhysicalType),
+    "RLE": {BOOLEAN},
+    "DELTA_BINARY_PACKED": {INT32, INT64},
+    "DELTA_LENGTH_BYTE_ARRAY": {BYTE_ARRAY},
+    "DELTA_BYTE_ARRAY": {BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY},
+    "BYTE_STREAM_SPLIT": {INT32, INT64, FLOAT, DOUBLE, FIXED_LEN_BYTE_ARRAY},
+}
+_PHYSICAL_ORDERS = {
+    BOOLEAN: Order.UNSIGNED,
+    INT32: Order.SIGNED,
+    INT64: Order.SIGNED,
+    FLOAT: Order.FLOATING,
+    DOUBLE: Order.FLOATING,
+    BYTE_ARRAY: Order.BYTES,
+    FIXED_LEN_BYTE_ARRAY: Order.WHOLE_BYTES,
+}
+_LOGICAL_ORDERS = {
+    "STRING": Order.TEXT,
+    "ENUM": Order.TEXT,
+    "JSON": Order.WHOLE_BYTES,
+    "BSON": Order.WHOLE_BYTES,
+    "FLOAT16": Order.HALF_FLOATING,
+    "UNKNOWN": Order.UNORDERED,
+}
+
+
+def column_specs(
+    schema: ParquetSchema, root: ArrowField, properties: WriterProperties
+) -> ColumnSpecs:
+    columns = schema.columns
+    names = _by_column(schema, properties.column_encoding, None)
+    if properties.use_dictionary is None:
+        dictionaries = [name is None for name in names]
+    else:
+        dictionaries = _by_column(schema, properties.use_dictionary, False)
+    codecs = [CODECS[name] for name in _by_column(schema, properties.compression, "snappy")]
+    choices = zip(
+        map(_order, columns),
+        codecs,
+        _levels(schema, codecs, properties.compression_level),
+        map(_encoding, columns, names),
+        dictionaries,
+        _categorical_flags(root),
+        _by_column(schema, properties.write_statistics, False),
+        strict=True,
+    )
+    pages = {
+        "version": int(properties.data_page_version[0]),
+        "size": properties.data_page_size,
+        "rows": properties.max_rows_per_page,
+        "dictionary_size": properties.dictionary_pagesize_limit,
+        "longest_bound": properties.statistics_truncate_length,
+        "with_index": properties.write_page_index,
+        "with_checksum": properties.write_page_checksum,
+    }
+    return ColumnSpecs(columns, list(choices), pages)
+
+
+def sorting_keys(
+    schema: ParquetSchema, keys: Sequence[SortingColumn | str]
+) -> list[tuple[int, bool, bool]]:
+    found = []
+    for key in keys:
+        name, descending, nulls_first = SortingColumn(key) if isinstance(key, str) else key
+        column, *others = schema.find_columns(name)
+        if others:
+            raise ValueError(f"the sorting column {name!r} is not one column, but several")
+        found.append((column.index, descending, nulls_first))
+    return found
+
+
+def _by_column(schema: ParquetSchema, option: object, default: object) -> list[Any]:
+    """An option's value for each column. `default` is for those that it does not name."""
+    if isinstance(option, tuple):
+        option = dict.fromkeys(option, True)
+    if not isinstance(option, Mapping):
+        return [option] * len(schema.columns)
+    values = [default] * len(schema.columns)
+    named = [(node, value) for name, value in option.items() for node in schema.find(name)]
+    for node, value in sorted(named, key=lambda pair: len(pair[0].parts)):
+        for column in node.columns():
+            values[column.index] = value
+    return values
+
+
+def _levels(schema: ParquetSchema, codecs: list[Codec], option: object) -> list[int]:
+    """One level for all columns applies to those whose codec has levels."""
+    is_named = isinstance(option, Mapping)
+    return [
+        check_level(codec, level)
+        if level is not None and (is_named or codec in LEVELS)
+        else LEVELS.get(codec, (0, 0, 0))[1]
+        for codec, level in zip(codecs, _by_column(schema, option, None), strict=True)
+    ]
+
+
+def _encoding(column: Node, name: str | None) -> int:
+    if name is None:
+        return Encoding.PLAIN
+    if column.physical_type not in _TYPES_OF_ENCODINGS[name]:
+        raise ValueError(
+            f"{name} cannot encode the {column.physical_type.name} column {column.path!r}"
+        )
+    return Encoding[name]
+
+
+def _order(column: Node) -> Order:
+    if kind := column.logical_type:
+        if kind.name in _LOGICAL_ORDERS:
+            return _LOGICAL_ORDERS[kind.name]
+        if kind.name == "INTEGER" and not kind.is_signed:
+            return Order.UNSIGNED
+        if kind.name == "DECIMAL" and column.physical_type is FIXED_LEN_BYTE_ARRAY:
+            return Order.BIG_ENDIAN_SIGNED
+    return _PHYSICAL_ORDERS[column.physical_type]
+
+
+def _categorical_flags(field: ArrowField) -> Iterator[bool]:
+    """Only dictionaries of strings and bytes read back as dictionaries."""
+    for child in field.children:
+        if child.children:
+            yield from _categorical_flags(child)
+        else:
+            yield child.dictionary is not None and child.dictionary.format[-1] in "uUzZ" and (
+                not child.dictionary.format.startswith("t")
+            )

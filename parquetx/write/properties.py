@@ -1,0 +1,177 @@
+"""The options of writing."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from parquetx.errors import UnsupportedError
+from parquetx.format.enums import Codec
+from parquetx.format.metadata import SortingColumn
+from parquetx.options import check_choice, check_flag, check_integer, check_names
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+# As in pyarrow, "lz4" means LZ4_RAW: the old LZ4 codec is only read.
+CODECS = {
+    "none": Codec.UNCOMPRESSED,
+    "uncompressed": Codec.UNCOMPRESSED,
+    "snappy": Codec.SNAPPY,
+    "zstd": Codec.ZSTD,
+    "gzip": Codec.GZIP,
+    "brotli": Codec.BROTLI,
+    "lz4": Codec.LZ4_RAW,
+    "lz4_raw": Codec.LZ4_RAW,
+}
+# Lowest, default and highest level.
+LEVELS = {
+    Codec.ZSTD: (-131_072, 1, 22),
+    Codec.GZIP: (0, 6, 9),
+    Codec.BROTLI: (0, 8, 11),
+    Codec.LZ4_RAW: (1, 1, 12),
+}
+ENCODINGS = (
+    "PLAIN",
+    "RLE",
+    "DELTA_BINARY_PACKED",
+    "DELTA_LENGTH_BYTE_ARRAY",
+    "DELTA_BYTE_ARRAY",
+    "BYTE_STREAM_SPLIT",
+)
+_LARGEST_PAGE = 1 << 30
+
+
+class FrozenMapping(Mapping[Key, Value]):
+    """Unlike a mapping proxy, it can be hashed and pickled."""
+
+    def __init__(self, entries: dict[Key, Value]) -> None:
+        self._entries = entries
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._entries.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriterProperties:
+    """How to write. Every writing function takes these as `properties=` and as keywords.
+
+    A mapping or a list gives an option column by column. A name covers all columns under it, and
+    the most specific name wins.
+    """
+
+    compression: str | Mapping[str, str | None] | None = "snappy"
+    compression_level: int | Mapping[str, int] | None = None
+    use_dictionary: bool | Sequence[str] | None = None
+    """By default, for every column that has no `column_encoding`."""
+    column_encoding: str | Mapping[str, str] | None = None
+    """With `use_dictionary` too, the encoding that follows once the dictionary is given up."""
+    write_statistics: bool | Sequence[str] = True
+    statistics_truncate_length: int = 64
+    max_row_group_length: int | None = None
+    """Rows in a row group: by default 1,048,576."""
+    data_page_version: Literal["1.0", "2.0"] = "1.0"
+    data_page_size: int = 1 << 20
+    max_rows_per_page: int = 20_000
+    dictionary_pagesize_limit: int = 1 << 20
+    write_page_index: bool = True
+    write_page_checksum: bool = False
+    store_schema: bool = True
+    store_decimal_as_integer: bool = False
+    sorting_columns: Sequence[SortingColumn | str] = ()
+    key_value_metadata: Mapping[Any, Any] | None = None
+    """Of str or bytes. Written together with the schema's own metadata."""
+    use_threads: bool = True
+
+    def __post_init__(self) -> None:
+        fields = vars(self)
+        for name, check in _CHECKS.items():
+            if fields[name] is not getattr(WriterProperties, name):
+                fields[name] = check(name, fields[name])
+        if isinstance(self.compression_level, int) and not isinstance(self.compression, Mapping):
+            check_level(CODECS[self.compression or "none"], self.compression_level)
+
+
+def check_level(codec: Codec, level: int) -> int:
+    if codec not in LEVELS:
+        raise ValueError(f"compression_level is {level}, but {codec.name} has no levels")
+    lowest, _, highest = LEVELS[codec]
+    return check_integer(f"compression_level for {codec.name}", level, lowest, highest)
+
+
+def check_key_values(name: str, pairs: object) -> Mapping[bytes, bytes]:
+    if not isinstance(pairs, Mapping):
+        raise TypeError(f"{name} must be a mapping, not {type(pairs).__name__}")
+
+    def encoded(text: object) -> bytes:
+        if not isinstance(text, str | bytes):
+            raise TypeError(f"{name} holds only str and bytes, not {text!r}")
+        return text.encode() if isinstance(text, str) else text
+
+    return FrozenMapping({encoded(key): encoded(value) for key, value in pairs.items()})
+
+
+def _per_column(check: Callable[[str, Any], object]) -> Callable[[str, Any], object]:
+    def check_each(name: str, value: Any) -> object:
+        if not isinstance(value, Mapping):
+            return check(name, value)
+        columns = check_names(name, value.keys())
+        return FrozenMapping({column: check(name, value[column]) for column in columns})
+
+    return check_each
+
+
+def _check_codec(name: str, value: object) -> str:
+    if isinstance(value, str) and value.lower() == "lzo":
+        raise UnsupportedError("LZO compression is not supported")
+    return check_choice(name, "none" if value is None else value, CODECS)
+
+
+def _check_flag_or_names(name: str, value: object) -> object:
+    return value if isinstance(value, bool) else check_names(name, value)
+
+
+def _check_sorting(name: str, keys: Any) -> tuple[SortingColumn, ...]:
+    if not isinstance(keys, str | SortingColumn) and isinstance(keys, Sequence):
+        checked = tuple(SortingColumn(key) if isinstance(key, str) else key for key in keys)
+        if all(isinstance(key, SortingColumn) and isinstance(key.column, str) for key in checked):
+            return checked
+    raise TypeError(f"{name} must be a list of column names or of SortingColumn, not {keys!r}")
+
+
+def _check_size(name: str, value: object) -> int:
+    return check_integer(name, value, 1, _LARGEST_PAGE)
+
+
+# Defaults are valid, so only the other values are checked.
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    "compression": _per_column(_check_codec),
+    "compression_level": _per_column(lambda name, level: check_integer(name, level, -(2**31))),
+    "use_dictionary": _check_flag_or_names,
+    "column_encoding": _per_column(lambda name, value: check_choice(name, value, ENCODINGS)),
+    "write_statistics": _check_flag_or_names,
+    "statistics_truncate_length": _check_size,
+    "max_row_group_length": check_integer,
+    "data_page_version": lambda name, value: check_choice(name, value, ("1.0", "2.0")),
+    "data_page_size": _check_size,
+    "max_rows_per_page": check_integer,
+    "dictionary_pagesize_limit": _check_size,
+    "write_page_index": check_flag,
+    "write_page_checksum": check_flag,
+    "store_schema": check_flag,
+    "store_decimal_as_integer": check_flag,
+    "sorting_columns": _check_sorting,
+    "key_value_metadata": check_key_values,
+    "use_threads": check_flag,
+}

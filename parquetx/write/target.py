@@ -1,0 +1,132 @@
+"""Where a file goes. A path gets its new content all at once, or not at all."""
+
+import contextlib
+import errno
+import io
+import os
+import stat
+from typing import Any, Protocol, TypeAlias
+
+from parquetx._core.io import CallbackSink, DescriptorSink, Sink
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+TargetLike: TypeAlias = "str | os.PathLike[str] | Writable"
+
+
+class Target(Protocol):
+    name: str | None
+    sink: Sink
+
+    def publish(self) -> None: ...
+
+    def discard(self) -> None:
+        """Release everything. Never raises."""
+
+
+def open_target(where: TargetLike) -> Target:
+    if isinstance(where, str | os.PathLike):
+        return _PathTarget(os.fsdecode(where))
+    if isinstance(where, io.TextIOBase):
+        raise TypeError("the file is open in text mode: open it with 'wb'")
+    if not hasattr(where, "write"):
+        raise TypeError(
+            f"cannot write to {type(where).__name__}: give a path or a binary file object"
+        )
+    return _ObjectTarget(where)
+
+
+class _ObjectTarget:
+    """A file object, which stays open. It need not be seekable."""
+
+    def __init__(self, file: Any) -> None:
+        def write_all(data: bytes) -> None:
+            written = file.write(data)
+            # Only a raw file may take less than it is given.
+            while isinstance(file, io.RawIOBase) and written != len(data):
+                if not written:
+                    raise BlockingIOError(errno.EAGAIN, "the file object takes no more bytes")
+                data = data[written:]
+                written = file.write(data)
+
+        name = getattr(file, "name", None)
+        self.name: str | None = name if isinstance(name, str) else None
+        self.sink: Sink = CallbackSink(write_all)
+        self._file = file
+
+    def publish(self) -> None:
+        if hasattr(self._file, "flush"):
+            self._file.flush()
+
+    def discard(self) -> None:
+        pass
+
+
+class _PathTarget:
+    """Written under a hidden name in the same folder, and then renamed."""
+
+    _descriptor: int | None = None
+    _temporary: str | None = None
+
+    def __init__(self, path: str) -> None:
+        self.name: str | None = path
+        self._process = os.getpid()
+        try:
+            self._descriptor = self._open(path)
+        except OSError as error:
+            self.discard()
+            raise OSError(error.errno, error.strerror, path) from None
+        self.sink: Sink = DescriptorSink(self._descriptor)
+
+    def _open(self, path: str) -> int:
+        try:
+            old = os.stat(path)
+        except FileNotFoundError:
+            old = None
+        if (old and not stat.S_ISREG(old.st_mode)) or not os.path.basename(path):
+            return os.open(path, os.O_WRONLY)  # a pipe or a device cannot be replaced
+        if old and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+        # Absolute, as the working directory may change; and a link keeps pointing to its file.
+        self._final = os.path.realpath(path) if os.path.islink(path) else _absolute(path)
+        folder, name = os.path.split(self._final)
+        temporary = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.tmp")
+        mode = stat.S_IMODE(old.st_mode) if old else 0o666
+        self._descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        self._temporary = temporary
+        if old:
+            with contextlib.suppress(OSError):  # only root may give a file away
+                os.fchown(self._descriptor, old.st_uid, old.st_gid)
+            with contextlib.suppress(OSError):  # some file systems have no modes
+                os.fchmod(self._descriptor, mode)
+        return self._descriptor
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    def publish(self) -> None:
+        self._close()
+        if self._temporary:
+            os.replace(self._temporary, self._final)
+            self._temporary = None
+
+    def discard(self) -> None:
+        with contextlib.suppress(OSError):
+            self._close()
+        temporary, self._temporary = self._temporary, None
+        if temporary and os.getpid() == self._process:  # a forked child does not own it
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)
+
+    __del__ = discard
+
+
+def _absolute(path: str) -> str:
+    """Unlike abspath, this leaves ".." alone, which may follow a link."""
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)

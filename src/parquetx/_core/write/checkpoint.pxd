@@ -1,0 +1,27 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.pool cimport Worker
+from parquetx._core.status cimport Error, Status
+from parquetx._core.write.chunk cimport EncodedChunk
+from parquetx._core.write.column cimport ColumnEncoder, Workspace
+from parquetx._core.write.page cimport OpenPage
+
+# An encoder's state between two rows. A zeroed struct is ready for `save_encoder`.
+cdef struct Checkpoint:
+    OpenPage page  # a copy
+    bint uses_dictionary
+    int64_t dictionary_count
+    EncodedChunk chunk  # only the sizes count
+
+
+# The encoder has no page in a workspace's queue.
+cdef Status save_encoder(
+    const ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
+) noexcept nogil
+cdef Status restore_encoder(
+    ColumnEncoder* encoder, const Checkpoint* checkpoint, Error* error
+) noexcept nogil
+cdef Status measure_encoder(
+    ColumnEncoder* encoder, int64_t* size, Workspace* workspace, Worker* worker
+) noexcept nogil
+cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil

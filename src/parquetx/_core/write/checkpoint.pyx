@@ -1,0 +1,72 @@
+"""Takes a column encoder back to an earlier row, as if the rows after it had never come."""
+
+from libc.string cimport memset
+
+from parquetx._core.encodings.interner cimport truncate_interner
+from parquetx._core.memory cimport Buffer, append, release
+from parquetx._core.write.chunk cimport chunk_size
+from parquetx._core.write.column cimport finish_chunk
+
+
+cdef Status copy_buffer(const Buffer* source, Buffer* target, Error* error) noexcept nogil:
+    target.size = 0
+    return source.size and append(target, source.data, source.size, error)
+
+
+cdef Status copy_page(const OpenPage* source, OpenPage* target, Error* error) noexcept nogil:
+    target.first_row, target.row_count = source.first_row, source.row_count
+    target.value_count = source.value_count
+    return (
+        copy_buffer(&source.repetitions, &target.repetitions, error)
+        or copy_buffer(&source.definitions, &target.definitions, error)
+        or copy_buffer(&source.values, &target.values, error)
+    )
+
+
+cdef void copy_sizes(const EncodedChunk* source, EncodedChunk* target) noexcept nogil:
+    target.dictionary_page.size = source.dictionary_page.size
+    target.pages.size = source.pages.size
+    target.records.size = source.records.size
+    target.bounds.size = source.bounds.size
+    target.histograms.size = source.histograms.size
+    target.uncompressed_size = source.uncompressed_size
+
+
+cdef Status save_encoder(
+    const ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
+) noexcept nogil:
+    checkpoint.uses_dictionary = encoder.uses_dictionary
+    checkpoint.dictionary_count = encoder.dictionary.count
+    copy_sizes(&encoder.chunk, &checkpoint.chunk)
+    return copy_page(&encoder.page, &checkpoint.page, error)
+
+
+cdef Status restore_encoder(
+    ColumnEncoder* encoder, const Checkpoint* checkpoint, Error* error
+) noexcept nogil:
+    """The encoder has only gone forward since the checkpoint, within the same chunk."""
+    encoder.uses_dictionary = checkpoint.uses_dictionary
+    truncate_interner(&encoder.dictionary, checkpoint.dictionary_count)
+    copy_sizes(&checkpoint.chunk, &encoder.chunk)
+    return copy_page(&checkpoint.page, &encoder.page, error)
+
+
+cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil:
+    release(&checkpoint.page.repetitions)
+    release(&checkpoint.page.definitions)
+    release(&checkpoint.page.values)
+
+
+cdef Status measure_encoder(
+    ColumnEncoder* encoder, int64_t* size, Workspace* workspace, Worker* worker
+) noexcept nogil:
+    """The exact bytes on disk if the chunk ended here, found by ending it and going back."""
+    cdef Checkpoint checkpoint
+    memset(&checkpoint, 0, sizeof(Checkpoint))
+    cdef Status status = save_encoder(encoder, &checkpoint, &worker.error) or finish_chunk(
+        encoder, workspace, worker
+    )
+    size[0] = chunk_size(&encoder.chunk)
+    status = status or restore_encoder(encoder, &checkpoint, &worker.error)
+    release_checkpoint(&checkpoint)
+    return status

@@ -1,0 +1,46 @@
+# A column chunk as it is produced: its bytes, and what its metadata and page index need.
+
+from libc.stdint cimport int64_t
+
+from parquetx._core.memory cimport Buffer, release
+from parquetx._core.write.statistics cimport Bounds
+
+cdef struct PageRecord:
+    int64_t size  # on disk, with its header
+    int64_t first_row
+    int64_t value_count  # nulls included
+    int64_t null_count
+    int64_t nan_count
+    int64_t byte_array_size
+    bint has_dictionary
+    Bounds bounds
+
+# Everything but the dictionary page only grows, so a shorter length is an earlier state.
+cdef struct EncodedChunk:
+    Buffer dictionary_page
+    Buffer pages
+    Buffer records  # a PageRecord for each data page
+    Buffer bounds
+    Buffer histograms  # for each data page, a count for each repetition and each definition level
+    int64_t uncompressed_size
+
+
+cdef inline int64_t page_count(const EncodedChunk* chunk) noexcept nogil:
+    return chunk.records.size // sizeof(PageRecord)
+
+
+cdef inline PageRecord* page_records(const EncodedChunk* chunk) noexcept nogil:
+    return <PageRecord*>chunk.records.data
+
+
+cdef inline int64_t chunk_size(const EncodedChunk* chunk) noexcept nogil:
+    return chunk.dictionary_page.size + chunk.pages.size
+
+
+cdef inline void release_chunk(EncodedChunk* chunk) noexcept nogil:
+    release(&chunk.dictionary_page)
+    release(&chunk.pages)
+    release(&chunk.records)
+    release(&chunk.bounds)
+    release(&chunk.histograms)
+    chunk.uncompressed_size = 0

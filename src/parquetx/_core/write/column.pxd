@@ -1,0 +1,48 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.arrow.abi cimport ArrowArray, Range
+from parquetx._core.encodings.interner cimport Interner
+from parquetx._core.memory cimport Buffer
+from parquetx._core.pool cimport Worker
+from parquetx._core.status cimport Status
+from parquetx._core.write.chunk cimport EncodedChunk
+from parquetx._core.write.compress cimport PageQueue
+from parquetx._core.write.input cimport Input
+from parquetx._core.write.page cimport OpenPage
+from parquetx._core.write.shred cimport Shredder
+from parquetx._core.write.spec cimport ColumnSpec
+from parquetx._core.write.values cimport Loader
+
+# One column chunk in the making. A zeroed struct is ready for `start_chunk`.
+cdef struct ColumnEncoder:
+    const ColumnSpec* spec
+    OpenPage page
+    bint uses_dictionary  # for the open page and those after it
+    Interner dictionary
+    EncodedChunk chunk
+
+# A thread's scratch memory. It holds nothing of an encoder between two of the calls below,
+# except that `append_rows` may leave pages in the queue until `flush_chunk`.
+cdef struct Workspace:
+    Shredder shredder
+    Loader loader
+    PageQueue queue
+    Buffer scratch
+    Buffer category_indices  # for each entry of a dictionary array, ours
+
+
+cdef void start_chunk(ColumnEncoder* encoder, const ColumnSpec* spec) noexcept nogil
+cdef Status append_rows(
+    ColumnEncoder* encoder, const Input* input, const ArrowArray* batch, Range rows,
+    Workspace* workspace, Worker* worker,
+) noexcept nogil
+cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil
+cdef Status finish_chunk(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil
+cdef void release_encoder(ColumnEncoder* encoder) noexcept nogil
+cdef void release_workspace(Workspace* workspace) noexcept nogil
+
+
+cdef inline int64_t rows_so_far(const ColumnEncoder* encoder) noexcept nogil:
+    return encoder.page.first_row + encoder.page.row_count

@@ -1,0 +1,290 @@
+"""The column encoder. It takes rows in any portions, and ends pages only between rows."""
+
+from libc.stdint cimport uint8_t, uint32_t
+
+from parquetx._core.arrow.abi cimport Span, bytes_at, is_binary, is_valid
+from parquetx._core.bits cimport bit_width
+from parquetx._core.encodings.dictionary cimport gather
+from parquetx._core.encodings.interner cimport (
+    intern_numbers,
+    intern_spans,
+    release_interner,
+    truncate_interner,
+)
+from parquetx._core.encodings.plain cimport encode_byte_array
+from parquetx._core.memory cimport append, extend, make_room, release
+from parquetx._core.parquet cimport BATCH, BATCH_ROOM
+from parquetx._core.status cimport FAILED, OK, Error
+from parquetx._core.write.chunk cimport page_count, page_records, release_chunk
+from parquetx._core.write.compress cimport (
+    RawPage,
+    enqueue_page,
+    flush_pages,
+    new_page,
+    release_queue,
+)
+from parquetx._core.write.page cimport encode_data_page, encode_dictionary_page, record_data_page
+from parquetx._core.write.shred cimport (
+    enter_batch,
+    find_present,
+    leaf_of,
+    plain_size,
+    release_shredder,
+    shred_rows,
+)
+from parquetx._core.write.spec cimport BYTE_ARRAYS, NUMBERS
+from parquetx._core.write.values cimport Slots, load_fixed, load_indices, load_spans, pad_spans
+
+cdef enum:
+    LARGEST_CATEGORIES = 1 << 30
+
+
+cdef void release_encoder(ColumnEncoder* encoder) noexcept nogil:
+    release(&encoder.page.repetitions)
+    release(&encoder.page.definitions)
+    release(&encoder.page.values)
+    release_interner(&encoder.dictionary)
+    release_chunk(&encoder.chunk)
+
+
+cdef void release_workspace(Workspace* workspace) noexcept nogil:
+    release_shredder(&workspace.shredder)
+    release(&workspace.loader.gathered)
+    release(&workspace.loader.converted)
+    release_queue(&workspace.queue)
+    release(&workspace.scratch)
+    release(&workspace.category_indices)
+
+
+cdef void start_page(OpenPage* page, int64_t first_row) noexcept nogil:
+    page.repetitions.size = page.definitions.size = page.values.size = 0
+    page.first_row, page.row_count, page.value_count = first_row, 0, 0
+
+
+cdef void start_chunk(ColumnEncoder* encoder, const ColumnSpec* spec) noexcept nogil:
+    """Forget any rows so far, but keep the scratch memory."""
+    encoder.spec, encoder.uses_dictionary = spec, spec.use_dictionary
+    start_page(&encoder.page, 0)
+    truncate_interner(&encoder.dictionary, 0)
+    release_chunk(&encoder.chunk)
+
+
+cdef Status close_page(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil:
+    cdef const ColumnSpec* spec = encoder.spec
+    cdef const Interner* dictionary = &encoder.dictionary if encoder.uses_dictionary else NULL
+    cdef OpenPage* page = &encoder.page
+    cdef Buffer* scratch = &workspace.scratch
+    if page.row_count == 0:
+        return OK
+    cdef RawPage* raw = new_page(&workspace.queue)
+    raw.record = page_count(&encoder.chunk)
+    if record_data_page(spec, page, dictionary, &encoder.chunk, scratch, &worker.error) or (
+        encode_data_page(spec, page, dictionary, raw, scratch, &worker.error)
+    ):
+        return FAILED
+    start_page(page, rows_so_far(encoder))
+    return enqueue_page(&workspace.queue, spec, &encoder.chunk, worker)
+
+
+cdef inline bint has_categories(const ColumnEncoder* encoder, const Input* input) noexcept nogil:
+    return (
+        encoder.uses_dictionary and encoder.spec.is_categorical
+        and input.index_width and is_binary(input.layout)
+    )
+
+
+cdef Status intern_categories(
+    ColumnEncoder* encoder, Workspace* workspace, Error* error
+) noexcept nogil:
+    """Enter the batch's whole dictionary, so that its rows need no hashing."""
+    cdef const ArrowArray* categories = leaf_of(&workspace.shredder).dictionary
+    cdef int64_t index, count = categories.length
+    cdef Span category
+    if make_room(&workspace.category_indices, 4 * count, error):
+        return FAILED
+    cdef uint32_t* indices = <uint32_t*>workspace.category_indices.data
+    for index in range(count):
+        if is_valid(categories, index):  # the rows that point to a null are nulls
+            category = bytes_at(categories, workspace.shredder.input.layout, index)
+            if pad_spans(&workspace.loader, &category, 1, error) or intern_spans(
+                &encoder.dictionary, &category, 1, indices + index, error
+            ):
+                return FAILED
+    return OK
+
+
+cdef Status hold_indices(
+    ColumnEncoder* encoder, const Slots* slots, Workspace* workspace, Error* error
+) noexcept nogil:
+    cdef const ColumnSpec* spec = encoder.spec
+    cdef int64_t index, count = slots.value_count
+    cdef uint32_t* indices = <uint32_t*>extend(&encoder.page.values, 4 * count, error)
+    cdef const uint8_t* values
+    cdef Span spans[BATCH]
+    if indices == NULL:
+        return FAILED
+    if has_categories(encoder, slots.input):
+        if load_indices(slots, indices, error):
+            return FAILED
+        gather(workspace.category_indices.data, 4, indices, count, <uint8_t*>indices)
+        return OK
+    if spec.holding == BYTE_ARRAYS:
+        return load_spans(&workspace.loader, slots, spans, error) or intern_spans(
+            &encoder.dictionary, spans, count, indices, error
+        )
+    if load_fixed(&workspace.loader, slots, spec, &values, error):
+        return FAILED
+    if spec.holding == NUMBERS:
+        return intern_numbers(&encoder.dictionary, values, spec.width, count, indices, error)
+    workspace.scratch.size = 0
+    if append(&workspace.scratch, values, count * spec.width, error):  # for its padding
+        return FAILED
+    for index in range(count):
+        spans[index] = Span(workspace.scratch.data + index * spec.width, spec.width)
+    return intern_spans(&encoder.dictionary, spans, count, indices, error)
+
+
+cdef Status hold_values(
+    ColumnEncoder* encoder, const Slots* slots, Workspace* workspace, Error* error
+) noexcept nogil:
+    cdef const ColumnSpec* spec = encoder.spec
+    cdef int64_t index, size = 0, count = slots.value_count
+    cdef const uint8_t* values
+    cdef uint8_t* target
+    cdef Span spans[BATCH]
+    if spec.holding != BYTE_ARRAYS:
+        return load_fixed(&workspace.loader, slots, spec, &values, error) or append(
+            &encoder.page.values, values, count * spec.width, error
+        )
+    if load_spans(&workspace.loader, slots, spans, error):
+        return FAILED
+    for index in range(count):
+        size += 4 + spans[index].size
+    target = extend(&encoder.page.values, size, error)
+    if target == NULL:
+        return FAILED
+    for index in range(count):
+        target = encode_byte_array(target, spans[index])
+    return OK
+
+
+cdef Status hold_range(
+    ColumnEncoder* encoder, Range reached, Workspace* workspace, Error* error
+) noexcept nogil:
+    cdef const Shredder* shredder = &workspace.shredder
+    cdef uint8_t present[BATCH_ROOM >> 3]
+    cdef Slots slots
+    cdef Range part
+    slots.input, slots.array = shredder.input, leaf_of(shredder)
+    while reached.count:
+        part = Range(reached.start, min(reached.count, BATCH))
+        reached = Range(part.start + part.count, reached.count - part.count)
+        slots.range = Range(part.start + shredder.leaf_shift, part.count)
+        slots.value_count = find_present(shredder, part, present)
+        slots.present = &present[0] if slots.value_count < part.count else NULL
+        if slots.value_count == 0:
+            continue
+        if encoder.uses_dictionary:
+            if hold_indices(encoder, &slots, workspace, error):
+                return FAILED
+        elif hold_values(encoder, &slots, workspace, error):
+            return FAILED
+        encoder.page.value_count += slots.value_count
+    return OK
+
+
+cdef Status hold_rows(
+    ColumnEncoder* encoder, Range rows, Workspace* workspace, Error* error
+) noexcept nogil:
+    cdef Buffer* ranges = &workspace.shredder.ranges
+    cdef size_t index
+    if shred_rows(&workspace.shredder, rows, error):
+        return FAILED
+    for index in range(ranges.size // sizeof(Range)):
+        if hold_range(encoder, (<Range*>ranges.data)[index], workspace, error):
+            return FAILED
+    encoder.page.row_count += rows.count
+    return OK
+
+
+cdef int64_t room_in_page(const ColumnEncoder* encoder) noexcept nogil:
+    cdef const OpenPage* page = &encoder.page
+    cdef int64_t size = page.values.size
+    if encoder.uses_dictionary:
+        size = page.value_count * max(bit_width(encoder.dictionary.count), 8) // 8
+    return encoder.spec.pages.size - size - (page.repetitions.size + page.definitions.size) // 8
+
+
+cdef int64_t rows_that_fit(
+    const ColumnEncoder* encoder, const Shredder* shredder, Range rows
+) noexcept nogil:
+    """How many of the rows to take in one step; 0 if the page should end first."""
+    cdef int64_t size, in_proportion, room = room_in_page(encoder)
+    rows.count = min(rows.count, BATCH, encoder.spec.pages.rows - encoder.page.row_count)
+    if room <= 0:
+        return 0
+    if has_categories(encoder, shredder.input) and encoder.spec.max_repetition == 0:
+        return min(rows.count, room)
+    while rows.count:
+        size = plain_size(shredder, rows)
+        if size <= room:
+            break
+        in_proportion = max(rows.count * room // size, 1)
+        rows.count = min(rows.count - 1, in_proportion)
+    return rows.count if rows.count or encoder.page.row_count else 1
+
+
+cdef inline bint dictionary_is_full(const ColumnEncoder* encoder) noexcept nogil:
+    cdef const ColumnSpec* spec = encoder.spec
+    cdef const Interner* dictionary = &encoder.dictionary
+    cdef int64_t size = dictionary.count * spec.plain_width or (
+        dictionary.values.size + 4 * dictionary.count
+    )
+    return size >= (LARGEST_CATEGORIES if spec.is_categorical else spec.pages.dictionary_size)
+
+
+cdef Status append_rows(
+    ColumnEncoder* encoder, const Input* input, const ArrowArray* batch, Range rows,
+    Workspace* workspace, Worker* worker,
+) noexcept nogil:
+    cdef Shredder* shredder = &workspace.shredder
+    cdef int64_t step
+    enter_batch(shredder, input, batch)
+    shredder.repetitions = &encoder.page.repetitions if encoder.spec.max_repetition else NULL
+    shredder.definitions = &encoder.page.definitions if encoder.spec.max_definition else NULL
+    if has_categories(encoder, input) and intern_categories(encoder, workspace, &worker.error):
+        return FAILED
+    while rows.count:
+        step = rows_that_fit(encoder, shredder, rows)
+        if step and hold_rows(encoder, Range(rows.start, step), workspace, &worker.error):
+            return FAILED
+        rows = Range(rows.start + step, rows.count - step)
+        if step == 0 and close_page(encoder, workspace, worker):
+            return FAILED
+        if encoder.uses_dictionary and dictionary_is_full(encoder):
+            if close_page(encoder, workspace, worker):
+                return FAILED
+            encoder.uses_dictionary = False
+    return OK
+
+
+cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil:
+    """Take the encoder's closed pages out of the workspace. Its open page stays open."""
+    return flush_pages(&workspace.queue, encoder.spec, &encoder.chunk, worker)
+
+
+cdef Status finish_chunk(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil:
+    """Afterwards `encoder.chunk` is complete."""
+    cdef EncodedChunk* chunk = &encoder.chunk
+    if close_page(encoder, workspace, worker):
+        return FAILED
+    if page_count(chunk) and page_records(chunk)[0].has_dictionary and (
+        encode_dictionary_page(
+            encoder.spec, &encoder.dictionary, new_page(&workspace.queue), &worker.error
+        )
+        or enqueue_page(&workspace.queue, encoder.spec, chunk, worker)
+    ):
+        return FAILED
+    return flush_chunk(encoder, workspace, worker)

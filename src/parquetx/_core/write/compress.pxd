@@ -1,0 +1,33 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE
+from parquetx._core.memory cimport Buffer
+from parquetx._core.pool cimport Worker
+from parquetx._core.status cimport Status
+from parquetx._core.thrift.page_header cimport PageHeader
+from parquetx._core.write.chunk cimport EncodedChunk
+from parquetx._core.write.spec cimport ColumnSpec
+
+cdef enum:
+    QUEUE_LENGTH = 4 * BLOCKS_AT_ONCE
+
+cdef struct RawPage:
+    PageHeader header  # all but its sizes and its checksum
+    int64_t record  # its position among the chunk's data pages
+    Buffer body
+    Buffer compressed
+
+# Encoded pages of one chunk that wait to be compressed together. A zeroed struct is empty.
+cdef struct PageQueue:
+    RawPage pages[QUEUE_LENGTH]
+    int count
+
+
+cdef RawPage* new_page(PageQueue* queue) noexcept nogil
+cdef Status enqueue_page(
+    PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
+) noexcept nogil
+cdef Status flush_pages(
+    PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
+) noexcept nogil
+cdef void release_queue(PageQueue* queue) noexcept nogil

@@ -1,0 +1,157 @@
+"""From encoded pages to a chunk's bytes: compression, checksums and headers."""
+
+from libc.stdint cimport INT32_MAX
+from libc.string cimport memset
+
+from parquetx._core.arrow.abi cimport Span
+from parquetx._core.codecs.block cimport Block
+from parquetx._core.codecs.codec cimport compress, compress_bound, page_checksum
+from parquetx._core.memory cimport append, make_room, release
+from parquetx._core.parquet cimport DATA_PAGE_V2, DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
+from parquetx._core.pool cimport check_in, has_idle_threads, share_jobs
+from parquetx._core.status cimport FAILED, LIMIT, OK, Error, fail
+from parquetx._core.thrift.page_header cimport write_page_header
+from parquetx._core.write.chunk cimport page_records
+
+cdef enum:
+    MOST_QUEUED_BYTES = 8 << 20
+    SMALLEST_SHARED_WORK = 128 << 10
+
+cdef struct Compression:
+    const ColumnSpec* spec
+    Block blocks[QUEUE_LENGTH]
+    int count
+    int per_job
+
+
+cdef void release_queue(PageQueue* queue) noexcept nogil:
+    cdef int index
+    for index in range(QUEUE_LENGTH):
+        release(&queue.pages[index].body)
+        release(&queue.pages[index].compressed)
+
+
+cdef RawPage* new_page(PageQueue* queue) noexcept nogil:
+    """An empty page for the caller to fill, and then to add with `enqueue_page`."""
+    cdef RawPage* page = &queue.pages[queue.count]
+    memset(&page.header, 0, sizeof(PageHeader))
+    page.body.size = 0
+    return page
+
+
+cdef int64_t queued_bytes(const PageQueue* queue) noexcept nogil:
+    cdef int64_t size = 0
+    cdef int index
+    for index in range(queue.count):
+        size += queue.pages[index].body.size
+    return size
+
+
+cdef Status enqueue_page(
+    PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
+) noexcept nogil:
+    """Pages wait only where a batch is of use, since a fresh page is still in the cache."""
+    cdef int wanted = BLOCKS_AT_ONCE
+    if spec.codec != UNCOMPRESSED and has_idle_threads(worker):
+        wanted = QUEUE_LENGTH
+    elif spec.codec == UNCOMPRESSED or spec.codec == ZSTD:
+        wanted = 1
+    queue.count += 1
+    if queue.count < wanted and queued_bytes(queue) < MOST_QUEUED_BYTES:
+        return OK
+    return flush_pages(queue, spec, chunk, worker)
+
+
+cdef inline int64_t level_size(const RawPage* page) noexcept nogil:
+    """Of the levels that a version 2 page keeps uncompressed."""
+    return page.header.repetition_size + page.header.definition_size
+
+
+cdef Status compress_some(void* context, int64_t job, Worker* worker) noexcept nogil:
+    cdef Compression* work = <Compression*>context
+    cdef int first = job * work.per_job
+    return compress(
+        work.spec.codec, work.spec.level, work.blocks + first,
+        min(work.per_job, work.count - first), &worker.error,
+    )
+
+
+cdef Status compress_queue(PageQueue* queue, const ColumnSpec* spec, Worker* worker) noexcept nogil:
+    cdef Compression work
+    cdef RawPage* page
+    cdef int64_t size, room
+    cdef int index
+    for index in range(queue.count):
+        page = &queue.pages[index]
+        size = page.body.size - level_size(page)
+        room = compress_bound(spec.codec, size)
+        if make_room(&page.compressed, room, &worker.error):
+            return FAILED
+        work.blocks[index] = Block(page.body.data + level_size(page), size, page.compressed.data, room)
+    work.spec, work.count, work.per_job = spec, queue.count, BLOCKS_AT_ONCE
+    if has_idle_threads(worker) and queued_bytes(queue) >= SMALLEST_SHARED_WORK:
+        work.per_job = 2 if spec.codec == SNAPPY else 1
+        if share_jobs(compress_some, &work, (work.count - 1) // work.per_job + 1, worker):
+            return FAILED
+    else:
+        for index in range((work.count - 1) // work.per_job + 1):
+            if compress_some(&work, index, worker):
+                return FAILED
+    for index in range(queue.count):
+        queue.pages[index].compressed.size = work.blocks[index].target_size
+    return OK
+
+
+cdef Status too_large(Error* error) noexcept nogil:
+    return fail(error, LIMIT, "one row needs a page of more than 2 GiB, the format's limit")
+
+
+cdef Status emit_page(
+    RawPage* page, const ColumnSpec* spec, EncodedChunk* chunk, Error* error
+) noexcept nogil:
+    cdef PageHeader* header = &page.header
+    cdef Buffer* output = &chunk.dictionary_page if header.type == DICTIONARY_PAGE else &chunk.pages
+    cdef Span levels = Span(page.body.data, level_size(page))
+    cdef Span values = Span(levels.data + levels.size, page.body.size - levels.size)
+    cdef int64_t start = output.size
+    # Only a version 2 page can say that compression was not worth it.
+    header.is_compressed = spec.codec != UNCOMPRESSED and (
+        header.type != DATA_PAGE_V2 or page.compressed.size < values.size
+    )
+    if header.is_compressed:
+        values = Span(page.compressed.data, page.compressed.size)
+    header.uncompressed_size, header.compressed_size = page.body.size, levels.size + values.size
+    header.has_checksum = spec.pages.with_checksum
+    if header.has_checksum and (
+        page_checksum(levels.data, levels.size, &header.checksum, error)
+        or page_checksum(values.data, values.size, &header.checksum, error)
+    ):
+        return FAILED
+    if write_page_header(header, output, error):
+        return FAILED
+    chunk.uncompressed_size += output.size - start + page.body.size
+    if append(output, levels.data, levels.size, error) or append(
+        output, values.data, values.size, error
+    ):
+        return FAILED
+    if header.type != DICTIONARY_PAGE:
+        page_records(chunk)[page.record].size = output.size - start
+    return OK if output.size - start <= INT32_MAX else too_large(error)
+
+
+cdef Status flush_pages(
+    PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
+) noexcept nogil:
+    cdef int index
+    if queue.count == 0:
+        return OK
+    for index in range(queue.count):
+        if max(queue.pages[index].body.size, queue.pages[index].header.value_count) > INT32_MAX:
+            return too_large(&worker.error)
+    if check_in(worker) or (spec.codec != UNCOMPRESSED and compress_queue(queue, spec, worker)):
+        return FAILED
+    for index in range(queue.count):
+        if emit_page(&queue.pages[index], spec, chunk, &worker.error):
+            return FAILED
+    queue.count = 0
+    return OK

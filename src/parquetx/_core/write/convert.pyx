@@ -1,0 +1,179 @@
+"""From Arrow's numbers to those that the encoder holds. No conversion may change a value."""
+
+from libc.math cimport INFINITY, NAN, ldexp
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from parquetx._core cimport parquet
+from parquetx._core.bits cimport load16, load64, multiply_overflows, store64, swap_bytes
+from parquetx._core.status cimport OK, SCHEMA, fail
+from parquetx._core.write.input cimport FLOATING_POINT, SIGNED_INTEGER, unsigned_at
+from parquetx._core.write.spec cimport NUMBERS
+
+cdef enum:
+    LIMBS = 9  # of 32 bits: a 256-bit decimal, and one to tell when it has overflowed
+
+
+cdef Status out_of_range(Error* error) noexcept nogil:
+    return fail(error, SCHEMA, "a value is too large for the column's type")
+
+
+cdef inline int64_t integer_at(
+    const uint8_t* source, int width, bint is_signed, int64_t index
+) noexcept nogil:
+    cdef int spare_bits = 64 - 8 * width if is_signed else 0
+    return <int64_t>(unsigned_at(source, width, index) << spare_bits) >> spare_bits
+
+
+cdef inline void widen(
+    const uint8_t* source, int width, bint is_signed, int64_t count, int32_t* target
+) noexcept nogil:
+    cdef int64_t index
+    for index in range(count):
+        target[index] = <int32_t>integer_at(source, width, is_signed, index)
+
+
+cdef Status convert_integers(
+    const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
+    uint8_t* target, Error* error,
+) noexcept nogil:
+    cdef bint is_signed = input.meaning == SIGNED_INTEGER
+    cdef int64_t index, value, multiplier = input.multiplier
+    if spec.width == 4 and multiplier == 1 and input.width <= 2:
+        if input.width == 1:
+            widen(source, 1, is_signed, count, <int32_t*>target)
+        else:
+            widen(source, 2, is_signed, count, <int32_t*>target)
+        return OK
+    for index in range(count):
+        value = integer_at(source, input.width, is_signed, index)
+        if multiplier < 0:
+            if value % -multiplier:
+                return fail(error, SCHEMA, "a date64 value is not a whole day")
+            value //= -multiplier
+        elif multiply_overflows(value, multiplier, &value):
+            return out_of_range(error)
+        if spec.width == 4 and value != <int32_t>value:
+            return out_of_range(error)
+        store64(target + index * spec.width, value)
+    return OK
+
+
+cdef inline double half_to_double(uint32_t bits) noexcept nogil:
+    cdef int exponent = (bits >> 10) & 31, fraction = bits & 1023
+    cdef double size
+    if exponent == 31:
+        size = NAN if fraction else INFINITY
+    else:
+        size = ldexp(fraction + 1024, exponent - 25) if exponent else ldexp(fraction, -24)
+    return -size if bits >> 15 else size
+
+
+cdef void convert_to_floats(
+    const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
+    uint8_t* target,
+) noexcept nogil:
+    cdef int64_t index
+    cdef double value
+    cdef float single
+    for index in range(count):
+        if input.meaning != FLOATING_POINT:
+            value = integer_at(source, input.width, input.meaning == SIGNED_INTEGER, index)
+        elif input.width == 2:
+            value = half_to_double(load16(source + 2 * index))
+        else:
+            memcpy(&single, source + 4 * index, 4)
+            value = single
+        if spec.width == 4:
+            (<float*>target)[index] = <float>value
+        else:
+            (<double*>target)[index] = value
+
+
+cdef bint narrow_decimals(
+    const uint8_t* source, int64_t count, int size, int64_t* target
+) noexcept nogil:
+    """128-bit decimals that should fit in `size` bytes, up to 8. False if one does not."""
+    cdef uint64_t stray = 0, beyond = 0
+    cdef int64_t index, value
+    for index in range(count):
+        value = target[index] = load64(source + 16 * index)
+        stray |= load64(source + 16 * index + 8) ^ (value >> 63)
+        beyond |= value ^ (value >> 63)
+    return stray == 0 and beyond >> (8 * size - 1) == 0
+
+
+cdef bint reverse_decimals(
+    const uint8_t* source, int64_t count, int size, uint8_t* target
+) noexcept nogil:
+    """128-bit decimals to 9 to 16 big-endian bytes. False if one does not fit."""
+    cdef int spare_bits = 128 - 8 * size
+    cdef uint64_t beyond = 0
+    cdef int64_t index, high
+    for index in range(count):
+        high = load64(source + 16 * index + 8)
+        beyond |= high ^ (high >> 63)
+        store64(target + index * size, swap_bytes(<uint64_t>high << spare_bits))
+        store64(target + (index + 1) * size - 8, swap_bytes(load64(source + 16 * index)))
+    return beyond >> (63 - spare_bits) == 0
+
+
+cdef bint convert_any_decimal(
+    const Input* input, const ColumnSpec* spec, const uint8_t* source, uint8_t* target
+) noexcept nogil:
+    """One integer or decimal of any width, rescaled. False if it does not fit."""
+    cdef uint32_t limbs[LIMBS]
+    cdef uint8_t* digits = <uint8_t*>limbs
+    cdef bint is_negative = input.meaning == SIGNED_INTEGER and source[input.width - 1] >> 7
+    cdef uint8_t sign = -is_negative
+    cdef uint64_t carry
+    cdef int index
+    for index in range(4 * LIMBS):
+        digits[index] = source[index] if index < input.width else sign
+    for _ in range(input.extra_digits):
+        carry = 0
+        for index in range(LIMBS):
+            carry += <uint64_t>limbs[index] * 10
+            limbs[index] = <uint32_t>carry
+            carry >>= 32
+        if digits[4 * LIMBS - 1] != sign:
+            return False
+    for index in range(spec.plain_width, 4 * LIMBS):
+        if digits[index] != sign:
+            return False
+    for index in range(spec.width):
+        target[index] = digits[index if spec.holding == NUMBERS else spec.width - 1 - index]
+    return digits[spec.plain_width - 1] >> 7 == is_negative
+
+
+cdef Status convert_decimals(
+    const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
+    uint8_t* target, Error* error,
+) noexcept nogil:
+    cdef bint fits = True, is_usual = input.width == 16 and input.extra_digits == 0
+    cdef int64_t index
+    if is_usual and spec.holding == NUMBERS:
+        fits = narrow_decimals(source, count, spec.plain_width, <int64_t*>target)
+        for index in range(count if spec.width == 4 else 0):
+            (<int32_t*>target)[index] = (<int64_t*>target)[index]
+    elif is_usual and spec.width <= 16:
+        fits = reverse_decimals(source, count, spec.width, target)
+    else:
+        for index in range(count):
+            fits &= convert_any_decimal(
+                input, spec, source + index * input.width, target + index * spec.width
+            )
+    return OK if fits else fail(error, SCHEMA, "a decimal has more digits than its precision")
+
+
+cdef Status convert_values(
+    const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
+    uint8_t* target, Error* error,
+) noexcept nogil:
+    """`target` has room for `count` values of at least eight bytes."""
+    if spec.physical == parquet.FLOAT or spec.physical == parquet.DOUBLE:
+        convert_to_floats(input, spec, source, count, target)
+        return OK
+    if input.extra_digits >= 0:
+        return convert_decimals(input, spec, source, count, target, error)
+    return convert_integers(input, spec, source, count, target, error)

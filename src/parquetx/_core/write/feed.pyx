@@ -1,0 +1,115 @@
+"""Feeds rows to a column encoder, and finds out early whether its dictionary will lose.
+
+Among m values drawn from n distinct ones, about m * m / (2 * n) are repeats. Fewer repeats than
+that, for the largest n at which a dictionary pays, mean that it will not. As the first rows
+cannot show a long cycle, rows from all over the input get a say too.
+"""
+
+from parquetx._core.arrow.abi cimport Range
+from parquetx._core.status cimport FAILED, OK
+from parquetx._core.write.chunk cimport page_count, page_records
+from parquetx._core.write.column cimport append_rows, rows_so_far, start_chunk
+
+cdef enum:
+    FEWEST_TRIAL_VALUES = 128
+    TRIAL_VALUES = 4096
+    SCATTERED_VALUES = 1024
+
+
+cdef Status append_part(
+    ColumnEncoder* encoder, const Input* input, Rows rows, Range part, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil:
+    cdef int64_t count
+    rows.start, rows.count = rows.start + part.start, part.count
+    while rows.count:
+        rows = from_first_batch(rows)
+        count = min(rows.count, rows.batches.length - rows.start)
+        if append_rows(
+            encoder, input, rows.batches.array, Range(rows.batches.start + rows.start, count),
+            workspace, worker,
+        ):
+            return FAILED
+        rows.start += count
+        rows.count -= count
+    return OK
+
+
+cdef int64_t values_so_far(const ColumnEncoder* encoder) noexcept nogil:
+    cdef int64_t page, count = encoder.page.value_count
+    for page in range(page_count(&encoder.chunk)):
+        count += page_records(&encoder.chunk)[page].value_count
+        count -= page_records(&encoder.chunk)[page].null_count
+    return count
+
+
+cdef Status append_trial_rows(
+    ColumnEncoder* encoder, const Input* input, Rows rows, Workspace* workspace, Worker* worker
+) noexcept nogil:
+    """Up to a quarter of the rows, until they have given TRIAL_VALUES values."""
+    cdef int64_t step = 1 if encoder.spec.max_repetition else TRIAL_VALUES, done = 0
+    while done < rows.count // 4 and values_so_far(encoder) < TRIAL_VALUES:
+        step = min(max(step, done), rows.count // 4 - done)
+        if append_part(encoder, input, rows, Range(done, step), workspace, worker):
+            return FAILED
+        done += step
+    return OK
+
+
+cdef double most_distinct_values(
+    const ColumnEncoder* encoder, int64_t row_count, bint are_last
+) noexcept nogil:
+    """The number of distinct values, in what the rows are drawn from, up to which indices pay."""
+    cdef double entry_size = encoder.spec.plain_width or (
+        4 + <double>encoder.dictionary.values.size / encoder.dictionary.count
+    )
+    # A dictionary that holds half of them when it is full has still saved something.
+    cdef double most = 2 * encoder.spec.pages.dictionary_size / entry_size
+    if are_last:  # with three times as many as there are values, 85% of those are distinct
+        return min(most, 3.0 * values_so_far(encoder) / rows_so_far(encoder) * row_count)
+    return most
+
+
+cdef Status try_dictionary(
+    ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil:
+    """Leaves the encoder with some of the first rows, or with none."""
+    if append_trial_rows(encoder, input, rows, workspace, worker):
+        return FAILED
+    cdef int64_t tried = rows_so_far(encoder), values = values_so_far(encoder)
+    cdef int64_t distinct = encoder.dictionary.count, scattered = 0, visits = 0, row
+    if not encoder.uses_dictionary or values < (FEWEST_TRIAL_VALUES if are_last else TRIAL_VALUES):
+        return OK
+    cdef double most = most_distinct_values(encoder, rows.count, are_last)
+    if values - distinct >= <double>values * values / (2 * most):
+        return OK
+
+    if values >= TRIAL_VALUES:
+        while scattered < SCATTERED_VALUES and visits < min(SCATTERED_VALUES, tried):
+            visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
+            row = tried + <int64_t>((visits * 0.6180339887498949) % 1 * (rows.count - tried))
+            if append_part(encoder, input, rows, Range(row, 1), workspace, worker):
+                return FAILED
+            scattered = values_so_far(encoder) - values
+    cdef bint may_pay = encoder.uses_dictionary and (
+        scattered - (encoder.dictionary.count - distinct) > <double>scattered * distinct / most
+    )
+    workspace.queue.count = 0
+    start_chunk(encoder, encoder.spec)
+    encoder.uses_dictionary = may_pay
+    return OK
+
+
+cdef Status feed_encoder(
+    ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil:
+    """`are_last` tells that the chunk ends after these rows."""
+    cdef int64_t before = rows_so_far(encoder)
+    if before == 0 and encoder.uses_dictionary and not encoder.spec.is_categorical and (
+        try_dictionary(encoder, input, rows, are_last, workspace, worker)
+    ):
+        return FAILED
+    cdef int64_t done = rows_so_far(encoder) - before
+    return append_part(encoder, input, rows, Range(done, rows.count - done), workspace, worker)

@@ -1,0 +1,53 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from parquetx._core.arrow.abi cimport ArrowArray, Layout
+from parquetx._core.bits cimport load16, load32, load64
+
+cdef enum:
+    MAX_DEPTH = 256  # levels are held in bytes
+
+# What the bytes of an Arrow value mean, as far as converting them goes.
+cpdef enum Meaning:
+    AS_STORED
+    SIGNED_INTEGER
+    UNSIGNED_INTEGER
+    FLOATING_POINT
+
+# One Arrow array on the way from a record batch down to a leaf.
+cdef struct Step:
+    int child  # its position in its parent
+    Layout layout
+    int64_t list_size
+    bint nullable  # in the file
+    uint8_t valid_level  # the definition level of a slot that is not null
+    uint8_t repetition  # the repetition level that starts another slot
+
+# Where one column's values lie in record batches of one schema. An all-null array ends the steps.
+cdef struct Input:
+    const Step* steps
+    int depth
+    int tail  # the first step below the last list
+    int index_width  # 0 unless the leaf is a dictionary array
+    Layout layout  # of the leaf's values
+    int64_t width
+    Meaning meaning
+    int64_t multiplier  # for the file's unit; negative to divide
+    int extra_digits  # for the scale of a decimal column; -1 for any other column
+
+
+cdef class Inputs:
+    cdef Input* inputs
+    cdef Step* steps
+    cdef int count
+
+
+cdef inline uint64_t unsigned_at(const void* values, int width, int64_t index) noexcept nogil:
+    cdef const uint8_t* value = <const uint8_t*>values + index * width
+    if width == 4:
+        return load32(value)
+    return value[0] if width == 1 else load16(value) if width == 2 else load64(value)
+
+
+cdef inline uint64_t index_at(const Input* input, const ArrowArray* leaf, int64_t slot) noexcept nogil:
+    """Unchecked against the dictionary's length."""
+    return unsigned_at(leaf.buffers[1], input.index_width, leaf.offset + slot)

@@ -1,0 +1,26 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.io cimport Sink
+from parquetx._core.memory cimport Buffer
+from parquetx._core.status cimport Error, Status
+from parquetx._core.write.chunk cimport EncodedChunk
+from parquetx._core.write.spec cimport ColumnSpecs
+
+
+@cython.final
+cdef class Ledger:
+    cdef Sink sink
+    cdef ColumnSpecs columns
+    cdef readonly int64_t row_count
+    cdef int next_column
+    cdef Buffer pending  # small pieces on their way to the sink
+    cdef Buffer row_groups
+    cdef Buffer chunks
+    cdef Buffer metadata
+    cdef Buffer column_indexes
+    cdef Buffer offset_indexes
+
+    cdef Status add_chunk(self, const EncodedChunk* chunk, int64_t rows, Error* error) noexcept nogil
+    cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil
+    cdef Status drain(self, Error* error) noexcept nogil

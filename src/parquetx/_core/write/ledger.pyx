@@ -1,0 +1,192 @@
+"""Writes finished chunks to the sink, and keeps what the page index and the footer say of them."""
+
+cimport cython
+
+from parquetx._core.memory cimport append, end_of, release
+from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
+from parquetx._core.thrift.compact cimport (
+    STRUCT,
+    Writer,
+    begin_struct,
+    end_struct,
+    put_bool_field,
+    put_field,
+    put_i32_field,
+    put_i64_field,
+    put_list_field,
+    put_list_header,
+    put_raw,
+    thrift_writer,
+)
+from parquetx._core.write.chunk cimport chunk_size
+from parquetx._core.write.metadata cimport (
+    write_column_index,
+    write_column_metadata,
+    write_offset_index,
+)
+from parquetx._core.write.spec cimport ColumnSpec
+
+cdef enum:
+    WRITE_SIZE = 256 << 10
+
+cdef struct RowGroupEntry:
+    int64_t row_count
+    int64_t offset
+    int64_t size
+    int64_t uncompressed_size
+
+# The sizes of a chunk's parts of the three buffers.
+cdef struct ChunkEntry:
+    int64_t metadata
+    int64_t column_index
+    int64_t offset_index
+
+
+@cython.final
+cdef class Ledger:
+    """Takes chunks in file order, from one thread at a time."""
+
+    def __cinit__(self, Sink sink not None, ColumnSpecs columns not None):
+        self.sink, self.columns = sink, columns
+
+    def __dealloc__(self):
+        release(&self.pending)
+        release(&self.row_groups)
+        release(&self.chunks)
+        release(&self.metadata)
+        release(&self.column_indexes)
+        release(&self.offset_indexes)
+
+    cdef Status drain(self, Error* error) noexcept nogil:
+        cdef int64_t size = self.pending.size
+        self.pending.size = 0
+        return self.sink.put(self.pending.data, size, error)
+
+    cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
+        if self.pending.size + size > WRITE_SIZE and self.drain(error):
+            return FAILED
+        if size > WRITE_SIZE // 2:
+            return self.drain(error) or self.sink.put(data, size, error)
+        return append(&self.pending, data, size, error)
+
+    cdef Status add_chunk(
+        self, const EncodedChunk* chunk, int64_t rows, Error* error
+    ) noexcept nogil:
+        cdef const ColumnSpec* spec = &self.columns.specs[self.next_column]
+        cdef int64_t offset = self.sink.position + self.pending.size
+        cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
+        cdef ChunkEntry before = sizes_of(self), entry
+        if self.next_column == 0:
+            if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
+                return FAILED
+            self.row_count += rows
+        self.next_column = (self.next_column + 1) % self.columns.count
+        cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&self.row_groups) - 1
+        group.size += chunk_size(chunk)
+        group.uncompressed_size += chunk.uncompressed_size
+
+        if write_column_metadata(spec, chunk, offset, &self.metadata, error):
+            return FAILED
+        if spec.pages.with_index and (
+            write_column_index(spec, chunk, &self.column_indexes, error)
+            or write_offset_index(spec, chunk, offset, &self.offset_indexes, error)
+        ):
+            return FAILED
+        entry = sizes_of(self)
+        entry.metadata -= before.metadata
+        entry.column_index -= before.column_index
+        entry.offset_index -= before.offset_index
+        return (
+            append(&self.chunks, &entry, sizeof(ChunkEntry), error)
+            or self.put(chunk.dictionary_page.data, chunk.dictionary_page.size, error)
+            or self.put(chunk.pages.data, chunk.pages.size, error)
+        )
+
+    def write(self, bytes data not None, bint flush=False):
+        """Add bytes that are no chunk, such as the magic number and the footer."""
+        cdef const uint8_t* start = data
+        cdef int64_t size = len(data)
+        cdef Error error
+        cdef Status status
+        reset_error(&error)
+        with nogil:
+            status = self.put(start, size, &error) or (flush and self.drain(&error))
+        if status:
+            raise to_exception(&error)
+
+    def finish(self, list sorting_columns not None):
+        """Write the page index, and give the footer's list of row groups.
+
+        A sorting column is (column index, descending, nulls first).
+        """
+        cdef ChunkEntry position = ChunkEntry(0, self.sink.position + self.pending.size, 0)
+        cdef int64_t index, count = self.row_groups.size // sizeof(RowGroupEntry)
+        cdef Buffer encoded = Buffer(NULL, 0, 0)
+        cdef Error error
+        reset_error(&error)
+        cdef Writer writer = thrift_writer(&encoded, &error)
+        position.offset_index = position.column_index + self.column_indexes.size
+        with nogil:
+            writer.status = (
+                self.put(self.column_indexes.data, self.column_indexes.size, &error)
+                or self.put(self.offset_indexes.data, self.offset_indexes.size, &error)
+            )
+        try:
+            put_list_header(&writer, STRUCT, count)
+            for index in range(count):
+                put_row_group(&writer, self, index, &position, sorting_columns)
+            if writer.status:
+                raise to_exception(&error)
+            return encoded.data[:encoded.size]
+        finally:
+            release(&encoded)
+
+
+cdef inline ChunkEntry sizes_of(Ledger ledger) noexcept nogil:
+    return ChunkEntry(ledger.metadata.size, ledger.column_indexes.size, ledger.offset_indexes.size)
+
+
+cdef void put_column_chunk(
+    Writer* writer, const uint8_t* metadata, ChunkEntry entry, ChunkEntry* position
+) noexcept:
+    """`position` is that in `metadata`, and those of the two indexes in the file."""
+    begin_struct(writer)
+    put_i64_field(writer, 2, 0)
+    put_field(writer, 3, STRUCT)
+    put_raw(writer, metadata + position.metadata, entry.metadata)
+    if entry.offset_index:
+        put_i64_field(writer, 4, position.offset_index)
+        put_i32_field(writer, 5, entry.offset_index)
+    if entry.column_index:
+        put_i64_field(writer, 6, position.column_index)
+        put_i32_field(writer, 7, entry.column_index)
+    end_struct(writer)
+    position.metadata += entry.metadata
+    position.column_index += entry.column_index
+    position.offset_index += entry.offset_index
+
+
+cdef int put_row_group(
+    Writer* writer, Ledger ledger, int64_t index, ChunkEntry* position, list sorting_columns
+) except -1:
+    cdef RowGroupEntry group = (<RowGroupEntry*>ledger.row_groups.data)[index]
+    cdef const ChunkEntry* entries = <ChunkEntry*>ledger.chunks.data + index * ledger.columns.count
+    cdef int column
+    begin_struct(writer)
+    put_list_field(writer, 1, STRUCT, ledger.columns.count)
+    for column in range(ledger.columns.count):
+        put_column_chunk(writer, ledger.metadata.data, entries[column], position)
+    put_i64_field(writer, 2, group.uncompressed_size)
+    put_i64_field(writer, 3, group.row_count)
+    if sorting_columns:
+        put_list_field(writer, 4, STRUCT, len(sorting_columns))
+    for column, descending, nulls_first in sorting_columns:
+        begin_struct(writer)
+        put_i32_field(writer, 1, column)
+        put_bool_field(writer, 2, descending)
+        put_bool_field(writer, 3, nulls_first)
+        end_struct(writer)
+    put_i64_field(writer, 5, group.offset)
+    put_i64_field(writer, 6, group.size)
+    end_struct(writer)
+    return 0

@@ -1,0 +1,18 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.memory cimport Buffer
+from parquetx._core.status cimport Error, Status
+from parquetx._core.write.chunk cimport EncodedChunk
+from parquetx._core.write.spec cimport ColumnSpec
+
+
+# `offset` is where the chunk starts in the file.
+cdef Status write_column_metadata(
+    const ColumnSpec* spec, const EncodedChunk* chunk, int64_t offset, Buffer* output, Error* error
+) noexcept nogil
+cdef Status write_column_index(
+    const ColumnSpec* spec, const EncodedChunk* chunk, Buffer* output, Error* error
+) noexcept nogil
+cdef Status write_offset_index(
+    const ColumnSpec* spec, const EncodedChunk* chunk, int64_t offset, Buffer* output, Error* error
+) noexcept nogil

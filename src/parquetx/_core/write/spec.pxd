@@ -1,0 +1,55 @@
+from libc.stdint cimport int64_t, uint8_t
+
+# How the encoder holds a column's values between Arrow and the page.
+cdef enum Holding:
+    BOOLEANS  # one to a byte
+    NUMBERS  # 4 or 8 bytes, little-endian; decimals of up to 18 digits too
+    FIXED_BYTES
+    BYTE_ARRAYS
+
+# The order of a column's statistics.
+cpdef enum Order:
+    UNORDERED
+    SIGNED
+    UNSIGNED
+    FLOATING
+    HALF_FLOATING
+    BIG_ENDIAN_SIGNED
+    WHOLE_BYTES  # bounds must stay valid values, so they cannot be shortened
+    BYTES
+    TEXT
+
+cdef struct PageOptions:
+    int version
+    int64_t size
+    int64_t rows
+    int64_t dictionary_size
+    int64_t longest_bound
+    bint with_index
+    bint with_checksum
+
+# One column of the file, and how to encode it.
+cdef struct ColumnSpec:
+    int physical
+    int plain_width
+    Holding holding
+    int width  # of a held value; 0 for byte arrays
+    Order order
+    uint8_t max_repetition
+    uint8_t max_definition
+    int codec
+    int level
+    int encoding  # of pages without a dictionary
+    bint use_dictionary
+    bint is_categorical  # its dictionary is data: all entries are kept, in their order
+    bint with_statistics
+    PageOptions pages
+    const uint8_t* path  # as a Thrift list
+    int64_t path_size
+
+
+cdef class ColumnSpecs:
+    cdef ColumnSpec* specs
+    cdef int count
+    cdef list columns
+    cdef list paths

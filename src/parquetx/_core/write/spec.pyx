@@ -1,0 +1,67 @@
+"""Flattens a file's columns and their options into structs for the workers."""
+
+from parquetx._core cimport parquet
+from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
+from parquetx._core.parquet cimport plain_width
+from parquetx._core.status cimport Error, reset_error, to_exception
+from parquetx._core.thrift.compact cimport BINARY, Writer, put_binary, put_list_header, thrift_writer
+
+cdef enum:
+    WIDEST_NUMBER = 8
+
+
+cdef class ColumnSpecs:
+    def __cinit__(self, list columns not None, list choices not None, PageOptions pages):
+        """For each column descriptor, `choices` has a tuple of the fields unpacked below."""
+        cdef ColumnSpec* spec
+        cdef int index
+        self.columns, self.paths = columns, [encode_path(column.parts) for column in columns]
+        self.specs = <ColumnSpec*>allocate_or_raise(len(columns), sizeof(ColumnSpec))
+        self.count = len(columns)
+        for index, column in enumerate(columns):
+            spec = &self.specs[index]
+            (
+                spec.order, spec.codec, spec.level, spec.encoding, spec.use_dictionary,
+                spec.is_categorical, spec.with_statistics,
+            ) = choices[index]
+            spec.physical = column.physical_type
+            spec.width = spec.plain_width = plain_width(spec.physical, column.type_length)
+            spec.max_repetition = column.max_repetition_level
+            spec.max_definition = column.max_definition_level
+            spec.pages = pages
+            spec.path, spec.path_size = <bytes>self.paths[index], len(self.paths[index])
+            choose_holding(spec)
+
+    def __dealloc__(self):
+        deallocate(self.specs)
+
+
+cdef void choose_holding(ColumnSpec* spec) noexcept:
+    if spec.physical == parquet.BOOLEAN:
+        spec.holding, spec.width, spec.use_dictionary = BOOLEANS, 1, False
+    elif spec.physical == parquet.BYTE_ARRAY:
+        spec.holding = BYTE_ARRAYS
+    elif spec.order == BIG_ENDIAN_SIGNED and spec.width <= WIDEST_NUMBER:
+        spec.holding, spec.width = NUMBERS, WIDEST_NUMBER
+    elif spec.physical == parquet.FIXED_LEN_BYTE_ARRAY or spec.physical == parquet.INT96:
+        spec.holding = FIXED_BYTES
+    else:
+        spec.holding = NUMBERS
+
+
+cdef bytes encode_path(tuple parts):
+    cdef list names = [(<str>part).encode() for part in parts]
+    cdef Buffer encoded = Buffer(NULL, 0, 0)
+    cdef Error error
+    cdef bytes name
+    reset_error(&error)
+    cdef Writer writer = thrift_writer(&encoded, &error)
+    put_list_header(&writer, BINARY, len(names))
+    for name in names:
+        put_binary(&writer, name, len(name))
+    try:
+        if writer.status:
+            raise to_exception(&error)
+        return encoded.data[:encoded.size]
+    finally:
+        release(&encoded)
