@@ -58,7 +58,9 @@ def decode_fields(footer: Footer, *ids: int) -> structs.FileMetaData:
     return structs.FileMetaData.decode(b"".join([*parts, _STOP]))
 
 
-def encode_footer(head: structs.FileMetaData, row_groups: bytes, tail: structs.FileMetaData) -> bytes:
+def encode_footer(
+    head: structs.FileMetaData, row_groups: bytes, tail: structs.FileMetaData
+) -> bytes:
     """Join the fields before the row groups, their encoded list, and the fields after them."""
     after = tail.encode()
     # A field's header holds the step from the previous id, which is now that of the row groups.

@@ -108,9 +108,7 @@ class RowGroupMetaData:
         )
 
     def __repr__(self) -> str:
-        return _listing(
-            self, "num_rows", "num_columns", "total_compressed_size", "total_byte_size"
-        )
+        return _listing(self, "num_rows", "num_columns", "total_compressed_size", "total_byte_size")
 
 
 class FileMetaData:

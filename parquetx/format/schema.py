@@ -87,7 +87,9 @@ class ParquetSchema:
         self.columns: list[Node] = []
         self._place(fields, (), 0, 0)
 
-    def _place(self, nodes: list[Node], parts: tuple[str, ...], defined: int, repeated: int) -> None:
+    def _place(
+        self, nodes: list[Node], parts: tuple[str, ...], defined: int, repeated: int
+    ) -> None:
         check_depth(len(parts))
         for node in nodes:
             node.parts = (*parts, node.name)

@@ -24,7 +24,11 @@ def project(
     choices = TypeChoices(
         properties.binary_type,
         properties.int96_unit,
-        {column.index for name in properties.read_dictionary for column in schema.find_columns(name)},
+        {
+            column.index
+            for name in properties.read_dictionary
+            for column in schema.find_columns(name)
+        },
     )
     if stored is None:
         stored_fields: Sequence[ArrowField | None] = [None] * len(schema.fields)

@@ -145,6 +145,8 @@ def _categorical_flags(field: ArrowField) -> Iterator[bool]:
         if child.children:
             yield from _categorical_flags(child)
         else:
-            yield child.dictionary is not None and child.dictionary.format[-1] in "uUzZ" and (
-                not child.dictionary.format.startswith("t")
+            yield (
+                child.dictionary is not None
+                and child.dictionary.format[-1] in "uUzZ"
+                and (not child.dictionary.format.startswith("t"))
             )

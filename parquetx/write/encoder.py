@@ -34,7 +34,9 @@ class FileEncoder:
         self._schema = to_parquet_schema(root, properties.store_decimal_as_integer)
         self._sorting = sorting_keys(self._schema, properties.sorting_columns)
         self._ledger = Ledger(sink, column_specs(self._schema, root, properties))
-        self._groups = RowGroupEncoder(self._ledger, thread_count() if properties.use_threads else 1)
+        self._groups = RowGroupEncoder(
+            self._ledger, thread_count() if properties.use_threads else 1
+        )
         self._group_length = properties.max_row_group_length or DEFAULT_ROW_GROUP_LENGTH
         self._last_match: tuple[ArrowField, Inputs] | None = None
         self._ledger.write(MAGIC)

@@ -89,7 +89,9 @@ def _match(
         (entries,), (given_entries,) = wanted.children, given.children
         steps = (*steps, (0, given_entries, False))
         for index, part in enumerate(node.children[0].children or ()):
-            _match(part, entries.children[index], given_entries.children[index], index, steps, routes)
+            _match(
+                part, entries.children[index], given_entries.children[index], index, steps, routes
+            )
     elif _lists_match(wanted.format, given.format):
         (element,) = node.children[0].children or ()
         _match(element, wanted.children[0], given.children[0], 0, steps, routes)

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from parquetx._core.cpu import available_kernels, current_kernels, select_kernels
 from parquetx._core.memory import live_allocations
 
 TEXTS = ["", "a", "twelve bytes", "thirteen byte", "größer als zwölf Bytes \N{SNOWMAN}"]
@@ -78,3 +79,12 @@ def no_leak():
     if live_allocations() > before:
         gc.collect()
     assert live_allocations() <= before
+
+
+@pytest.fixture(params=available_kernels())
+def kernels(request):
+    """Run the test at each kernel level that this processor has."""
+    before = current_kernels()
+    select_kernels(request.param)
+    yield request.param
+    select_kernels(before)
