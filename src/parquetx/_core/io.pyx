@@ -145,17 +145,6 @@ cdef class Sink:
     cdef Status deliver(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
         return OK
 
-    def write(self, bytes data not None):
-        cdef const uint8_t* start = data
-        cdef int64_t size = len(data)
-        cdef Error error
-        cdef Status status
-        reset_error(&error)
-        with nogil:
-            status = self.put(start, size, &error)
-        if status:
-            raise to_exception(&error)
-
 
 cdef class DescriptorSink(Sink):
     """Borrows the descriptor."""

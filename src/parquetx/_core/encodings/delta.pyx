@@ -224,9 +224,8 @@ cdef Status decode_prefixed(
 
 
 cdef inline Span next_plain(const uint8_t** position, int fixed_width) noexcept nogil:
-    cdef Span value = (
-        Span(position[0], fixed_width) if fixed_width else Span(position[0] + 4, load32(position[0]))
-    )
+    cdef const uint8_t* start = position[0]
+    cdef Span value = Span(start, fixed_width) if fixed_width else Span(start + 4, load32(start))
     position[0] = value.data + value.size
     return value
 

@@ -37,9 +37,6 @@ cdef Status encode_words(
 cdef Status encode_bytes(
     const uint8_t* values, int64_t count, int width, Buffer* output, Error* error
 ) noexcept nogil
-cdef Status encode_repeats(
-    uint32_t value, int64_t count, int width, Buffer* output, Error* error
-) noexcept nogil
 
 cdef Status convert_bit_packed(
     Cursor* input, int64_t count, int width, Buffer* output, Error* error

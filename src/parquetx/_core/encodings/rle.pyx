@@ -251,15 +251,6 @@ cdef Status encode_bytes(
     return encode(values, count, width, output, error)
 
 
-cdef Status encode_repeats(
-    uint32_t value, int64_t count, int width, Buffer* output, Error* error
-) noexcept nogil:
-    if reserve(output, MAX_VARINT_SIZE + 4, error):
-        return FAILED
-    output.size = write_repeated(end_of(output), value, count, width) - output.data
-    return OK
-
-
 cdef Status convert_bit_packed(
     Cursor* input, int64_t count, int width, Buffer* output, Error* error
 ) noexcept nogil:

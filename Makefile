@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+SOURCES := $(shell find src -type f)
+
+.PHONY: demo test lint bench build clean
+
+demo: build
+	$(BIN)/python -m benchmarks.demo
+
+test: build
+	$(BIN)/python -m pytest -q
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(SOURCES))
+	$(BIN)/mypy
+
+bench: build
+	$(BIN)/python -m benchmarks
+
+build: $(VENV)/built
+
+# Installing compiles everything once. Later changes to src/ are built in place.
+$(VENV)/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/python -m pip install -q --group build --group peers --group test --group lint
+	$(BIN)/python -m pip install -q --no-build-isolation -e .
+	touch $@ $(VENV)/built
+
+$(VENV)/built: $(SOURCES) | $(VENV)/installed
+	$(BIN)/python setup.py -q build_ext --inplace
+	touch $@
+
+clean:
+	rm -rf build *.egg-info $(VENV)/built
+	find parquetx -name '*.so' -delete

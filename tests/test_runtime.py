@@ -1,0 +1,114 @@
+"""Threads, kernels and memory, as a process sees them."""
+
+import io
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+import parquetx as px
+from parquetx import threads
+
+SETUP = """
+import io, os, numpy as np, parquetx as px
+data = {name: np.arange(1_000_000) * 7 % 1001 for name in "abcd"}
+def round_trip():
+    file = io.BytesIO()
+    px.write_table(data, file)
+    return (px.read_table(file)["d"].to_numpy() == data["d"]).all()
+"""
+
+
+def run(script, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", SETUP + textwrap.dedent(script)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+@pytest.mark.parametrize("level", px.build_info()["available_kernels"])
+def test_environment_forces_the_kernels(level):
+    result = run("print(px.build_info()['kernels'], round_trip())", PARQUETX_KERNELS=level)
+    assert result.stdout.split() == [level, "True"], result.stderr
+
+
+def test_unknown_kernels_are_refused():
+    assert "this processor runs only" in run("", PARQUETX_KERNELS="quantum").stderr
+
+
+def test_pool_works_in_a_forked_child():
+    result = run("""
+        round_trip()
+        if os.fork() == 0:
+            os._exit(0 if round_trip() else 1)
+        print(os.wait()[1], round_trip())
+    """)
+    assert result.stdout.split() == ["0", "True"], result.stderr
+
+
+def test_ctrl_c_stops_a_long_write(tmp_path):
+    result = run(
+        """
+        import signal
+        noise = np.random.default_rng(0).random(100_000_000 // 8)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:  # would take many minutes
+            px.write_table(
+                {"a": noise, "b": noise}, os.environ["TARGET"],
+                compression="brotli", compression_level=11, data_page_size=20_000,
+            )
+        except KeyboardInterrupt:
+            print("stopped", round_trip())
+        """,
+        TARGET=str(tmp_path / "out.parquet"),
+    )
+    assert result.stdout.split() == ["stopped", "True"], result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_threads_follow_the_affinity():
+    result = run("""
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        before = len(os.listdir("/proc/self/task"))
+        print(px.build_info()["threads"], round_trip(), len(os.listdir("/proc/self/task")) - before)
+    """)
+    assert result.stdout.split() == ["1", "True", "0"], result.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "quota"),
+    [
+        ({"cpu.max": "max 100000"}, float("inf")),
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, float("inf")),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+    ],
+)
+def test_cgroup_quota(files, quota, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    monkeypatch.setattr(threads, "_CGROUP_ROOT", str(tmp_path))
+    assert threads._cgroup_quota.__wrapped__() == quota
+
+
+def test_results_outlive_the_cache_and_their_table():
+    file, values = io.BytesIO(), np.arange(3_000_000)
+    px.write_table({"a": values, "b": -values}, file)
+    kept = px.read_table(file).to_pyarrow()["a"]
+    px.read_table(file)
+    px.release_memory()
+    assert (kept.to_numpy() == values).all()
+
+
+def test_import_loads_no_heavy_library():
+    script = "import sys, parquetx; print(*{'numpy', 'pyarrow', 'pandas', 'cffi'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == []
