@@ -78,7 +78,7 @@ def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, as_integer: 
         node.logical_type, node.children = _group(field, path, as_integer)
     else:
         storage = _STORAGE.get(values.format) or _sized_storage(values.format, as_integer)
-        if storage is None:
+        if storage is None or values.dictionary:
             raise _unsupported(field, path)
         node.physical_type, node.type_length, node.logical_type = storage
     if field.metadata:
@@ -98,9 +98,11 @@ def _group(
     if field.format.startswith(LIST_FORMATS):
         inner = [_node(element, (*path, "list", "element"), element.nullable, as_integer)]
         return logical.LIST, [Node("list", REPEATED, children=inner)]
-    if field.format != "+m" or element.children[0].format == "n":
+    if field.format != "+m":
         raise _unsupported(field, path)
     key, value = element.children
+    if (key.dictionary or key).format == "n":
+        raise _unsupported(field, path)
     inner = [
         _node(key, (*path, "key_value", "key"), False, as_integer),
         _node(value, (*path, "key_value", "value"), value.nullable, as_integer),

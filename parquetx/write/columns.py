@@ -19,8 +19,10 @@ from parquetx.format.enums import (
 )
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
+from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
 from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
 
+_BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
 _TYPES_OF_ENCODINGS = {
     "PLAIN": set(PhysicalType),
     "RLE": {BOOLEAN},
@@ -145,8 +147,4 @@ def _categorical_flags(field: ArrowField) -> Iterator[bool]:
         if child.children:
             yield from _categorical_flags(child)
         else:
-            yield (
-                child.dictionary is not None
-                and child.dictionary.format[-1] in "uUzZ"
-                and (not child.dictionary.format.startswith("t"))
-            )
+            yield child.dictionary is not None and child.dictionary.format in _BYTE_ARRAY_FORMATS

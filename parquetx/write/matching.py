@@ -76,7 +76,7 @@ def _match(
     values = given.dictionary or given
     if values.format == "n":
         routes += [(steps, *_AS_STORED)] * len(node.columns())
-    elif wanted is not given and _extensions_differ(wanted, given):
+    elif values.dictionary or (wanted is not given and _extensions_differ(wanted, given)):
         raise _mismatch(node, wanted, given)
     elif node.children is None:
         conversion = _conversion((wanted.dictionary or wanted).format, values.format)
@@ -118,7 +118,7 @@ def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
 
 
 def _conversion(wanted: str, given: str) -> _Conversion | None:
-    """How values of one Arrow format are stored in a column made for another, if none can change."""
+    """How values of one Arrow format are stored in a column made for another, if none changes."""
     if wanted == given and wanted in _STORED_AS_IS:
         return _AS_STORED
     if wanted in _TEXTS:

@@ -146,6 +146,9 @@ def _check_sorting(name: str, keys: Any) -> tuple[SortingColumn, ...]:
     if not isinstance(keys, str | SortingColumn) and isinstance(keys, Sequence):
         checked = tuple(SortingColumn(key) if isinstance(key, str) else key for key in keys)
         if all(isinstance(key, SortingColumn) and isinstance(key.column, str) for key in checked):
+            for key in checked:
+                check_flag("descending", key.descending)
+                check_flag("nulls_first", key.nulls_first)
             return checked
     raise TypeError(f"{name} must be a list of column names or of SortingColumn, not {keys!r}")
 

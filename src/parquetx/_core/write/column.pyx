@@ -220,13 +220,14 @@ cdef int64_t rows_that_fit(
 ) noexcept nogil:
     """How many of the rows to take in one step; 0 if the page should end first."""
     cdef int64_t size, in_proportion, room = room_in_page(encoder)
+    cdef int64_t widening = max(encoder.spec.width // max(shredder.input.width, 1), 1)
     rows.count = min(rows.count, BATCH, encoder.spec.pages.rows - encoder.page.row_count)
     if room <= 0:
         return 0
     if has_categories(encoder, shredder.input) and encoder.spec.max_repetition == 0:
         return min(rows.count, room)
     while rows.count:
-        size = plain_size(shredder, rows)
+        size = plain_size(shredder, rows) * widening
         if size <= room:
             break
         in_proportion = max(rows.count * room // size, 1)
@@ -268,7 +269,9 @@ cdef Status append_rows(
     return OK
 
 
-cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil:
+cdef Status flush_chunk(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil:
     """Take the encoder's closed pages out of the workspace. Its open page stays open."""
     return flush_pages(&workspace.queue, encoder.spec, &encoder.chunk, worker)
 

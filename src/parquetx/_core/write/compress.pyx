@@ -87,7 +87,9 @@ cdef Status compress_queue(PageQueue* queue, const ColumnSpec* spec, Worker* wor
         room = compress_bound(spec.codec, size)
         if make_room(&page.compressed, room, &worker.error):
             return FAILED
-        work.blocks[index] = Block(page.body.data + level_size(page), size, page.compressed.data, room)
+        work.blocks[index] = Block(
+            page.body.data + level_size(page), size, page.compressed.data, room
+        )
     work.spec, work.count, work.per_job = spec, queue.count, BLOCKS_AT_ONCE
     if has_idle_threads(worker) and queued_bytes(queue) >= SMALLEST_SHARED_WORK:
         work.per_job = 2 if spec.codec == SNAPPY else 1

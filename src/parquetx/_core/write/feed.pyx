@@ -5,6 +5,8 @@ that, for the largest n at which a dictionary pays, mean that it will not. As th
 cannot show a long cycle, rows from all over the input get a say too.
 """
 
+from libc.math cimport INFINITY
+
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.status cimport FAILED, OK
 from parquetx._core.write.chunk cimport page_count, page_records
@@ -63,11 +65,14 @@ cdef double most_distinct_values(
     cdef double entry_size = encoder.spec.plain_width or (
         4 + <double>encoder.dictionary.values.size / encoder.dictionary.count
     )
-    # A dictionary that holds half of them when it is full has still saved something.
-    cdef double most = 2 * encoder.spec.pages.dictionary_size / entry_size
-    if are_last:  # with three times as many as there are values, 85% of those are distinct
-        return min(most, 3.0 * values_so_far(encoder) / rows_so_far(encoder) * row_count)
-    return most
+    cdef double capacity = encoder.spec.pages.dictionary_size / entry_size
+    cdef double values = <double>values_so_far(encoder) / rows_so_far(encoder) * row_count
+    # A dictionary that holds half of them when it is full has still saved something. With three
+    # times as many as there are values, 85% of those are distinct.
+    if are_last:
+        return min(2 * capacity, 3 * values)
+    # If all of these values fit in the dictionary, later rows may yet repeat them.
+    return 2 * capacity if values >= capacity else INFINITY
 
 
 cdef Status try_dictionary(
@@ -85,13 +90,13 @@ cdef Status try_dictionary(
     if values - distinct >= <double>values * values / (2 * most):
         return OK
 
-    if values >= TRIAL_VALUES:
-        while scattered < SCATTERED_VALUES and visits < min(SCATTERED_VALUES, tried):
-            visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
-            row = tried + <int64_t>((visits * 0.6180339887498949) % 1 * (rows.count - tried))
-            if append_part(encoder, input, rows, Range(row, 1), workspace, worker):
-                return FAILED
-            scattered = values_so_far(encoder) - values
+    cdef int64_t wanted = min(SCATTERED_VALUES, values // 4)
+    while scattered < wanted and visits < min(SCATTERED_VALUES, tried):
+        visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
+        row = tried + <int64_t>((visits * 0.6180339887498949) % 1 * (rows.count - tried))
+        if append_part(encoder, input, rows, Range(row, 1), workspace, worker):
+            return FAILED
+        scattered = values_so_far(encoder) - values
     cdef bint may_pay = encoder.uses_dictionary and (
         scattered - (encoder.dictionary.count - distinct) > <double>scattered * distinct / most
     )

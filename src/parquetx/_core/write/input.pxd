@@ -48,6 +48,8 @@ cdef inline uint64_t unsigned_at(const void* values, int width, int64_t index) n
     return value[0] if width == 1 else load16(value) if width == 2 else load64(value)
 
 
-cdef inline uint64_t index_at(const Input* input, const ArrowArray* leaf, int64_t slot) noexcept nogil:
+cdef inline uint64_t index_at(
+    const Input* input, const ArrowArray* leaf, int64_t slot
+) noexcept nogil:
     """Unchecked against the dictionary's length."""
     return unsigned_at(leaf.buffers[1], input.index_width, leaf.offset + slot)

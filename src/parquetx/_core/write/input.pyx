@@ -13,7 +13,8 @@ cdef class Inputs:
         """
         cdef Input* input
         self.inputs = <Input*>allocate_or_raise(len(routes), sizeof(Input))
-        self.steps = <Step*>allocate_or_raise(sum([len(route[0]) for route in routes]), sizeof(Step))
+        step_count = sum([len(route[0]) for route in routes])
+        self.steps = <Step*>allocate_or_raise(step_count, sizeof(Step))
         cdef Step* unused = self.steps
         for route in routes:
             input = &self.inputs[self.count]

@@ -13,6 +13,7 @@ cdef class Ledger:
     cdef Sink sink
     cdef ColumnSpecs columns
     cdef readonly int64_t row_count
+    cdef int64_t group_count
     cdef int next_column
     cdef Buffer pending  # small pieces on their way to the sink
     cdef Buffer row_groups
@@ -21,6 +22,8 @@ cdef class Ledger:
     cdef Buffer column_indexes
     cdef Buffer offset_indexes
 
-    cdef Status add_chunk(self, const EncodedChunk* chunk, int64_t rows, Error* error) noexcept nogil
+    cdef Status add_chunk(
+        self, const EncodedChunk* chunk, int64_t rows, Error* error
+    ) noexcept nogil
     cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil
     cdef Status drain(self, Error* error) noexcept nogil

@@ -3,7 +3,7 @@
 cimport cython
 
 from parquetx._core.memory cimport append, end_of, release
-from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
+from parquetx._core.status cimport FAILED, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
     STRUCT,
     Writer,
@@ -80,6 +80,7 @@ cdef class Ledger:
             if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
                 return FAILED
             self.row_count += rows
+            self.group_count += 1
         self.next_column = (self.next_column + 1) % self.columns.count
         cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&self.row_groups) - 1
         group.size += chunk_size(chunk)
@@ -120,7 +121,7 @@ cdef class Ledger:
         A sorting column is (column index, descending, nulls first).
         """
         cdef ChunkEntry position = ChunkEntry(0, self.sink.position + self.pending.size, 0)
-        cdef int64_t index, count = self.row_groups.size // sizeof(RowGroupEntry)
+        cdef int64_t index
         cdef Buffer encoded = Buffer(NULL, 0, 0)
         cdef Error error
         reset_error(&error)
@@ -132,8 +133,8 @@ cdef class Ledger:
                 or self.put(self.offset_indexes.data, self.offset_indexes.size, &error)
             )
         try:
-            put_list_header(&writer, STRUCT, count)
-            for index in range(count):
+            put_list_header(&writer, STRUCT, self.group_count)
+            for index in range(self.group_count):
                 put_row_group(&writer, self, index, &position, sorting_columns)
             if writer.status:
                 raise to_exception(&error)

@@ -181,6 +181,7 @@ cdef Status record_data_page(
 ) noexcept nogil:
     """Note all that the chunk's metadata needs of a page, except its size on disk."""
     cdef int64_t entries = entry_count(spec, page)
+    cdef Buffer* histograms = &chunk.histograms
     cdef Extremes extremes
     cdef PageRecord record
     memset(&record, 0, sizeof(PageRecord))
@@ -200,7 +201,7 @@ cdef Status record_data_page(
         if store_bounds(spec, &extremes, &chunk.bounds, &record.bounds, error):
             return FAILED
     return (
-        append_histogram(&page.repetitions, spec.max_repetition, entries, &chunk.histograms, error)
-        or append_histogram(&page.definitions, spec.max_definition, entries, &chunk.histograms, error)
+        append_histogram(&page.repetitions, spec.max_repetition, entries, histograms, error)
+        or append_histogram(&page.definitions, spec.max_definition, entries, histograms, error)
         or append(&chunk.records, &record, sizeof(PageRecord), error)
     )

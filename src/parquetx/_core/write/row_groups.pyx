@@ -56,6 +56,7 @@ cdef struct Work:
     int column_count
     int* order  # of the columns within a row group's jobs
     Rows* groups
+    int64_t first_group  # its position in the file
     ColumnEncoder* open_encoders  # NULL if the run's row groups begin and end in it
     Seat* seats
     int64_t* sizes
@@ -87,16 +88,21 @@ cdef Status encode_chunk(void* context, int64_t job, Worker* worker) noexcept no
     cdef int64_t group = job // work.column_count
     cdef int column = work.order[job % work.column_count]
     cdef Seat* seat = &work.seats[worker.seat]
-    cdef ColumnEncoder* encoder = &work.open_encoders[column] if work.open_encoders else &seat.encoder
+    cdef Workspace* workspace = &seat.workspace
+    cdef ColumnEncoder* encoder = &seat.encoder
     cdef bint ends = work.finished != NULL
     cdef Rows rows = work.groups[group]
     if work.open_encoders == NULL:
         start_chunk(encoder, &work.specs[column])
-    if rows.count and feed_encoder(encoder, &work.inputs[column], rows, ends, &seat.workspace, worker) or (
-        finish_chunk(encoder, &seat.workspace, worker)
-        if ends else flush_chunk(encoder, &seat.workspace, worker)
+    else:
+        encoder = &work.open_encoders[column]
+    if rows.count and feed_encoder(
+        encoder, &work.inputs[column], rows, ends, workspace, worker
+    ) or (
+        finish_chunk(encoder, workspace, worker)
+        if ends else flush_chunk(encoder, workspace, worker)
     ):
-        worker.error.column = column
+        worker.error.row_group, worker.error.column = work.first_group + group, column
         return FAILED
     if not ends:
         return OK
@@ -228,7 +234,7 @@ cdef class RowGroupEncoder:
         memset(&work, 0, sizeof(Work))
         work.ledger, work.specs = <void*>self.ledger, self.columns.specs
         work.column_count, work.seats = self.columns.count, self.seats
-        work.open_encoders = open_encoders
+        work.open_encoders, work.first_group = open_encoders, self.ledger.group_count
         return work
 
     cdef int run(self, Job job, Work* work, int64_t count, int threads) except -1:

@@ -18,7 +18,9 @@ cdef struct Shredder:
     Buffer scratch
 
 
-cdef void enter_batch(Shredder* shredder, const Input* input, const ArrowArray* batch) noexcept nogil
+cdef void enter_batch(
+    Shredder* shredder, const Input* input, const ArrowArray* batch
+) noexcept nogil
 cdef int64_t plain_size(const Shredder* shredder, Range rows) noexcept nogil
 cdef Status shred_rows(Shredder* shredder, Range rows, Error* error) noexcept nogil
 cdef int64_t find_present(const Shredder* shredder, Range slots, uint8_t* bitmap) noexcept nogil

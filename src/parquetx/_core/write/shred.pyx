@@ -102,7 +102,7 @@ cdef int64_t size_below(const Shredder* shredder, int depth, Range slots) noexce
 
 
 cdef int64_t plain_size(const Shredder* shredder, Range rows) noexcept nogil:
-    """About the bytes of the rows' values in PLAIN, and rather more than less."""
+    """About the bytes of the rows' values in PLAIN, at the width that they have in Arrow."""
     return size_below(shredder, 0, Range(shredder.first_slot + rows.start, rows.count))
 
 
@@ -264,7 +264,9 @@ cdef inline Status shred_adjacent_lists(
     return note_range(shredder, elements, error)
 
 
-cdef Status shred_last_list(Shredder* shredder, int depth, Range slots, Error* error) noexcept nogil:
+cdef Status shred_last_list(
+    Shredder* shredder, int depth, Range slots, Error* error
+) noexcept nogil:
     cdef abi.Layout layout = shredder.input.steps[depth].layout
     cdef Range run
     cdef Status status

@@ -4,7 +4,13 @@ from parquetx._core cimport parquet
 from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
 from parquetx._core.parquet cimport plain_width
 from parquetx._core.status cimport Error, reset_error, to_exception
-from parquetx._core.thrift.compact cimport BINARY, Writer, put_binary, put_list_header, thrift_writer
+from parquetx._core.thrift.compact cimport (
+    BINARY,
+    Writer,
+    put_binary,
+    put_list_header,
+    thrift_writer,
+)
 
 cdef enum:
     WIDEST_NUMBER = 8

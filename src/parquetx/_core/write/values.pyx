@@ -63,7 +63,9 @@ cdef Status load_booleans(const Slots* slots, uint8_t* target, Error* error) noe
     else:
         for index in range(0, count, 8):
             if index % 64 == 0:
-                word = get_bits(<const uint8_t*>array.buffers[1], start + index, min(count - index, 64))
+                word = get_bits(
+                    <const uint8_t*>array.buffers[1], start + index, min(count - index, 64)
+                )
             store64(target + index, bits_to_bytes(<uint8_t>(word >> index % 64)))
         return OK
     for index in range(count):
@@ -174,10 +176,13 @@ cdef inline void collect_views(
             spans[index] = move_short(spans[index], spare, index)
 
 
-cdef Status load_spans(Loader* loader, const Slots* slots, Span* spans, Error* error) noexcept nogil:
+cdef Status load_spans(
+    Loader* loader, const Slots* slots, Span* spans, Error* error
+) noexcept nogil:
     """Byte arrays, each with SHORT_COPY readable bytes."""
     cdef const ArrowArray* array = slots.array
     cdef abi.Layout layout = slots.input.layout
+    cdef int64_t width = slots.input.width
     cdef int64_t index, start = slots.range.start, count = slots.value_count
     cdef uint32_t positions[BATCH_ROOM]
     if make_room(&loader.converted, count * SHORT_COPY, error):
@@ -202,7 +207,6 @@ cdef Status load_spans(Loader* loader, const Slots* slots, Span* spans, Error* e
     else:
         for index in range(count):
             spans[index] = move_short(
-                Span(fixed_at(array, slots.input.width, start + positions[index]), slots.input.width),
-                spare, index,
+                Span(fixed_at(array, width, start + positions[index]), width), spare, index
             )
     return OK
