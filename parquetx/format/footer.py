@@ -16,7 +16,7 @@ _LIST, _STOP = 9, b"\0"  # of Thrift's compact protocol
 
 
 def read_footer(source: Source) -> tuple[Footer, Source]:
-    """The footer, and the source to go on with: memory, if the first read took in the whole file."""
+    """The footer, and the source to go on with: memory, if one read took in the whole file."""
     size = source.size
     tail_size = min(size, _USUAL_FOOTER_SIZE)
     tail = source.read(size - tail_size, tail_size)

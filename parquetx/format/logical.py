@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from parquetx.format import structs
 from parquetx.format.enums import BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT32, INT64, PhysicalType
+from parquetx.format.thrift import Struct
 
 MAX_DECIMAL_PRECISION = 76  # what 256 bits hold
 
@@ -55,10 +56,10 @@ _EMPTY = structs.Empty()
 
 
 def read_logical_type(element: structs.SchemaElement) -> LogicalType | None:
-    if element.logical_type is not None:
-        return _from_union(element.logical_type)
-    if element.converted_type is None:
-        return None
+    logical = None if element.logical_type is None else _from_union(element.logical_type)
+    # Beside a member that is newer than this reader, the converted type still holds.
+    if element.converted_type is None or (logical is not None and logical is not UNRECOGNISED):
+        return logical
     if element.converted_type == _CONVERTED_DECIMAL:
         return LogicalType("DECIMAL", element.precision or 0, element.scale or 0)
     return _CONVERTED.get(element.converted_type, UNRECOGNISED)
@@ -83,7 +84,7 @@ def _from_union(union: structs.LogicalType) -> LogicalType:
 
 
 def write_logical_type(logical: LogicalType, element: structs.SchemaElement) -> None:
-    member: structs.Struct = _EMPTY
+    member: Struct = _EMPTY
     converted = _CONVERTED_IDS.get(logical)
     if logical.name == "DECIMAL":
         member = structs.DecimalType.of(precision=logical.precision, scale=logical.scale)

@@ -91,7 +91,7 @@ class RowGroupMetaData:
             raise CorruptFileError(
                 "the column chunk has no metadata", row_group=self._index, column=column.path
             )
-        has_order = index in self._file._ordered_columns
+        has_order, statistics = index in self._file._ordered_columns, stored.statistics
         return ColumnChunkMetaData(
             path_in_schema=column.path,
             physical_type=column.physical_type.name,
@@ -104,7 +104,7 @@ class RowGroupMetaData:
             dictionary_page_offset=stored.dictionary_page_offset or None,
             has_column_index=chunk.column_index_offset is not None,
             has_offset_index=chunk.offset_index_offset is not None,
-            statistics=stored.statistics and read_statistics(stored.statistics, column, has_order),
+            statistics=read_statistics(statistics, column, has_order) if statistics else None,
         )
 
     def __repr__(self) -> str:

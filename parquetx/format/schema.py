@@ -165,7 +165,7 @@ class ParquetSchema:
 
 def list_element(group: Node) -> Node:
     """The element of a LIST group, by the format's rules for the layouts of older writers."""
-    (repeated, *_) = group.children or ()
+    (repeated, *_) = group.children or []
     if (
         repeated.children is None
         or len(repeated.children) != 1

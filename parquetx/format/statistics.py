@@ -11,6 +11,7 @@ from parquetx.format.schema import Node
 _NUMBER_CODES = {BOOLEAN: "?", INT32: "i", INT64: "q", FLOAT: "f", DOUBLE: "d"}
 _UNORDERED = ("INTERVAL", "GEOMETRY", "GEOGRAPHY", "UNKNOWN", "UNRECOGNISED")
 _TICKS_PER_SECOND = {"MILLIS": 10**3, "MICROS": 10**6, "NANOS": 10**9}
+_MICROSECONDS_PER_DAY = 86_400 * 10**6
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ def _value_of(bound: bytes, column: Node) -> Any:
         (value,) = struct.unpack("<" + (code.upper() if _is_unsigned(column) else code), bound)
         if value != value:
             return None
+    elif kind and kind.name == "DECIMAL" and len(bound) < max(column.type_length, 1):
+        return None  # cut short, it is another number
     return _annotated(value, kind) if kind else value
 
 
@@ -90,8 +93,10 @@ def _annotated(value: Any, kind: logical.LogicalType) -> Any:
                 zone = datetime.UTC if kind.is_adjusted_to_utc else None
                 moment = datetime.datetime(1970, 1, 1, tzinfo=zone)
                 moment += datetime.timedelta(microseconds=microseconds)
-                if not rest:
-                    return moment.time() if kind.name == "TIME" else moment
+                if not rest and kind.name == "TIMESTAMP":
+                    return moment
+                if not rest and 0 <= microseconds < _MICROSECONDS_PER_DAY:
+                    return moment.time()
     except (OverflowError, ValueError):
         pass  # out of Python's range, or text that its writer cut inside a character
     return value

@@ -1,6 +1,7 @@
 """From a Parquet schema to the Arrow types that it reads as. They are those that pyarrow gives."""
 
 from collections.abc import Container
+from itertools import repeat
 from typing import NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
@@ -87,26 +88,24 @@ def _struct_field(
 ) -> ArrowField:
     children = node.children or []
     fits = stored and stored.format == "+s" and len(stored.children) == len(children)
-    members = [
-        to_arrow_field(child, stored.children[position] if stored and fits else None, choices)
-        for position, child in enumerate(children)
-    ]
-    return _with_metadata(ArrowField(node.name, "+s", nullable, tuple(members)), node, stored)
+    stored_members = stored.children if stored and fits else repeat(None)
+    # A comprehension would add a frame to each level, which is too many for the deepest schemas.
+    members = tuple(map(to_arrow_field, children, stored_members, repeat(choices)))
+    return _with_metadata(ArrowField(node.name, "+s", nullable, members), node, stored)
 
 
 def _map_field(
     node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
 ) -> ArrowField:
-    (pairs,) = node.children or ()
-    (key_node, _) = pairs.children or ()
+    (pairs,) = node.children or []
+    (key_node, _) = pairs.children or []
     stored_map = stored if stored and stored.format == "+m" else None
     entries = _struct_field(pairs, False, stored_map and stored_map.children[0], choices)
     key, value = entries.children
-    if key_node.repetition is not REQUIRED:
-        # Presto, Trino and Athena have marked keys as optional. A null key is caught on reading.
-        if key.children or key.format == "n":
-            return _list_field(node, nullable, entries, None)
-        key = key.replace(nullable=False)
+    if key.format == "n" or (key.children and key_node.repetition is not REQUIRED):
+        return _list_field(node, nullable, entries, None)
+    # Presto, Trino and Athena have marked keys as optional. A null key is caught on reading.
+    key = key.replace(nullable=False)
     entries = entries.replace(name=node.name, children=(key, value))
     sorted_keys = bool(stored_map and stored_map.ordered)
     field = ArrowField(node.name, "+m", nullable, (entries,), ordered=sorted_keys)

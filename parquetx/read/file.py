@@ -1,5 +1,6 @@
 """`ParquetFile`, and the functions that read a file in one call."""
 
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -142,6 +143,7 @@ class _Reading:
         self._file = file
         self._int96_unit = properties.int96_unit
         self._warned: set[str] = set()
+        self._lock = threading.Lock()  # threads may share an iterator, but not a running scan
         self._root, leaves = project(file.metadata, columns, properties)
         self._scan = Scan(
             file._open_source(),
@@ -156,7 +158,8 @@ class _Reading:
     def read(self, ranges: list[RowRange]) -> Table:
         self._file._open_source()
         try:
-            columns = self._scan.read(ranges)
+            with self._lock:
+                columns = self._scan.read(ranges)
         except ParquetError as error:
             error.locate(file=self._file._name)
             raise

@@ -1,9 +1,11 @@
 """Which columns a read decodes, and the Arrow schema that they make."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
+from parquetx.format.enums import OPTIONAL
 from parquetx.format.footer import ARROW_SCHEMA
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import Node, ParquetSchema
@@ -71,7 +73,7 @@ def _prune(
         return field, [column] if wanted is None or column.index in wanted else []
     if field.format == "+m":
         return _prune_map(field, columns, wanted)
-    parts = [_prune(child, columns, wanted) for child in field.children]
+    parts = list(map(_prune, field.children, repeat(columns), repeat(wanted)))
     children = tuple(child for child, kept in parts if kept)
     return _with_children(field, children), [column for _, kept in parts for column in kept]
 
@@ -87,6 +89,8 @@ def _prune_map(
         return _with_children(field, (_with_children(entries, (key, value)),)), keys + values
     if wanted is not None and wanted.isdisjoint(column.index for column in keys):
         return field, []
+    if not key.children:
+        key = key.replace(nullable=keys[0].repetition is OPTIONAL)  # no map now checks for nulls
     as_list = field.replace(format="+l", ordered=False)
     return _with_children(as_list, (_with_children(entries, (key,)),)), keys
 

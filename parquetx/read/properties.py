@@ -25,10 +25,13 @@ class ReaderProperties:
     def __post_init__(self) -> None:
         check_flag("use_threads", self.use_threads)
         check_flag("page_checksum_verification", self.page_checksum_verification)
+        if self.binary_type is not None:
+            vars(self)["binary_type"] = check_choice(
+                "binary_type", self.binary_type, BINARY_FORMATS
+            )
+        names = () if self.read_dictionary is None else self.read_dictionary
         vars(self).update(
             batch_size=check_integer("batch_size", self.batch_size),
-            binary_type=self.binary_type
-            and check_choice("binary_type", self.binary_type, BINARY_FORMATS),
-            read_dictionary=check_names("read_dictionary", self.read_dictionary or ()),
+            read_dictionary=check_names("read_dictionary", names),
             int96_unit=check_choice("int96_unit", self.int96_unit, ("s", "ms", "us", "ns")),
         )

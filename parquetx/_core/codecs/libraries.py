@@ -7,7 +7,7 @@ import cramjam
 
 from parquetx.errors import CorruptFileError
 
-_HADOOP_FRAME = struct.Struct(">II")  # uncompressed size, compressed size
+_HADOOP_SIZE = struct.Struct(">I")
 
 
 def _copy(data: bytes, target: memoryview) -> int:
@@ -47,17 +47,21 @@ def _decompress_lz4_raw(source: memoryview, target: memoryview) -> int:
 
 
 def _decompress_hadoop_frames(source: memoryview, target: memoryview) -> bool:
-    while len(source) >= _HADOOP_FRAME.size:
-        size, stored = _HADOOP_FRAME.unpack_from(source)
-        source = source[_HADOOP_FRAME.size :]
-        if stored > len(source) or size > len(target):
+    """A frame is its uncompressed size, then blocks, each after its own compressed size."""
+    frame_left = 0
+    while len(source) >= _HADOOP_SIZE.size:
+        (size,) = _HADOOP_SIZE.unpack_from(source)
+        source = source[_HADOOP_SIZE.size :]
+        if size > len(source if frame_left else target):
             return False
+        if not frame_left:
+            frame_left = size
+            continue
         try:
-            if _decompress_lz4_raw(source[:stored], target[:size]) != size:
-                return False
+            filled = _decompress_lz4_raw(source[:size], target[:frame_left])
         except cramjam.DecompressionError:
             return False
-        source, target = source[stored:], target[size:]
+        source, target, frame_left = source[size:], target[filled:], frame_left - filled
     return not source and not target
 
 

@@ -25,7 +25,9 @@ cdef Status init_tree(const Node* nodes, int index, ArrowArray* array, Error* er
     return init_array(array.dictionary, 0, False, error) if array.dictionary else OK
 
 
-cdef inline int64_t offset_at(const Node* node, const ArrowArray* array, int64_t slot) noexcept nogil:
+cdef inline int64_t offset_at(
+    const Node* node, const ArrowArray* array, int64_t slot
+) noexcept nogil:
     cdef const Buffer* offsets = &storage_of(array).values
     return number_at(offsets.data, list_offset_width(node), slot) if offsets.size else 0
 

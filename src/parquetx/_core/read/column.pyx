@@ -88,6 +88,10 @@ cdef Status wrong_value_count(
     )
 
 
+cdef Status second_dictionary(Error* error) noexcept nogil:
+    return fail(error, CORRUPT, "the column chunk has a second dictionary page")
+
+
 cdef Status damaged_levels(Error* error) noexcept nogil:
     return fail(error, CORRUPT, "the page's levels end early or are out of range")
 
@@ -111,7 +115,7 @@ cdef Status find_data_page(
             return OK
         if page.header.type == parquet.DICTIONARY_PAGE:
             if decoder.values.dictionary.present:
-                return fail(error, CORRUPT, "the column chunk has a second dictionary page")
+                return second_dictionary(error)
             if load_page(&decoder.pages, values_wanted, error):
                 return FAILED
             if decoder.leaf.layout != ALL_NULL and read_dictionary(
@@ -193,7 +197,9 @@ cdef Status count_page_rows(
     return OK
 
 
-cdef bint fits_in_place(const ColumnDecoder* decoder, const Page* page, int64_t rows) noexcept nogil:
+cdef bint fits_in_place(
+    const ColumnDecoder* decoder, const Page* page, int64_t rows
+) noexcept nogil:
     """Whether the page's body seems to be exactly the next slots of the output."""
     cdef const Leaf* leaf = decoder.leaf
     return (
@@ -314,7 +320,9 @@ cdef Status consume_entries(
         return skip_values(&decoder.values, slots.present, error)
 
     for index in range(target.container_count):
-        if append_container(target.containers[index], target.container_arrays[index], levels, error):
+        if append_container(
+            target.containers[index], target.container_arrays[index], levels, error
+        ):
             return FAILED
     if as_bitmap:
         if decode_validity(decoder, target.output.array, levels.count, &slots, error):
@@ -333,12 +341,18 @@ cdef Status check_chunk_end(ColumnDecoder* decoder, Error* error) noexcept nogil
             error, CORRUPT, "the column chunk has more rows than the row group's %lld",
             <long long>decoder.row_count,
         )
-    if peek_page(&decoder.pages, &page, error):
-        if error.kind != CORRUPT:
-            return FAILED
-        discard_error(error)  # some writers count trailing metadata as part of the chunk
-    elif page != NULL and is_data_page(page) and page.header.value_count:
-        return wrong_value_count(decoder, "more", error)
+    while peek_page(&decoder.pages, &page, error) == OK:
+        if page == NULL:
+            return OK
+        decoder.ordinal = page.ordinal
+        if is_data_page(page) and page.header.value_count:
+            return wrong_value_count(decoder, "more", error)
+        if page.header.type == parquet.DICTIONARY_PAGE and decoder.values.dictionary.present:
+            return second_dictionary(error)
+        drop_page(&decoder.pages)
+    if error.kind != CORRUPT:
+        return FAILED
+    discard_error(error)  # some writers count trailing metadata as part of the chunk
     return OK
 
 

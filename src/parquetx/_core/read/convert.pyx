@@ -1,9 +1,9 @@
 """From PLAIN values of a fixed width to the bytes that Arrow wants."""
 
-from libc.stdint cimport int8_t, int16_t, int32_t
+from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t
 from libc.string cimport memcpy, memset
 
-from parquetx._core.bits cimport load32, load64, store64, swap_bytes
+from parquetx._core.bits cimport load32, load64, rare, store64, swap_bytes
 from parquetx._core.read.shape cimport (
     BIG_ENDIAN_DECIMAL,
     INT96_TIMESTAMP,
@@ -105,9 +105,22 @@ cdef Status convert_decimals(
             store64(target + 16 * index + 8, small_number(source + index * size, size - 8, True))
     else:
         for index in range(count):
-            if convert_big_endian(source + index * size, size, target + index * width, width, error):
+            if convert_big_endian(
+                source + index * size, size, target + index * width, width, error
+            ):
                 return FAILED
     return OK
+
+
+cdef inline void undo_spark_overflow(int64_t* day, int64_t* nanoseconds) noexcept nogil:
+    """Spark counts microseconds from Julian day 0 in 64 bits, which its latest dates overflow."""
+    cdef int128 microseconds = <int128>day[0] * MICROSECONDS_PER_DAY + nanoseconds[0] // 1000
+    if microseconds >= INT64_MIN and (
+        microseconds - JULIAN_DAY_OF_EPOCH * MICROSECONDS_PER_DAY < INT64_MIN
+    ):
+        microseconds += <int128>1 << 64
+        day[0] = microseconds // MICROSECONDS_PER_DAY
+        nanoseconds[0] = microseconds % MICROSECONDS_PER_DAY * 1000
 
 
 cdef inline Status convert_int96(
@@ -115,21 +128,21 @@ cdef inline Status convert_int96(
     bint* dropped_digits, Error* error,
 ) noexcept nogil:
     """A value is the nanoseconds of the day, then the Julian day."""
-    cdef int64_t index, nanoseconds, rest, ticks_per_day
+    cdef int64_t index, day, nanoseconds, rest, ticks_per_day
     cdef int128 ticks
     ticks_per_day = 1000 * MICROSECONDS_PER_DAY // nanoseconds_per_tick
     for index in range(count):
         nanoseconds = load64(source + 12 * index)
+        day = <int32_t>load32(source + 12 * index + 8)
+        if rare(day <= 0):
+            if day == 0:  # a filler and no date; pyarrow reads it as the epoch too
+                target[index] = 0
+                continue
+            undo_spark_overflow(&day, &nanoseconds)
         rest = nanoseconds % nanoseconds_per_tick
-        ticks = <int32_t>load32(source + 12 * index + 8)
-        if ticks == 0:  # day 0 is a filler and no date; pyarrow reads it as the epoch too
-            target[index] = 0
-            continue
-        ticks = (ticks - JULIAN_DAY_OF_EPOCH) * ticks_per_day
+        ticks = <int128>(day - JULIAN_DAY_OF_EPOCH) * ticks_per_day
         ticks += nanoseconds // nanoseconds_per_tick - (rest < 0)
-        # Spark's writer lets microseconds wrap around near the end of their range, and its reader
-        # wraps them back. Only that leaves a negative time of day.
-        if ticks != <int64_t>ticks and not (nanoseconds < 0 and nanoseconds_per_tick == 1000):
+        if ticks != <int64_t>ticks:
             return fail(
                 error, LIMIT, "an INT96 timestamp is out of range: choose a coarser int96_unit"
             )

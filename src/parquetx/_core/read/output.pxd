@@ -18,6 +18,7 @@ cdef struct Output:
     ArrowArray* array
     int64_t expected_slots
     bint size_is_known  # of the byte arrays
+    bint short_of_room  # these rows are part of some that did not fit one array
     Interner interner  # the values of a dictionary array
     # For views and dictionary arrays, the slot for each entry of the chunk's dictionary.
     Mapping mapping

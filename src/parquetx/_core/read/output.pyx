@@ -114,7 +114,7 @@ cdef Status intern_values(
     if output.interner.count > output.leaf.largest_dictionary:
         return fail(error, ARRAY_FULL, "one row has more values than its dictionary can number")
     for index in range(count):
-        store64(slots + index * width, indices[index])  # the next store or the padding takes the rest
+        store64(slots + index * width, indices[index])  # spills into the next slot or the padding
     return OK
 
 
@@ -165,7 +165,9 @@ cdef Status map_to_indices(
             values[index] = Span(
                 dictionary.values.data + entries[done + index].start, entries[done + index].size
             )
-        if intern_values(output, values, step, output.mapped.data + done * output.leaf.width, error):
+        if intern_values(
+            output, values, step, output.mapped.data + done * output.leaf.width, error
+        ):
             return FAILED
         done += step
     return OK
@@ -189,6 +191,13 @@ cdef Status map_dictionary(
     return map_to_indices(output, dictionary, error)
 
 
+cdef inline bint wants_mapping(const Output* output, const ValueDecoder* decoder) noexcept nogil:
+    """After a fallback, mapping only serves to keep categories, and uses up indices for that."""
+    return output.mapping == NOT_YET_MAPPED and (
+        decoder.form == INDICES or (output.leaf.largest_dictionary and not output.short_of_room)
+    )
+
+
 cdef Status read_dense(
     Output* output, ValueDecoder* decoder, int64_t count, uint8_t* target, Error* error
 ) noexcept nogil:
@@ -197,7 +206,7 @@ cdef Status read_dense(
     cdef uint32_t indices[BATCH_ROOM]
     if leaf.layout == abi.FIXED and not leaf.largest_dictionary:
         return read_fixed(decoder, count, target, error)
-    if output.mapping == NOT_YET_MAPPED and map_dictionary(output, &decoder.dictionary, error):
+    if wants_mapping(output, decoder) and map_dictionary(output, &decoder.dictionary, error):
         return FAILED
     if count == 0:
         return OK

@@ -71,7 +71,9 @@ cdef Status read_header(PageReader* reader, int64_t keep, Page* page, Error* err
         if read_page_header(&input, &page.header):
             break
         if not input.failed or window_end(reader) == reader.limit:
-            return fail(error, CORRUPT, "the page header at offset %lld is damaged", <long long>start)
+            return fail(
+                error, CORRUPT, "the page header at offset %lld is damaged", <long long>start
+            )
         guess = 8 * (window_end(reader) - start)
     page.offset = start + (input.position - in_window(reader, start))
     page.ordinal, page.loaded = reader.next_ordinal, False
@@ -186,7 +188,8 @@ cdef Status fetch_batch(PageReader* reader, int64_t values_wanted, Error* error)
                 return FAILED
             discard_error(error)  # it is met again if the page turns out to be needed
             return OK
-        if size + page.header.uncompressed_size > LARGEST_BATCH:
+        # A page without values is never loaded, and may not even be in the chunk's codec.
+        if page.header.value_count == 0 or size + page.header.uncompressed_size > LARGEST_BATCH:
             return OK
         enqueue(reader)
 
@@ -227,7 +230,7 @@ cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) n
 
 
 cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil:
-    """Whether the body has `size` bytes and is best loaded alone, straight to where it is needed."""
+    """Whether the body has `size` bytes and is best loaded alone, straight to its place."""
     cdef const Page* page = &reader.queue[reader.head]
     if page.loaded or reader.verify_checksums or size != body_size(reader, page):
         return False

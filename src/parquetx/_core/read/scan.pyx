@@ -106,6 +106,7 @@ cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexce
     cdef ArrowArray* array = find_target(work.nodes, task.leaf, leaf.node, &segment.array, &target)
     if begin_output(&reader.output, leaf, array, task.slots, task.byte_array_size, &worker.error):
         return FAILED
+    reader.output.short_of_room = segment.is_half
     reader.decoder.values.dropped_digits = False
     while overlap(run, segment.rows).count:
         if read_run(work, reader, task.leaf, run, overlap(run, segment.rows), &target, worker):
@@ -226,6 +227,7 @@ cdef class Scan:
         for start, count in ((rows.start, half), (rows.start + half, rows.count - half)):
             schedule = Schedule(self.shape, selection)
             schedule.add(segment.field, segment.node, Range(start, count))
+            schedule.segments[0].is_half = True
             self.run(schedule)
             self.collect(schedule, results)
         return 0

@@ -13,6 +13,7 @@ cdef struct Segment:
     Range rows
     ArrowArray array
     bint overflowed
+    bint is_half  # of a segment that overflowed
 
 # One leaf of one segment.
 cdef struct Task:

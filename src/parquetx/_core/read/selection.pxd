@@ -26,7 +26,9 @@ cdef class Selection:
 cdef Selection select_rows(list ranges, Footer footer, Shape shape)
 
 
-cdef inline const RowRun* run_at(const RowRun* runs, int64_t count, int64_t position) noexcept nogil:
+cdef inline const RowRun* run_at(
+    const RowRun* runs, int64_t count, int64_t position
+) noexcept nogil:
     """The run that holds the selected row at `position`."""
     while count > 1:
         if runs[count // 2].position <= position:

@@ -2,8 +2,11 @@
 
 cimport cython
 
+from parquetx._core.bits cimport add_overflows
 from parquetx._core.memory cimport allocate_or_raise, deallocate
 from parquetx._core.status cimport Error, reset_error, to_exception
+
+from parquetx.errors import CorruptFileError
 
 
 @cython.final
@@ -50,5 +53,8 @@ cdef Selection select_rows(list ranges, Footer footer, Shape shape):
         run.position = selection.row_count
         selection.runs[selection.run_count] = run
         selection.run_count += 1
-        selection.row_count += run.count
+        if add_overflows(selection.row_count, run.count, &selection.row_count):
+            raise CorruptFileError(
+                "the row groups claim more than 2**63 rows", row_group=run.row_group
+            )
     return selection

@@ -5,7 +5,8 @@ from parquetx._core.arrow.abi cimport Layout
 from parquetx._core.memory cimport Buffer
 
 cdef enum:
-    MAX_DEPTH = 256  # levels are held in bytes
+    # Levels are held in bytes, and a repeated group is two arrays: a list and a struct.
+    MAX_DEPTH = 2 * 256
 
 # One Arrow array in a field's tree. Nodes lie in depth-first order.
 cdef struct Node:

@@ -4,6 +4,7 @@ from libc.stdint cimport INT32_MAX, INT64_MAX
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport LARGE_BINARY
+from parquetx._core.bits cimport bytes_for_bits, get_bit, put_bits
 from parquetx._core.cursor cimport (
     cursor_over,
     read_byte,
@@ -147,6 +148,15 @@ cdef Status read_dictionary_batch(
     return OK
 
 
+cdef Status read_boolean_dictionary(
+    Dictionary* dictionary, int64_t count, Cursor body, Error* error
+) noexcept nogil:
+    if bytes_for_bits(count) > remaining(&body):
+        return ends_early(error)
+    dictionary.count, dictionary.values.size = count, 0
+    return append(&dictionary.values, body.position, bytes_for_bits(count), error)
+
+
 cdef Status read_dictionary(
     ValueDecoder* decoder, const PageHeader* header, Cursor body, Error* error
 ) noexcept nogil:
@@ -157,7 +167,7 @@ cdef Status read_dictionary(
     if header.encoding != parquet.PLAIN and header.encoding != parquet.PLAIN_DICTIONARY:
         return fail(error, UNSUPPORTED, "the dictionary has encoding %d", header.encoding)
     if leaf.physical == parquet.BOOLEAN:
-        return fail(error, UNSUPPORTED, "dictionaries of booleans are not supported")
+        return read_boolean_dictionary(dictionary, count, body, error)
     if count * (leaf.plain_width or 4) > remaining(&body):
         return ends_early(error)
     decoder.form, decoder.input = PLAIN_VALUES, body
@@ -238,10 +248,15 @@ cdef Status read_fixed(
 cdef Status read_booleans(
     ValueDecoder* decoder, int64_t count, uint8_t* bitmap, int64_t start, Error* error
 ) noexcept nogil:
-    cdef int64_t ones
-    if count and decoder.form != BOOLEAN_RUNS:
-        return fail(error, UNSUPPORTED, "dictionaries of booleans are not supported")
-    return OK if decode_bits(&decoder.runs, bitmap, start, count, &ones) else ends_early(error)
+    cdef uint32_t indices[BATCH_ROOM]
+    cdef int64_t index, ones
+    if decoder.form == BOOLEAN_RUNS:
+        return OK if decode_bits(&decoder.runs, bitmap, start, count, &ones) else ends_early(error)
+    if read_indices(decoder, count, indices, error):
+        return FAILED
+    for index in range(count):
+        put_bits(bitmap, start + index, get_bit(decoder.dictionary.values.data, indices[index]))
+    return OK
 
 
 cdef Status read_by_lengths(

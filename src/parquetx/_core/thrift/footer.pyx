@@ -95,17 +95,7 @@ cdef class Footer:
             return fail(error, CORRUPT, "the row group lacks this column")
         cdef int64_t start = (<uint32_t*>self.chunk_starts.data)[group.first_chunk + column]
         cdef Cursor input = cursor_over(self.start + start, self.size - start)
-        if parse_chunk(&input, chunk, error):
-            return FAILED
-        if not MAGIC_SIZE <= chunk.start <= self.data_end or (
-            not 0 <= chunk.size <= self.data_end - chunk.start
-        ):
-            return fail(
-                error, CORRUPT,
-                "the column chunk of %lld bytes at offset %lld lies outside the file's data",
-                <long long>chunk.size, <long long>chunk.start,
-            )
-        return OK
+        return parse_chunk(&input, self.data_end, chunk, error)
 
 
 cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept:
@@ -138,10 +128,13 @@ cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept:
     return OK
 
 
-cdef Status parse_chunk(Cursor* input, ChunkInfo* chunk, Error* error) noexcept nogil:
+cdef Status parse_chunk(
+    Cursor* input, int64_t data_end, ChunkInfo* chunk, Error* error
+) noexcept nogil:
     cdef Field field = Field(0, STOP)
-    cdef bint complete = False
+    cdef bint complete = False, names_a_file = False
     while next_field(input, &field):
+        names_a_file |= field.id == 1
         if field.id == 3:
             complete = parse_column_metadata(input, enter_struct(input, field), chunk)
         elif field.id == 8:
@@ -150,7 +143,16 @@ cdef Status parse_chunk(Cursor* input, ChunkInfo* chunk, Error* error) noexcept 
             skip_value(input, field.type)
     if input.failed or not complete:
         return fail(error, CORRUPT, "the footer is damaged: a column chunk's metadata is not valid")
-    return OK
+    if MAGIC_SIZE <= chunk.start <= data_end and 0 <= chunk.size <= data_end - chunk.start:
+        return OK
+    if names_a_file:  # not by itself a reason to refuse: a file may name itself
+        return fail(
+            error, UNSUPPORTED, "the column's data is in another file, as in a _metadata summary"
+        )
+    return fail(
+        error, CORRUPT, "the column chunk of %lld bytes at offset %lld lies outside the data",
+        <long long>chunk.size, <long long>chunk.start,
+    )
 
 
 cdef bint parse_column_metadata(Cursor* input, Field field, ChunkInfo* chunk) noexcept nogil:
