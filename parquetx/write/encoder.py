@@ -1,7 +1,8 @@
 """One file's bytes, from the magic number to the footer."""
 
 import binascii
-from collections.abc import Mapping
+import operator
+from collections.abc import Iterator, Mapping
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -22,6 +23,7 @@ from parquetx.write.properties import WriterProperties
 
 DEFAULT_ROW_GROUP_LENGTH = 1 << 20
 
+_NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
 _TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
 
 
@@ -88,7 +90,10 @@ class FileEncoder:
         pairs.pop(ARROW_SCHEMA, None)
         if self._properties.store_schema:
             # Readers take a table's metadata from the stored schema, so it gets all pairs too.
-            message = encode_schema(self.root.replace(metadata=dict(pairs)))
+            lengths = map(self._ledger.longest_dictionary, range(len(self._schema.columns)))
+            message = encode_schema(
+                _widen_indices(self.root, lengths).replace(metadata=dict(pairs))
+            )
             pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
         # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
         return [
@@ -96,6 +101,18 @@ class FileEncoder:
             for key, value in pairs.items()
             if not self._properties.store_schema or _is_text(key + b" " + value)
         ]
+
+
+def _widen_indices(field: ArrowField, dictionary_lengths: Iterator[int]) -> ArrowField:
+    """Batches' dictionaries merge into one, and readers fail if its indices' type is too narrow."""
+    if field.format.startswith("+"):
+        children = tuple(_widen_indices(child, dictionary_lengths) for child in field.children)
+        is_same = all(map(operator.is_, children, field.children))
+        return field if is_same else field.replace(children=children)
+    length = next(dictionary_lengths)
+    if field.dictionary and length > _NARROW_INDICES.get(field.format, length):
+        return field.replace(format="i")
+    return field
 
 
 def _is_text(data: bytes) -> bool:

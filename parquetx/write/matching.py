@@ -9,7 +9,7 @@ from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
 from parquetx.format.enums import OPTIONAL
 from parquetx.format.from_arrow import precision_and_scale
-from parquetx.format.schema import Node, ParquetSchema
+from parquetx.format.schema import Node, ParquetSchema, list_element
 from parquetx.format.to_arrow import BINARY_FORMATS, EXTENSION_NAME, LIST_FORMATS, TEXT_FORMATS
 
 _Steps = tuple[tuple[int, ArrowField, bool], ...]  # position in the parent, field, may be null
@@ -93,7 +93,7 @@ def _match(
                 part, entries.children[index], given_entries.children[index], index, steps, routes
             )
     elif _lists_match(wanted.format, given.format):
-        (element,) = node.children[0].children or ()
+        element = list_element(node)
         _match(element, wanted.children[0], given.children[0], 0, steps, routes)
     else:
         raise _mismatch(node, wanted, given)

@@ -8,12 +8,14 @@ from typing import Any, Self
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.ingest import open_batches
-from parquetx.arrow.schema import Schema
+from parquetx.arrow.schema import HasArrowSchema, Schema
 from parquetx.errors import ParquetError, StateError
 from parquetx.options import merged
 from parquetx.write.encoder import FileEncoder
 from parquetx.write.properties import WriterProperties, check_key_values
 from parquetx.write.target import TargetLike, open_target
+
+_SchemaLike = HasArrowSchema | Mapping[str, str | HasArrowSchema]
 
 _DEFAULTS = WriterProperties()
 
@@ -28,7 +30,7 @@ class ParquetWriter:
     def __init__(
         self,
         where: TargetLike,
-        schema: object = None,
+        schema: _SchemaLike | None = None,
         *,
         properties: WriterProperties | None = None,
         **options: Any,
@@ -165,7 +167,7 @@ def write_table(
     table: object,
     where: TargetLike,
     *,
-    schema: object = None,
+    schema: _SchemaLike | None = None,
     properties: WriterProperties | None = None,
     **options: Any,
 ) -> None:

@@ -199,6 +199,19 @@ def test_chunks_with_different_dictionaries():
     assert actual.chunk(0).dictionary.to_pylist() == ["b", "a", "c"]
 
 
+@pytest.mark.parametrize(("entries", "index_type"), [(64, pa.int8()), (65, pa.int32())])
+def test_indices_widen_when_merged_dictionaries_outgrow_them(entries, index_type):
+    type = pa.dictionary(pa.int8(), pa.string())
+    parts = [[f"{batch}{i}" for i in range(entries)] for batch in "ab"]
+    members = pa.struct([("number", pa.int8()), ("name", type)])
+    nested = [[{"number": 1, "name": name} for name in part] for part in parts]
+    table = pa.table({"s": pa.chunked_array(nested, members), "x": pa.chunked_array(parts, type)})
+    data = written(table)
+    actual = by_pyarrow(data)
+    assert actual["x"].type.index_type == actual["s"].type["name"].type.index_type == index_type
+    assert actual.to_pydict() == pl.read_parquet(data).to_dict(as_series=False) == table.to_pydict()
+
+
 def test_null_lists_hide_their_elements():
     element = pa.field("element", pa.int32(), nullable=False)
     buffers = [pa.py_buffer(b"\x05"), pa.array([0, 2, 4, 5], pa.int32()).buffers()[1]]

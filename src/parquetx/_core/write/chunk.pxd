@@ -23,6 +23,7 @@ cdef struct EncodedChunk:
     Buffer bounds
     Buffer histograms  # for each data page, a count for each repetition and each definition level
     int64_t uncompressed_size
+    int64_t dictionary_length  # in entries; set when the chunk is finished
 
 
 cdef inline int64_t page_count(const EncodedChunk* chunk) noexcept nogil:

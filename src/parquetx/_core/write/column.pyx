@@ -1,6 +1,7 @@
 """The column encoder. It takes rows in any portions, and ends pages only between rows."""
 
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcmp
 
 from parquetx._core.arrow.abi cimport Span, bytes_at, is_binary, is_valid
 from parquetx._core.bits cimport bit_width
@@ -8,6 +9,7 @@ from parquetx._core.encodings.dictionary cimport gather
 from parquetx._core.encodings.interner cimport (
     intern_numbers,
     intern_spans,
+    interned_span,
     release_interner,
     truncate_interner,
 )
@@ -93,6 +95,13 @@ cdef inline bint has_categories(const ColumnEncoder* encoder, const Input* input
     )
 
 
+cdef inline bint is_entry(const Interner* dictionary, int64_t index, Span value) noexcept nogil:
+    if index >= dictionary.count:
+        return False
+    cdef Span entry = interned_span(dictionary, index)
+    return entry.size == value.size and memcmp(entry.data, value.data, value.size) == 0
+
+
 cdef Status intern_categories(
     ColumnEncoder* encoder, Workspace* workspace, Error* error
 ) noexcept nogil:
@@ -106,7 +115,9 @@ cdef Status intern_categories(
     for index in range(count):
         if is_valid(categories, index):  # the rows that point to a null are nulls
             category = bytes_at(categories, workspace.shredder.input.layout, index)
-            if pad_spans(&workspace.loader, &category, 1, error) or intern_spans(
+            if is_entry(&encoder.dictionary, index, category):  # as when batches share a dictionary
+                indices[index] = index
+            elif pad_spans(&workspace.loader, &category, 1, error) or intern_spans(
                 &encoder.dictionary, &category, 1, indices + index, error
             ):
                 return FAILED
@@ -283,6 +294,7 @@ cdef Status finish_chunk(
     cdef EncodedChunk* chunk = &encoder.chunk
     if close_page(encoder, workspace, worker):
         return FAILED
+    chunk.dictionary_length = encoder.dictionary.count
     if page_count(chunk) and page_records(chunk)[0].has_dictionary and (
         encode_dictionary_page(
             encoder.spec, &encoder.dictionary, new_page(&workspace.queue), &worker.error

@@ -15,6 +15,7 @@ cdef class Ledger:
     cdef readonly int64_t row_count
     cdef int64_t group_count
     cdef int next_column
+    cdef int64_t* dictionary_lengths  # the greatest of each column
     cdef Buffer pending  # small pieces on their way to the sink
     cdef Buffer row_groups
     cdef Buffer chunks

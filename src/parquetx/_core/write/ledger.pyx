@@ -2,7 +2,7 @@
 
 cimport cython
 
-from parquetx._core.memory cimport append, end_of, release
+from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, release
 from parquetx._core.status cimport FAILED, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
     STRUCT,
@@ -48,8 +48,10 @@ cdef class Ledger:
 
     def __cinit__(self, Sink sink not None, ColumnSpecs columns not None):
         self.sink, self.columns = sink, columns
+        self.dictionary_lengths = <int64_t*>allocate_or_raise(columns.count, sizeof(int64_t))
 
     def __dealloc__(self):
+        deallocate(self.dictionary_lengths)
         release(&self.pending)
         release(&self.row_groups)
         release(&self.chunks)
@@ -76,6 +78,8 @@ cdef class Ledger:
         cdef int64_t offset = self.sink.position + self.pending.size
         cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
         cdef ChunkEntry before = sizes_of(self), entry
+        cdef int64_t* longest = &self.dictionary_lengths[self.next_column]
+        longest[0] = max(longest[0], chunk.dictionary_length)
         if self.next_column == 0:
             if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
                 return FAILED
@@ -114,6 +118,12 @@ cdef class Ledger:
             status = self.put(start, size, &error) or (flush and self.drain(&error))
         if status:
             raise to_exception(&error)
+
+    def longest_dictionary(self, int column):
+        """The most entries that a chunk of the column has had."""
+        if not 0 <= column < self.columns.count:
+            raise IndexError(f"there is no column {column}")
+        return self.dictionary_lengths[column]
 
     def finish(self, list sorting_columns not None):
         """Write the page index, and give the footer's list of row groups.

@@ -253,7 +253,7 @@ cdef inline Status shred_adjacent_lists(
         repetitions[written] = step.repetition
         copy_padded(definitions + written, element_levels, size)
         # An element's level is above that of an empty list, which is above that of a null one.
-        definitions[written] = max(element_levels[0] * (size != 0), step.valid_level - 1 + valid)
+        definitions[written] = max(element_levels[0] & -(size != 0), step.valid_level - 1 + valid)
         element_levels += size
         written += size + (size == 0)
         all_valid &= valid
