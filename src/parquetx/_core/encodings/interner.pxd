@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.encodings.dictionary cimport Entry
@@ -13,6 +13,9 @@ cdef struct Interner:
     Buffer entries  # for byte arrays, an Entry for each
     Buffer slots  # the hash table
     int slot_bits
+    # A short cut past the hash table for numbers from `window_start` on: their index plus one.
+    Buffer window
+    uint64_t window_start
 
 
 cdef Status intern_numbers(
@@ -24,6 +27,7 @@ cdef Status intern_spans(
     Interner* interner, const Span* values, int64_t count, uint32_t* indices, Error* error
 ) noexcept nogil
 cdef void truncate_interner(Interner* interner, int64_t count) noexcept nogil
+cdef void release_table(Interner* interner) noexcept nogil
 cdef void release_interner(Interner* interner) noexcept nogil
 
 

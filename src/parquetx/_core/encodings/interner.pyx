@@ -4,16 +4,18 @@ A slot holds the key itself, so a hit on a number or a short string touches noth
 tables are kept sparse, since each collision is a mispredicted branch.
 """
 
-from libc.stdint cimport INT32_MAX, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memcmp, memcpy, memset
 
 from parquetx._core.bits cimport expected, fold_multiply, load32, load64, rare
 from parquetx._core.encodings.plain cimport copy_padded
-from parquetx._core.memory cimport end_of, make_room, release, reserve
+from parquetx._core.memory cimport end_of, extend, make_room, release, reserve
 from parquetx._core.status cimport ARRAY_FULL, FAILED, OK, fail
 
 cdef enum:
     KEY_BYTES = 24
+    WINDOW_SAMPLE = 256
+    WINDOW_SLOTS_PER_VALUE = 16  # clearing more would cost more than hashing
     SPARSE_SLOT_BITS = 13  # up to here a table fits the L2 cache with room to spare
 
 # Odd constants with well-mixed bits. The first is 2**64 divided by the golden ratio, which
@@ -60,7 +62,9 @@ cdef Status clear_slots(
 
 
 cdef inline uint64_t number_at(const uint8_t* values, int width, int64_t index) noexcept nogil:
-    return load32(values + 4 * index) if width == 4 else load64(values + 8 * index)
+    if width == 4:
+        return <int64_t><int32_t>load32(values + 4 * index)  # so that -1 lies next to 0
+    return load64(values + 8 * index)
 
 
 cdef inline NumberSlot* find_number(NumberSlot* slots, int bits, uint64_t key) noexcept nogil:
@@ -89,10 +93,33 @@ cdef Status rehash_numbers(
     return OK
 
 
-cdef inline int64_t intern_numbers_until_full(
-    Interner* interner, const uint8_t* values, int width, int64_t start, int64_t count,
-    uint32_t* indices,
+cdef Status place_window(
+    Interner* interner, const uint8_t* values, int width, int64_t count, Error* error
 ) noexcept nogil:
+    """Around the first values, if they lie close together."""
+    cdef int64_t size, index = 0, value = number_at(values, width, 0)
+    cdef int64_t least = value, greatest = value
+    while index < count:
+        value = number_at(values, width, index)
+        least, greatest = min(least, value), max(greatest, value)
+        index += 1 + count // WINDOW_SAMPLE
+    interner.window.size = 0
+    if <uint64_t>(greatest - least) > <uint64_t>(count * WINDOW_SLOTS_PER_VALUE // 2):
+        return OK
+    size = 2 * (greatest - least) + 64
+    interner.window_start = least - size // 4
+    if extend(&interner.window, 4 * size, error) == NULL:
+        return FAILED
+    memset(interner.window.data, 0, 4 * size)
+    return OK
+
+
+cdef inline int64_t intern_numbers_until_full(
+    Interner* interner, const uint8_t* values, int width, bint has_window, int64_t start,
+    int64_t count, uint32_t* indices,
+) noexcept nogil:
+    cdef uint32_t* window = <uint32_t*>interner.window.data
+    cdef uint64_t window_start = interner.window_start, window_size = interner.window.size // 4
     cdef NumberSlot* slots = <NumberSlot*>interner.slots.data
     cdef NumberSlot* slot
     cdef int bits = interner.slot_bits
@@ -100,6 +127,9 @@ cdef inline int64_t intern_numbers_until_full(
     cdef uint64_t key
     for index in range(start, count):
         key = number_at(values, width, index)
+        if has_window and expected(key - window_start < window_size and window[key - window_start]):
+            indices[index] = window[key - window_start] - 1
+            continue
         slot = find_number(slots, bits, key)
         if rare(slot.number == 0):
             if interner.count == capacity_of(bits):
@@ -108,6 +138,8 @@ cdef inline int64_t intern_numbers_until_full(
             interner.values.size += width
             interner.count += 1
             slot[0] = NumberSlot(key, interner.count)
+        if has_window and key - window_start < window_size:
+            window[key - window_start] = slot.number
         indices[index] = slot.number - 1
     return count
 
@@ -119,13 +151,19 @@ cdef Status intern_numbers(
     """Numbers are 4 or 8 bytes wide, and equal if their bits are."""
     cdef int64_t done = 0
     cdef bint stale = interner.slot_bits == 0
+    if count and stale and place_window(interner, values, width, count, error):
+        return FAILED
     while done < count:
         if stale and rehash_numbers(interner, width, count - done, error):
             return FAILED
-        if width == 4:
-            done = intern_numbers_until_full(interner, values, 4, done, count, indices)
+        if interner.window.size and width == 4:
+            done = intern_numbers_until_full(interner, values, 4, True, done, count, indices)
+        elif interner.window.size:
+            done = intern_numbers_until_full(interner, values, 8, True, done, count, indices)
+        elif width == 4:
+            done = intern_numbers_until_full(interner, values, 4, False, done, count, indices)
         else:
-            done = intern_numbers_until_full(interner, values, 8, done, count, indices)
+            done = intern_numbers_until_full(interner, values, 8, False, done, count, indices)
         stale = True
     return OK
 
@@ -242,8 +280,15 @@ cdef void truncate_interner(Interner* interner, int64_t count) noexcept nogil:
     interner.slot_bits = 0
 
 
+cdef void release_table(Interner* interner) noexcept nogil:
+    """Keep only the values. The table is rebuilt when it is next needed."""
+    release(&interner.slots)
+    release(&interner.window)
+    interner.slot_bits = 0
+
+
 cdef void release_interner(Interner* interner) noexcept nogil:
     release(&interner.values)
     release(&interner.entries)
-    release(&interner.slots)
+    release_table(interner)
     memset(interner, 0, sizeof(Interner))

@@ -23,6 +23,7 @@ cdef struct EncodedChunk:
     Buffer bounds
     Buffer histograms  # for each data page, a count for each repetition and each definition level
     int64_t uncompressed_size
+    int64_t expected_rows  # 0 if unknown
     int64_t dictionary_length  # in entries; set when the chunk is finished
 
 
@@ -44,4 +45,4 @@ cdef inline void release_chunk(EncodedChunk* chunk) noexcept nogil:
     release(&chunk.records)
     release(&chunk.bounds)
     release(&chunk.histograms)
-    chunk.uncompressed_size = 0
+    chunk.uncompressed_size = chunk.expected_rows = 0

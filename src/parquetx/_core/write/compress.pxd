@@ -10,6 +10,7 @@ from parquetx._core.write.spec cimport ColumnSpec
 
 cdef enum:
     QUEUE_LENGTH = 4 * BLOCKS_AT_ONCE
+    LONGEST_HEADER = 64
 
 cdef struct RawPage:
     PageHeader header  # all but its sizes and its checksum

@@ -6,7 +6,7 @@ from libc.string cimport memset
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.codecs.block cimport Block
 from parquetx._core.codecs.codec cimport compress, compress_bound, page_checksum
-from parquetx._core.memory cimport append, make_room, release
+from parquetx._core.memory cimport append, make_room, release, reserve
 from parquetx._core.parquet cimport DATA_PAGE_V2, DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
 from parquetx._core.pool cimport check_in, has_idle_threads, share_jobs
 from parquetx._core.status cimport FAILED, LIMIT, OK, Error, fail
@@ -14,6 +14,7 @@ from parquetx._core.thrift.page_header cimport write_page_header
 from parquetx._core.write.chunk cimport page_records
 
 cdef enum:
+    LARGEST_ESTIMATE = 1 << 30
     MOST_QUEUED_BYTES = 8 << 20
     SMALLEST_SHARED_WORK = 128 << 10
 
@@ -108,6 +109,17 @@ cdef Status too_large(Error* error) noexcept nogil:
     return fail(error, LIMIT, "one row needs a page of more than 2 GiB, the format's limit")
 
 
+cdef Status reserve_pages(
+    EncodedChunk* chunk, const RawPage* page, int64_t size, Error* error
+) noexcept nogil:
+    """Make room for a data page. When that means growing, grow for all the rows to come."""
+    cdef int64_t rows = page_records(chunk)[page.record].first_row + page.header.row_count
+    cdef double needed = 1.125 * (chunk.pages.size + size) / rows * (chunk.expected_rows - rows)
+    if size <= chunk.pages.capacity - chunk.pages.size or needed <= 0:
+        return OK
+    return reserve(&chunk.pages, size + <int64_t>min(needed, <double>LARGEST_ESTIMATE), error)
+
+
 cdef Status emit_page(
     RawPage* page, const ColumnSpec* spec, EncodedChunk* chunk, Error* error
 ) noexcept nogil:
@@ -127,6 +139,10 @@ cdef Status emit_page(
     if header.has_checksum and (
         page_checksum(levels.data, levels.size, &header.checksum, error)
         or page_checksum(values.data, values.size, &header.checksum, error)
+    ):
+        return FAILED
+    if header.type != DICTIONARY_PAGE and reserve_pages(
+        chunk, page, LONGEST_HEADER + header.compressed_size, error
     ):
         return FAILED
     if write_page_header(header, output, error):

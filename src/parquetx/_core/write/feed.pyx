@@ -117,4 +117,5 @@ cdef Status feed_encoder(
     ):
         return FAILED
     cdef int64_t done = rows_so_far(encoder) - before
+    encoder.chunk.expected_rows = before + rows.count
     return append_part(encoder, input, rows, Range(done, rows.count - done), workspace, worker)
