@@ -85,16 +85,19 @@ cdef int64_t now() noexcept nogil:
     return time.tv_sec * <int64_t>SECOND + time.tv_nsec
 
 
+cdef Status handle_signals(int64_t* next_check, Error* error) noexcept with gil:
+    try:
+        PyErr_CheckSignals()
+    except BaseException as exception:
+        return fail_with_exception(error, exception)
+    next_check[0] = now() + SIGNAL_INTERVAL
+    return OK
+
+
 cdef Status check_signals(int64_t* next_check, Error* error) noexcept nogil:
     if next_check == NULL or now() < next_check[0]:
         return OK
-    with gil:
-        try:
-            PyErr_CheckSignals()
-        except BaseException as exception:
-            return fail_with_exception(error, exception)
-    next_check[0] = now() + SIGNAL_INTERVAL
-    return OK
+    return handle_signals(next_check, error)
 
 
 cdef Status check_in(Worker* worker) noexcept nogil:

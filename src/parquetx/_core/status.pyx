@@ -23,10 +23,13 @@ cdef Status fail_with_exception(Error* error, object exception) noexcept:
     return FAILED
 
 
+cdef void drop_exception(void* exception) noexcept with gil:
+    Py_DECREF(<object>exception)
+
+
 cdef void discard_error(Error* error) noexcept nogil:
     if error.exception != NULL:
-        with gil:
-            Py_DECREF(<object>error.exception)
+        drop_exception(error.exception)
     reset_error(error)
 
 

@@ -63,17 +63,19 @@ cdef int load() except -1:
     return 0
 
 
+cdef Status try_to_load(Error* error) noexcept with gil:
+    try:
+        return load()
+    except BaseException as exception:
+        return fail_with_exception(error, exception)
+
+
 cdef void* context_for(pthread_key_t key, Create* create, Error* error) noexcept nogil:
     cdef void* context = pthread_getspecific(key)
     if context != NULL:
         return context
-    if not atomic_load(&loaded):
-        with gil:
-            try:
-                load()
-            except BaseException as exception:
-                fail_with_exception(error, exception)
-                return NULL
+    if not atomic_load(&loaded) and try_to_load(error):
+        return NULL
     context = create[0]()
     if context == NULL:
         fail(error, NO_MEMORY, "could not allocate a ZSTD context")

@@ -6,6 +6,7 @@ cannot show a long cycle, rows from all over the input get a say too.
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.status cimport FAILED, OK
@@ -16,6 +17,8 @@ cdef enum:
     FEWEST_TRIAL_VALUES = 128
     TRIAL_VALUES = 4096
     SCATTERED_VALUES = 1024
+
+cdef int64_t GOLDEN_FRACTION = 0x9E3779B9  # of 2**32
 
 
 cdef Status append_part(
@@ -91,9 +94,11 @@ cdef Status try_dictionary(
         return OK
 
     cdef int64_t wanted = min(SCATTERED_VALUES, values // 4)
+    cdef double share
     while scattered < wanted and visits < min(SCATTERED_VALUES, tried):
         visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
-        row = tried + <int64_t>((visits * 0.6180339887498949) % 1 * (rows.count - tried))
+        share = <uint32_t>(visits * GOLDEN_FRACTION) / 4294967296.0
+        row = tried + <int64_t>(share * (rows.count - tried))
         if append_part(encoder, input, rows, Range(row, 1), workspace, worker):
             return FAILED
         scattered = values_so_far(encoder) - values
