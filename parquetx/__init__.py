@@ -22,7 +22,9 @@ from parquetx.format.metadata import (
 from parquetx.format.statistics import Statistics
 from parquetx.read.file import ParquetFile, read_metadata, read_schema, read_table
 from parquetx.read.properties import ReaderProperties
+from parquetx.write.dataset import PartitionedWriter, write_dataset
 from parquetx.write.properties import WriterProperties
+from parquetx.write.publish import WrittenFile
 from parquetx.write.writer import ParquetWriter, write_table
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "ParquetError",
     "ParquetFile",
     "ParquetWriter",
+    "PartitionedWriter",
     "ReaderProperties",
     "RowGroupMetaData",
     "Schema",
@@ -45,11 +48,13 @@ __all__ = [
     "Table",
     "UnsupportedError",
     "WriterProperties",
+    "WrittenFile",
     "__version__",
     "build_info",
     "read_metadata",
     "read_schema",
     "read_table",
     "release_memory",
+    "write_dataset",
     "write_table",
 ]

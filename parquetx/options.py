@@ -10,6 +10,13 @@ if TYPE_CHECKING:
 
 Properties = TypeVar("Properties", bound="DataclassInstance")
 
+_UNITS = {
+    "": 1,
+    "b": 1,
+    **{f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", 1)},
+    **{f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgt", 1)},
+}
+
 
 def merged(default: Properties, given: Properties | None, options: Mapping[str, Any]) -> Properties:
     """The `given` properties, or else the default ones, with the keyword options on top."""
@@ -42,6 +49,21 @@ def check_integer(name: str, value: Any, lowest: int = 1, highest: int = 2**63 -
     if value > highest:
         raise ValueError(f"{name} must be at most {highest}, not {value}")
     return operator.index(value)
+
+
+def check_bytes(name: str, value: object, lowest: int = 1) -> int:
+    """A number of bytes, or text such as "128MiB" or "1.5 GB"."""
+    if isinstance(value, str):
+        text = value.strip().lower()
+        number = text.rstrip("bikmgt")
+        unit, (whole, _, fraction) = text[len(number) :], number.strip().partition(".")
+        if unit not in _UNITS or not (whole + fraction).isdecimal():
+            raise ValueError(
+                f"{name} must be a number and one of the units B, kB, MB, GB, TB (powers of 1000)"
+                f" or KiB, MiB, GiB, TiB (powers of 1024), not {value!r}"
+            )
+        value = int(whole + fraction) * _UNITS[unit] // 10 ** len(fraction)
+    return check_integer(name, value, lowest, 1 << 60)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:

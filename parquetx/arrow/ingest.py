@@ -38,14 +38,14 @@ def gather_columns(
     data: object, schema: ArrowField | None = None
 ) -> tuple[ArrowField, list[ChunkedArray], int]:
     """All that `open_batches` gives, as a root field, whole columns and a number of rows."""
-    if not _is_arrow(data):
+    if not is_arrow(data):
         return _convert_mapping(data, schema)
     root, batches = open_batches(data)
     rows = ChunkedArray(root, batches)
     return root, [rows.child(position) for position in range(len(root.children))], rows.length
 
 
-def _is_arrow(data: object) -> bool:
+def is_arrow(data: object) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
 

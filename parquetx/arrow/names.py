@@ -6,6 +6,12 @@ _MOST_MATCHES = 3
 _MOST_LISTED = 10
 
 
+class UnknownColumnError(KeyError, ValueError):
+    """A failed look-up, and a bad argument too."""
+
+    __str__ = ValueError.__str__
+
+
 def unknown_column(name: str, known: Iterable[str]) -> str:
     """Say that there is no column `name`, and which ones may have been meant."""
     from difflib import get_close_matches

@@ -7,7 +7,7 @@ from operator import index
 from typing import TYPE_CHECKING, Protocol, SupportsIndex
 
 from parquetx._core.arrow.field import ArrowField
-from parquetx.arrow.names import printable, unknown_column
+from parquetx.arrow.names import UnknownColumnError, printable, unknown_column
 from parquetx.arrow.type_text import EXTENSION_METADATA, extension_name, format_field, format_type
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class Schema:
             return position % count
         positions = self._named_positions()
         if key not in positions:
-            raise KeyError(unknown_column(key, positions))
+            raise UnknownColumnError(unknown_column(key, positions))
         if positions[key] == _AMBIGUOUS:
             raise KeyError(f"several columns are named {key!r}; choose one by its position")
         return positions[key]

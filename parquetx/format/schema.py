@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
 
-from parquetx.arrow.names import unknown_column
+from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.errors import CorruptFileError, LimitError
 from parquetx.format.enums import (
     BOOLEAN,
@@ -122,7 +122,9 @@ class ParquetSchema:
         """The top-level fields of this name or, failing that, the nodes at this dotted path."""
         found = self._fields_by_name.get(name) or self._nodes_by_path.get(name)
         if not found:
-            raise KeyError(unknown_column(name, [*self._fields_by_name, *self._nodes_by_path]))
+            raise UnknownColumnError(
+                unknown_column(name, [*self._fields_by_name, *self._nodes_by_path])
+            )
         return found
 
     def find_columns(self, name: str) -> list[Node]:

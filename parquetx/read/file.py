@@ -1,5 +1,6 @@
 """`ParquetFile`, and the functions that read a file in one call."""
 
+import itertools
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,7 @@ from parquetx.threads import thread_count
 RowRange = tuple[int, int, int]  # row group, first row, row count
 
 _DEFAULTS = ReaderProperties()
+_ROWS_AS_OBJECTS = 1024  # at a time: Python objects take ten times the memory of their values
 
 
 class ParquetFile:
@@ -97,6 +99,24 @@ class ParquetFile:
         properties = merged(self._properties, properties, options)
         reading = _Reading(self, columns, properties, True)
         return map(reading.read, _batches(self._ranges(row_groups), properties.batch_size))
+
+    def iter_rows(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        row_groups: Iterable[int] | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> Iterator[dict[str, Any]]:
+        """A dict for each row, as `Table.to_pylist` gives them, decoded a batch at a time."""
+        batches = self.iter_batches(
+            columns=columns, row_groups=row_groups, properties=properties, **options
+        )
+        return itertools.chain.from_iterable(
+            batch.slice(start, _ROWS_AS_OBJECTS).to_pylist()
+            for batch in batches
+            for start in range(0, batch.num_rows, _ROWS_AS_OBJECTS)
+        )
 
     def close(self) -> None:
         # The descriptor closes with its last reference, so never under a read in progress.

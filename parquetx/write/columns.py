@@ -22,6 +22,8 @@ from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
 from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
 
+_OPEN_PAGE_BYTES = 8 << 20
+_SMALLEST_SHARE = 8 << 10
 _BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
 _TYPES_OF_ENCODINGS = {
     "PLAIN": set(PhysicalType),
@@ -60,10 +62,11 @@ def column_specs(
     else:
         dictionaries = _by_column(schema, properties.use_dictionary, False)
     codecs = [CODECS[name] for name in _by_column(schema, properties.compression, "snappy")]
+    levels = _levels(schema, codecs, properties.compression_level)
     choices = zip(
         map(_order, columns),
         codecs,
-        _levels(schema, codecs, properties.compression_level),
+        levels,
         map(_encoding, columns, names),
         dictionaries,
         _categorical_flags(root),
@@ -72,7 +75,7 @@ def column_specs(
     )
     pages = {
         "version": int(properties.data_page_version[0]),
-        "size": properties.data_page_size,
+        "size": _page_size(properties, codecs, levels),
         "rows": properties.max_rows_per_page,
         "dictionary_size": properties.dictionary_pagesize_limit,
         "longest_bound": properties.statistics_truncate_length,
@@ -80,6 +83,17 @@ def column_specs(
         "with_checksum": properties.write_page_checksum,
     }
     return ColumnSpecs(columns, list(choices), pages)
+
+
+def _page_size(properties: WriterProperties, codecs: list[Codec], levels: list[int]) -> int:
+    # A small page stays in the L2 cache. Only codecs that look far back gain from a larger one.
+    looks_far = Codec.BROTLI in codecs or (Codec.ZSTD in codecs and max(levels) > 1)
+    size = properties.data_page_size or (1 << 20 if looks_far else 256 << 10)
+    if not isinstance(properties.max_row_group_size, int):
+        return size
+    # Open pages are held raw, so under a byte limit all of them together must stay near it.
+    share = (_OPEN_PAGE_BYTES + properties.max_row_group_size // 8) // max(len(codecs), 1)
+    return min(size, max(share, _SMALLEST_SHARE))
 
 
 def sorting_keys(

@@ -1,119 +1,123 @@
 """One file's bytes, from the magic number to the footer."""
 
-import binascii
-import operator
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Mapping
+from functools import cached_property
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.arrow.field import ArrowField
-from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.io import Sink
 from parquetx._core.write.input import Inputs
 from parquetx._core.write.ledger import Ledger
-from parquetx._core.write.row_groups import RowGroupEncoder
-from parquetx._version import __version__
-from parquetx.errors import SchemaError
-from parquetx.format import structs
-from parquetx.format.footer import ARROW_SCHEMA, MAGIC, encode_footer
-from parquetx.format.from_arrow import to_parquet_schema
-from parquetx.threads import thread_count
-from parquetx.write.columns import column_specs, sorting_keys
-from parquetx.write.matching import match_schema
-from parquetx.write.properties import WriterProperties
+from parquetx._core.write.open_group import OpenRowGroup
+from parquetx._core.write.row_groups import write_row_groups
+from parquetx.format.footer import MAGIC
+from parquetx.write.plan import FilePlan
+from parquetx.write.sizing import UNLIMITED, RowGroupSizer, SizeLimits
 
-DEFAULT_ROW_GROUP_LENGTH = 1 << 20
+_DEFAULT_LENGTH = 1 << 20
+_DEFAULT_LENGTH_WITH_SIZE = 64 << 20  # so that constant data makes no group too large to read
 
-_NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
-_TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
+# The most that these take in the footer.
+_ROW_GROUP_ENTRY = 56
+_SORTING_COLUMN_ENTRY = 9
 
 
 class FileEncoder:
     """Nothing reaches the sink before the first row group is complete."""
 
-    def __init__(self, sink: Sink, root: ArrowField, properties: WriterProperties) -> None:
-        self.root = root
-        self._properties = properties
-        self._schema = to_parquet_schema(root, properties.store_decimal_as_integer)
-        self._sorting = sorting_keys(self._schema, properties.sorting_columns)
-        self._ledger = Ledger(sink, column_specs(self._schema, root, properties))
-        self._groups = RowGroupEncoder(
-            self._ledger, thread_count() if properties.use_threads else 1
-        )
-        self._group_length = properties.max_row_group_length or DEFAULT_ROW_GROUP_LENGTH
-        self._last_match: tuple[ArrowField, Inputs] | None = None
+    def __init__(self, plan: FilePlan, sink: Sink, file_room: int = UNLIMITED) -> None:
+        """`file_room` limits the file, less the part of the footer that no row changes."""
+        self._plan = plan
+        self._ledger = Ledger(sink, plan.specs)
         self._ledger.write(MAGIC)
+        options = plan.properties
+        self._length = options.max_row_group_length or (
+            _DEFAULT_LENGTH_WITH_SIZE if options.max_row_group_size else _DEFAULT_LENGTH
+        )
+        self._sizer = None
+        if options.max_row_group_size or options.block_size or file_room != UNLIMITED:
+            limits = SizeLimits(
+                self._length,
+                int(options.max_row_group_size or UNLIMITED),
+                int(options.block_size or UNLIMITED),
+                int(options.max_padding),
+                file_room,
+                _ROW_GROUP_ENTRY + _SORTING_COLUMN_ENTRY * len(plan.sorting),
+            )
+            self._sizer = RowGroupSizer(self._open, limits, len(MAGIC))
 
-    def match(self, given: ArrowField) -> Inputs:
-        """Raises SchemaError, and changes nothing, if batches of this schema do not fit."""
-        if self._last_match is None or self._last_match[0] != given:
-            self._last_match = given, match_schema(self._schema, self.root, given)
-        return self._last_match[1]
+    @cached_property
+    def _open(self) -> OpenRowGroup:
+        return OpenRowGroup(self._plan.crew, self._ledger)
 
-    def write(self, rows: ChunkedArray, inputs: Inputs, are_last: bool) -> None:
-        """Rows that do not fill a row group wait, encoded, for more, unless they are the last."""
-        groups, length = self._groups, self._group_length
-        if rows.length and not self._schema.columns:
-            raise SchemaError("Parquet cannot hold rows that have no columns")
-        if groups.open_rows and rows.length:
-            room = length - groups.open_rows
-            groups.append(rows.slice(0, room), inputs, are_last or rows.length >= room)
+    @property
+    def open_rows(self) -> int:
+        return self._open.row_count if "_open" in vars(self) else 0
+
+    @property
+    def row_count(self) -> int:
+        return self._ledger.row_count + self.open_rows
+
+    @property
+    def size(self) -> int:
+        return self._ledger.position
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held."""
+        return self._ledger.nbytes + self._open.nbytes
+
+    def write(self, rows: ChunkedArray, are_last: bool) -> int:
+        """Gives the number of rows taken, which is all of them unless the file is full.
+
+        Rows that do not fill a row group wait, encoded, for more, unless they are the last.
+        """
+        inputs = self._plan.match(rows.field).inputs
+        if self._sizer:
+            return self._sizer.write(rows, inputs, are_last)
+        self._write_by_length(rows, inputs, are_last)
+        return rows.length
+
+    def _write_by_length(self, rows: ChunkedArray, inputs: Inputs, are_last: bool) -> None:
+        if self.open_rows and rows.length:
+            room = self._length - self.open_rows
+            ends = are_last or rows.length >= room
+            self._open.append(rows.slice(0, room), inputs, ends)
+            if ends:
+                self._end_open_group()
             rows = rows.slice(room, rows.length)
-        rest = 0 if are_last else rows.length % length
+        rest = 0 if are_last else rows.length % self._length
         if rows.length > rest:
-            groups.write_groups(rows.slice(0, rows.length - rest), inputs, length)
+            whole = rows.slice(0, rows.length - rest)
+            write_row_groups(self._plan.crew, self._ledger, whole, inputs, self._length)
         if rest:
-            groups.append(rows.slice(rows.length - rest, rest), inputs, False)
+            self._open.append(rows.slice(rows.length - rest, rest), inputs, False)
+
+    def _end_open_group(self) -> None:
+        if self._sizer:
+            self._sizer.end_group()
+        elif self.open_rows:
+            self._open.finish(0)
+            self._open.write_pending()
 
     def end_row_group(self) -> None:
-        self._groups.finish_group()
+        self._end_open_group()
         self._ledger.write(b"", flush=True)
 
     def finish(self, added_metadata: Mapping[bytes, bytes]) -> None:
-        self._groups.finish_group()
-        row_groups = self._ledger.finish(self._sorting)
-        head = structs.FileMetaData.of(
-            version=1, schema=self._schema.to_elements(), num_rows=self._ledger.row_count
-        )
-        tail = structs.FileMetaData.of(
-            key_value_metadata=self._key_values(added_metadata) or None,
-            created_by=f"parquetx version {__version__}",
-            column_orders=[_TYPE_ORDER] * len(self._schema.columns),
-        )
-        self._ledger.write(encode_footer(head, row_groups, tail), flush=True)
-
-    def _key_values(self, added: Mapping[bytes, bytes]) -> list[structs.KeyValue]:
-        pairs = {
-            **(self.root.metadata or {}),
-            **(self._properties.key_value_metadata or {}),
-            **added,
-        }
-        pairs.pop(ARROW_SCHEMA, None)
-        if self._properties.store_schema:
-            # Readers take a table's metadata from the stored schema, so it gets all pairs too.
-            lengths = map(self._ledger.longest_dictionary, range(len(self._schema.columns)))
-            message = encode_schema(
-                _widen_indices(self.root, lengths).replace(metadata=dict(pairs))
-            )
-            pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
-        # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
-        return [
-            structs.KeyValue.of(key=key, value=value)
-            for key, value in pairs.items()
-            if not self._properties.store_schema or _is_text(key + b" " + value)
-        ]
+        self._end_open_group()
+        row_groups = self._ledger.finish(self._plan.sorting)
+        lengths = map(self._ledger.longest_dictionary, itertools.count())
+        footer = self._plan.footer(self._ledger.row_count, row_groups, added_metadata, lengths)
+        self._ledger.write(footer, flush=True)
 
 
-def _widen_indices(field: ArrowField, dictionary_lengths: Iterator[int]) -> ArrowField:
-    """Batches' dictionaries merge into one, and readers fail if its indices' type is too narrow."""
-    if field.format.startswith("+"):
-        children = tuple(_widen_indices(child, dictionary_lengths) for child in field.children)
-        is_same = all(map(operator.is_, children, field.children))
-        return field if is_same else field.replace(children=children)
-    length = next(dictionary_lengths)
-    if field.dictionary and length > _NARROW_INDICES.get(field.format, length):
-        return field.replace(format="i")
-    return field
-
-
-def _is_text(data: bytes) -> bool:
-    return data.isascii() or data.decode(errors="ignore").encode() == data
+def room_in_file(plan: FilePlan, max_file_size: int | None) -> int:
+    """The `file_room` that keeps a file within `max_file_size`."""
+    if max_file_size is None:
+        return UNLIMITED
+    longest_list_header = bytes(6)
+    return max_file_size - max(
+        len(plan.footer(UNLIMITED, longest_list_header, {}, itertools.repeat(dictionary_length)))
+        for dictionary_length in (0, UNLIMITED)
+    )

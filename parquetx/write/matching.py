@@ -1,7 +1,9 @@
 """Matches the schema of a batch to that of the file: by name, and only where nothing is lost."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
+from parquetx._core.arrow.collector import collected_field
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.input import Inputs, Meaning
 from parquetx.arrow.names import unknown_column
@@ -30,11 +32,24 @@ _MILLISECONDS_PER_DAY = 86_400_000
 _NAMES_OF_UTC = frozenset(("UTC", "Etc/UTC", "+00:00"))
 
 
-def match_schema(schema: ParquetSchema, wanted: ArrowField, given: ArrowField) -> Inputs:
+class Match:
+    """Where the file's columns lie in batches of the schema `given`."""
+
+    def __init__(self, given: ArrowField, inputs: Inputs) -> None:
+        self.given = given
+        self.inputs = inputs
+
+    @cached_property
+    def collected(self) -> ArrowField:
+        """The schema of a copy of such batches."""
+        return collected_field(self.given)
+
+
+def match_schema(schema: ParquetSchema, wanted: ArrowField, given: ArrowField) -> Match:
     """`wanted` is the Arrow schema from which `schema` was made."""
     routes: list[_Route] = []
     _match_members(schema.fields, wanted, given, (), routes)
-    return Inputs(routes)
+    return Match(given, Inputs(routes))
 
 
 def _match_members(

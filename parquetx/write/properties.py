@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from parquetx.errors import UnsupportedError
 from parquetx.format.enums import Codec
 from parquetx.format.metadata import SortingColumn
-from parquetx.options import check_choice, check_flag, check_integer, check_names
+from parquetx.options import check_bytes, check_choice, check_flag, check_integer, check_names
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -39,6 +39,7 @@ ENCODINGS = (
     "BYTE_STREAM_SPLIT",
 )
 _LARGEST_PAGE = 1 << 30
+_SMALLEST_BLOCK = 1 << 10
 
 
 class FrozenMapping(Mapping[Key, Value]):
@@ -79,10 +80,17 @@ class WriterProperties:
     """With `use_dictionary` too, the encoding that follows once the dictionary is given up."""
     write_statistics: bool | Sequence[str] = True
     statistics_truncate_length: int = 64
+    max_row_group_size: int | str | None = None
+    """Bytes on disk in a row group, such as "128MiB". Only a single row can exceed it."""
     max_row_group_length: int | None = None
-    """Rows in a row group: by default 1,048,576."""
+    """Rows in a row group: by default 1,048,576, or 67,108,864 with `max_row_group_size`."""
+    block_size: int | str | None = None
+    """Keep each row group inside one block of this many bytes."""
+    max_padding: int | str = 8 << 20
+    """With no more than this left in a block, pad it rather than shrink a row group."""
     data_page_version: Literal["1.0", "2.0"] = "1.0"
-    data_page_size: int = 1 << 20
+    data_page_size: int | None = None
+    """By default 256 KiB, or 1 MiB with brotli and with zstd above level 1."""
     max_rows_per_page: int = 20_000
     dictionary_pagesize_limit: int = 1 << 20
     write_page_index: bool = True
@@ -92,6 +100,8 @@ class WriterProperties:
     sorting_columns: Sequence[SortingColumn | str] = ()
     key_value_metadata: Mapping[Any, Any] | None = None
     """Of str or bytes. Written together with the schema's own metadata."""
+    durable: bool = False
+    """Sync files and their folders to disk before `close()` returns."""
     use_threads: bool = True
 
     def __post_init__(self) -> None:
@@ -165,7 +175,10 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "column_encoding": _per_column(lambda name, value: check_choice(name, value, ENCODINGS)),
     "write_statistics": _check_flag_or_names,
     "statistics_truncate_length": _check_size,
+    "max_row_group_size": check_bytes,
     "max_row_group_length": check_integer,
+    "block_size": lambda name, value: check_bytes(name, value, _SMALLEST_BLOCK),
+    "max_padding": lambda name, value: check_bytes(name, value, 0),
     "data_page_version": lambda name, value: check_choice(name, value, ("1.0", "2.0")),
     "data_page_size": _check_size,
     "max_rows_per_page": check_integer,
@@ -176,5 +189,6 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "store_decimal_as_integer": check_flag,
     "sorting_columns": _check_sorting,
     "key_value_metadata": check_key_values,
+    "durable": check_flag,
     "use_threads": check_flag,
 }

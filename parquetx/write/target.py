@@ -16,6 +16,8 @@ class Writable(Protocol):
 
 TargetLike: TypeAlias = "str | os.PathLike[str] | Writable"
 
+_DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
 
 class Target(Protocol):
     name: str | None
@@ -27,22 +29,22 @@ class Target(Protocol):
         """Release everything. Never raises."""
 
 
-def open_target(where: TargetLike) -> Target:
+def open_target(where: TargetLike, durable: bool) -> Target:
     if isinstance(where, str | os.PathLike):
-        return _PathTarget(os.fsdecode(where))
+        return _PathTarget(os.fsdecode(where), durable)
     if isinstance(where, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'wb'")
     if not hasattr(where, "write"):
         raise TypeError(
             f"cannot write to {type(where).__name__}: give a path or a binary file object"
         )
-    return _ObjectTarget(where)
+    return _ObjectTarget(where, durable)
 
 
 class _ObjectTarget:
     """A file object, which stays open. It need not be seekable."""
 
-    def __init__(self, file: Any) -> None:
+    def __init__(self, file: Any, durable: bool) -> None:
         def write_all(data: bytes) -> None:
             written = file.write(data)
             # Only a raw file may take less than it is given.
@@ -56,10 +58,14 @@ class _ObjectTarget:
         self.name: str | None = name if isinstance(name, str) else None
         self.sink: Sink = CallbackSink(write_all)
         self._file = file
+        self._durable = durable
 
     def publish(self) -> None:
         if hasattr(self._file, "flush"):
             self._file.flush()
+        if self._durable and hasattr(self._file, "fileno"):
+            with contextlib.suppress(io.UnsupportedOperation):
+                _sync(self._file.fileno())
 
     def discard(self) -> None:
         pass
@@ -71,8 +77,9 @@ class _PathTarget:
     _descriptor: int | None = None
     _temporary: str | None = None
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, durable: bool) -> None:
         self.name: str | None = path
+        self._durable = durable
         self._process = os.getpid()
         try:
             self._descriptor = self._open(path)
@@ -86,13 +93,14 @@ class _PathTarget:
             old = os.stat(path)
         except FileNotFoundError:
             old = None
-        if (old and not stat.S_ISREG(old.st_mode)) or not os.path.basename(path):
-            return os.open(path, os.O_WRONLY)  # a pipe or a device cannot be replaced
+        is_special = path.startswith(_DESCRIPTOR_PATHS) or (old and not stat.S_ISREG(old.st_mode))
+        if is_special or not os.path.basename(path):
+            return os.open(path, os.O_WRONLY | os.O_TRUNC)  # it cannot be replaced
         if old and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
         # Absolute, as the working directory may change; and a link keeps pointing to its file.
-        self._final = os.path.realpath(path) if os.path.islink(path) else _absolute(path)
+        self._final = os.path.realpath(path) if os.path.islink(path) else absolute(path)
         folder, name = os.path.split(self._final)
         temporary = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.tmp")
         mode = stat.S_IMODE(old.st_mode) if old else 0o666
@@ -111,10 +119,29 @@ class _PathTarget:
             os.close(descriptor)
 
     def publish(self) -> None:
+        if self._durable and self._descriptor is not None:
+            _sync(self._descriptor)
         self._close()
-        if self._temporary:
+        if self._temporary is None:
+            return
+        try:
             os.replace(self._temporary, self._final)
-            self._temporary = None
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            self._copy_over_mount(self._temporary)
+        self._temporary = None
+        if self._durable:
+            sync_path(os.path.dirname(self._final))
+
+    def _copy_over_mount(self, temporary: str) -> None:
+        """A file that is a mount point, as in a container, can only be written in place."""
+        import shutil
+
+        shutil.copyfile(temporary, self._final)
+        if self._durable:
+            sync_path(self._final)
+        self.discard()
 
     def discard(self) -> None:
         with contextlib.suppress(OSError):
@@ -127,6 +154,20 @@ class _PathTarget:
     __del__ = discard
 
 
-def _absolute(path: str) -> str:
+def _sync(descriptor: int) -> None:
+    if not stat.S_ISREG(mode := os.fstat(descriptor).st_mode) and not stat.S_ISDIR(mode):
+        return  # a pipe or a terminal has no disk
+    os.fsync(descriptor)
+
+
+def sync_path(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        _sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def absolute(path: str) -> str:
     """Unlike abspath, this leaves ".." alone, which may follow a link."""
     return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)

@@ -59,3 +59,7 @@ cdef inline Status append(
     if size:
         memcpy(target, source, size)
     return OK
+
+
+cdef inline int64_t footprint(const Buffer* buffer) noexcept nogil:
+    return buffer.capacity + PADDING if buffer.data else 0

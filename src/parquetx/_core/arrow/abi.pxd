@@ -1,8 +1,8 @@
 # The structs of Arrow's C data and C stream interfaces, and access to their buffers.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from parquetx._core.bits cimport get_bit
+from parquetx._core.bits cimport get_bit, load16, load32, load64
 
 cdef enum:
     FLAG_DICTIONARY_ORDERED = 1
@@ -101,6 +101,13 @@ cdef inline int64_t number_at(const void* buffer, int width, int64_t position) n
     if width == 4:
         return (<const int32_t*>buffer)[position]
     return (<const int64_t*>buffer)[position]
+
+
+cdef inline uint64_t unsigned_at(const void* buffer, int width, int64_t position) noexcept nogil:
+    cdef const uint8_t* value = <const uint8_t*>buffer + position * width
+    if width == 4:
+        return load32(value)
+    return value[0] if width == 1 else load16(value) if width == 2 else load64(value)
 
 
 cdef inline Range extent_at(

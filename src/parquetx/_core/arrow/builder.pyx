@@ -16,6 +16,7 @@ from parquetx.errors import LimitError, SchemaError
 
 cdef enum:
     ROWS_BETWEEN_SIGNALS = 4096
+    ROWS_BETWEEN_SIZE_CHECKS = 8
 
 
 @cython.final
@@ -54,6 +55,16 @@ cdef class Builder:
             self.add(value)
             if self.offered % ROWS_BETWEEN_SIGNALS == 0:
                 PyErr_CheckSignals()
+
+    def fill(self, values, int64_t nbytes):
+        """Take from an iterator until about `nbytes` are held. False if it ended first."""
+        for value in values:
+            self.add(value)
+            if self.offered % ROWS_BETWEEN_SIZE_CHECKS == 0:
+                PyErr_CheckSignals()
+                if self.full_bytes + self.root.nbytes() >= nbytes:
+                    return True
+        return False
 
     def finish(self):
         """Hand over the values, in as few chunks as their type allows, and start anew."""

@@ -78,6 +78,14 @@ cdef class ChunkedArray:
             result.add(chunk)
         return result
 
+    def split(self):
+        """Each chunk by itself."""
+        cdef list parts = [new_chunked(self.field) for _ in range(self.chunk_count)]
+        cdef int64_t index
+        for index in range(self.chunk_count):
+            (<ChunkedArray>parts[index]).add(self.chunks[index])
+        return parts
+
     def child(self, int64_t position):
         """One member of a struct. The struct's own nulls are not applied to it."""
         if self.field.layout != STRUCT or not 0 <= position < len(self.field.children):

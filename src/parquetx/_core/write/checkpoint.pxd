@@ -1,9 +1,8 @@
 from libc.stdint cimport int64_t
 
-from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport Error, Status
 from parquetx._core.write.chunk cimport EncodedChunk
-from parquetx._core.write.column cimport ColumnEncoder, Workspace
+from parquetx._core.write.column cimport ColumnEncoder
 from parquetx._core.write.page cimport OpenPage
 
 # An encoder's state between two rows. A zeroed struct is ready for `save_encoder`.
@@ -20,8 +19,5 @@ cdef Status save_encoder(
 ) noexcept nogil
 cdef Status restore_encoder(
     ColumnEncoder* encoder, const Checkpoint* checkpoint, Error* error
-) noexcept nogil
-cdef Status measure_encoder(
-    ColumnEncoder* encoder, int64_t* size, Workspace* workspace, Worker* worker
 ) noexcept nogil
 cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil

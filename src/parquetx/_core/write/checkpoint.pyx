@@ -1,11 +1,7 @@
 """Takes a column encoder back to an earlier row, as if the rows after it had never come."""
 
-from libc.string cimport memset
-
 from parquetx._core.encodings.interner cimport truncate_interner
 from parquetx._core.memory cimport Buffer, append, release
-from parquetx._core.write.chunk cimport chunk_size
-from parquetx._core.write.column cimport finish_chunk
 
 
 cdef Status copy_buffer(const Buffer* source, Buffer* target, Error* error) noexcept nogil:
@@ -55,18 +51,3 @@ cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil:
     release(&checkpoint.page.repetitions)
     release(&checkpoint.page.definitions)
     release(&checkpoint.page.values)
-
-
-cdef Status measure_encoder(
-    ColumnEncoder* encoder, int64_t* size, Workspace* workspace, Worker* worker
-) noexcept nogil:
-    """The exact bytes on disk if the chunk ended here, found by ending it and going back."""
-    cdef Checkpoint checkpoint
-    memset(&checkpoint, 0, sizeof(Checkpoint))
-    cdef Status status = save_encoder(encoder, &checkpoint, &worker.error) or finish_chunk(
-        encoder, workspace, worker
-    )
-    size[0] = chunk_size(&encoder.chunk)
-    status = status or restore_encoder(encoder, &checkpoint, &worker.error)
-    release_checkpoint(&checkpoint)
-    return status

@@ -4,7 +4,7 @@ from parquetx._core.arrow.abi cimport ArrowArray, Range
 from parquetx._core.encodings.interner cimport Interner
 from parquetx._core.memory cimport Buffer
 from parquetx._core.pool cimport Worker
-from parquetx._core.status cimport Status
+from parquetx._core.status cimport Error, Status
 from parquetx._core.write.chunk cimport EncodedChunk
 from parquetx._core.write.compress cimport PageQueue
 from parquetx._core.write.input cimport Input
@@ -35,6 +35,9 @@ cdef void start_chunk(ColumnEncoder* encoder, const ColumnSpec* spec) noexcept n
 cdef Status append_rows(
     ColumnEncoder* encoder, const Input* input, const ArrowArray* batch, Range rows,
     Workspace* workspace, Worker* worker,
+) noexcept nogil
+cdef Status check_rows(
+    ColumnEncoder* encoder, Range rows, bint with_values, Workspace* workspace, Error* error
 ) noexcept nogil
 cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil
 cdef Status finish_chunk(

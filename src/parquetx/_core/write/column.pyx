@@ -16,7 +16,7 @@ from parquetx._core.encodings.interner cimport (
 from parquetx._core.encodings.plain cimport encode_byte_array
 from parquetx._core.memory cimport append, extend, make_room, release
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
-from parquetx._core.status cimport FAILED, OK, Error
+from parquetx._core.status cimport FAILED, OK
 from parquetx._core.write.chunk cimport page_count, page_records, release_chunk
 from parquetx._core.write.compress cimport (
     RawPage,
@@ -255,6 +255,29 @@ cdef inline bint dictionary_is_full(const ColumnEncoder* encoder) noexcept nogil
     return size >= (LARGEST_CATEGORIES if spec.is_categorical else spec.pages.dictionary_size)
 
 
+cdef inline void shred_into(Shredder* shredder, ColumnEncoder* encoder) noexcept nogil:
+    shredder.repetitions = &encoder.page.repetitions if encoder.spec.max_repetition else NULL
+    shredder.definitions = &encoder.page.definitions if encoder.spec.max_definition else NULL
+
+
+cdef Status check_rows(
+    ColumnEncoder* encoder, Range rows, bint with_values, Workspace* workspace, Error* error
+) noexcept nogil:
+    """A dry run on a spare encoder, over rows of the batch that the shredder has entered."""
+    cdef Range step
+    shred_into(&workspace.shredder, encoder)
+    while rows.count:
+        step = Range(rows.start, min(rows.count, BATCH))
+        rows = Range(step.start + step.count, rows.count - step.count)
+        start_page(&encoder.page, 0)
+        if with_values:
+            if hold_rows(encoder, step, workspace, error):
+                return FAILED
+        elif shred_rows(&workspace.shredder, step, error):
+            return FAILED
+    return OK
+
+
 cdef Status append_rows(
     ColumnEncoder* encoder, const Input* input, const ArrowArray* batch, Range rows,
     Workspace* workspace, Worker* worker,
@@ -262,8 +285,7 @@ cdef Status append_rows(
     cdef Shredder* shredder = &workspace.shredder
     cdef int64_t step
     enter_batch(shredder, input, batch)
-    shredder.repetitions = &encoder.page.repetitions if encoder.spec.max_repetition else NULL
-    shredder.definitions = &encoder.page.definitions if encoder.spec.max_definition else NULL
+    shred_into(shredder, encoder)
     if has_categories(encoder, input) and intern_categories(encoder, workspace, &worker.error):
         return FAILED
     while rows.count:

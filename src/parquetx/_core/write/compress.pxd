@@ -22,6 +22,7 @@ cdef struct RawPage:
 cdef struct PageQueue:
     RawPage pages[QUEUE_LENGTH]
     int count
+    int64_t* allowance  # if set, the bytes that all threads together may still produce
 
 
 cdef RawPage* new_page(PageQueue* queue) noexcept nogil

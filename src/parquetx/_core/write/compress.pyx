@@ -4,12 +4,13 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 from parquetx._core.arrow.abi cimport Span
+from parquetx._core.bits cimport atomic_add
 from parquetx._core.codecs.block cimport Block
 from parquetx._core.codecs.codec cimport compress, compress_bound, page_checksum
 from parquetx._core.memory cimport append, make_room, release, reserve
 from parquetx._core.parquet cimport DATA_PAGE_V2, DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
 from parquetx._core.pool cimport check_in, has_idle_threads, share_jobs
-from parquetx._core.status cimport FAILED, LIMIT, OK, Error, fail
+from parquetx._core.status cimport ARRAY_FULL, FAILED, LIMIT, OK, Error, fail
 from parquetx._core.thrift.page_header cimport write_page_header
 from parquetx._core.write.chunk cimport page_records
 
@@ -160,6 +161,7 @@ cdef Status emit_page(
 cdef Status flush_pages(
     PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
 ) noexcept nogil:
+    cdef int64_t before = chunk.pages.size
     cdef int index
     if queue.count == 0:
         return OK
@@ -172,4 +174,6 @@ cdef Status flush_pages(
         if emit_page(&queue.pages[index], spec, chunk, &worker.error):
             return FAILED
     queue.count = 0
+    if queue.allowance and atomic_add(queue.allowance, before - chunk.pages.size) < 0:
+        return fail(&worker.error, ARRAY_FULL, "the rows take more bytes than were allowed")
     return OK

@@ -5,9 +5,10 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from parquetx._core cimport parquet
+from parquetx._core.arrow.abi cimport unsigned_at
 from parquetx._core.bits cimport load16, load64, multiply_overflows, store64, swap_bytes
 from parquetx._core.status cimport OK, SCHEMA, fail
-from parquetx._core.write.input cimport FLOATING_POINT, SIGNED_INTEGER, unsigned_at
+from parquetx._core.write.input cimport FLOATING_POINT, SIGNED_INTEGER
 from parquetx._core.write.spec cimport NUMBERS
 
 cdef enum:

@@ -1,7 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from parquetx._core.arrow.abi cimport ArrowArray, Layout
-from parquetx._core.bits cimport load16, load32, load64
+from parquetx._core.arrow.abi cimport ArrowArray, Layout, unsigned_at
 
 cdef enum:
     MAX_DEPTH = 256  # levels are held in bytes
@@ -39,13 +38,6 @@ cdef class Inputs:
     cdef Input* inputs
     cdef Step* steps
     cdef int count
-
-
-cdef inline uint64_t unsigned_at(const void* values, int width, int64_t index) noexcept nogil:
-    cdef const uint8_t* value = <const uint8_t*>values + index * width
-    if width == 4:
-        return load32(value)
-    return value[0] if width == 1 else load16(value) if width == 2 else load64(value)
 
 
 cdef inline uint64_t index_at(

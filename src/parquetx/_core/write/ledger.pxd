@@ -27,4 +27,5 @@ cdef class Ledger:
         self, const EncodedChunk* chunk, int64_t rows, Error* error
     ) noexcept nogil
     cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil
+    cdef Status pad(self, int64_t size, Error* error) noexcept nogil
     cdef Status drain(self, Error* error) noexcept nogil

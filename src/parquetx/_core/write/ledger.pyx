@@ -1,9 +1,10 @@
 """Writes finished chunks to the sink, and keeps what the page index and the footer say of them."""
 
 cimport cython
+from libc.string cimport memset
 
-from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, release
-from parquetx._core.status cimport FAILED, reset_error, to_exception
+from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, footprint, release
+from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
     STRUCT,
     Writer,
@@ -59,6 +60,20 @@ cdef class Ledger:
         release(&self.column_indexes)
         release(&self.offset_indexes)
 
+    @property
+    def position(self):
+        """The size of the file so far."""
+        return self.sink.position + self.pending.size
+
+    @property
+    def nbytes(self):
+        """The memory held, spare capacity included."""
+        return (
+            footprint(&self.pending) + footprint(&self.row_groups) + footprint(&self.chunks)
+            + footprint(&self.metadata)
+            + footprint(&self.column_indexes) + footprint(&self.offset_indexes)
+        )
+
     cdef Status drain(self, Error* error) noexcept nogil:
         cdef int64_t size = self.pending.size
         self.pending.size = 0
@@ -70,6 +85,15 @@ cdef class Ledger:
         if size > WRITE_SIZE // 2:
             return self.drain(error) or self.sink.put(data, size, error)
         return append(&self.pending, data, size, error)
+
+    cdef Status pad(self, int64_t size, Error* error) noexcept nogil:
+        cdef uint8_t zeros[4096]
+        memset(zeros, 0, sizeof(zeros))
+        while size > 0:
+            if self.put(zeros, min(size, <int64_t>sizeof(zeros)), error):
+                return FAILED
+            size -= sizeof(zeros)
+        return OK
 
     cdef Status add_chunk(
         self, const EncodedChunk* chunk, int64_t rows, Error* error
@@ -118,6 +142,8 @@ cdef class Ledger:
             status = self.put(start, size, &error) or (flush and self.drain(&error))
         if status:
             raise to_exception(&error)
+        if flush:
+            release(&self.pending)
 
     def longest_dictionary(self, int column):
         """The most entries that a chunk of the column has had."""
@@ -130,7 +156,7 @@ cdef class Ledger:
 
         A sorting column is (column index, descending, nulls first).
         """
-        cdef ChunkEntry position = ChunkEntry(0, self.sink.position + self.pending.size, 0)
+        cdef ChunkEntry position = ChunkEntry(0, self.position, 0)
         cdef int64_t index
         cdef Buffer encoded = Buffer(NULL, 0, 0)
         cdef Error error

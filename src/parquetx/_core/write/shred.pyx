@@ -9,6 +9,7 @@ from libc.string cimport memset
 
 from parquetx._core.arrow cimport abi
 from parquetx._core.arrow.abi cimport View, bytes_at, extent_at, is_valid, validity_of
+from parquetx._core.arrow.ranges cimport add_range
 from parquetx._core.bits cimport (
     bits_to_bytes,
     get_bits,
@@ -181,18 +182,6 @@ cdef Status define_tail(
     return OK
 
 
-cdef Status note_range(Shredder* shredder, Range slots, Error* error) noexcept nogil:
-    cdef Range* last
-    if slots.count == 0:
-        return OK
-    if shredder.ranges.size:
-        last = <Range*>end_of(&shredder.ranges) - 1
-        if last.start + last.count == slots.start:
-            last.count += slots.count
-            return OK
-    return append(&shredder.ranges, &slots, sizeof(Range), error)
-
-
 cdef Status shred_flat(Shredder* shredder, Range slots, Error* error) noexcept nogil:
     cdef uint8_t* levels = NULL
     if shredder.repetitions != NULL:  # a list for which the batch has an all-null array
@@ -204,7 +193,7 @@ cdef Status shred_flat(Shredder* shredder, Range slots, Error* error) noexcept n
         levels = extend(shredder.definitions, slots.count, error)
         if levels == NULL:
             return FAILED
-    return define_tail(shredder, slots, levels, error) or note_range(shredder, slots, error)
+    return define_tail(shredder, slots, levels, error) or add_range(&shredder.ranges, slots, error)
 
 
 cdef inline Range adjacent_lists(
@@ -261,7 +250,7 @@ cdef inline Status shred_adjacent_lists(
     shredder.definitions.size += written
     if not (all_valid or step.nullable):
         return null_in_required(error)
-    return note_range(shredder, elements, error)
+    return add_range(&shredder.ranges, elements, error)
 
 
 cdef Status shred_last_list(

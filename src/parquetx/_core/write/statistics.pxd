@@ -6,6 +6,9 @@ from parquetx._core.memory cimport Buffer
 from parquetx._core.status cimport Error, Status
 from parquetx._core.write.spec cimport ColumnSpec, Order
 
+cdef enum:
+    LONGEST_WHOLE_BOUND = 4096
+
 # The least and the greatest of some values, NaN aside. Both are unset unless `found`.
 cdef struct Extremes:
     bint found

@@ -34,7 +34,6 @@ ctypedef fused Number:
 
 cdef enum:
     LANES = 8  # independent comparisons, which the compiler turns into vectors
-    LONGEST_WHOLE_BOUND = 4096
     HALF_SIGN = 0x8000
     HALF_INFINITY = 0x7C00
 

@@ -1,0 +1,3 @@
+from parquetx._core.arrow.chunked import ChunkedArray
+
+def group_rows(batch: ChunkedArray, members: list[int]) -> tuple[bytes, list[bytes]]: ...

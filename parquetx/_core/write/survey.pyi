@@ -1,0 +1,9 @@
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.write.input import Inputs
+from parquetx._core.write.spec import ColumnSpecs
+
+def plain_bytes(inputs: Inputs, batches: ChunkedArray) -> int: ...
+def bytes_per_row(inputs: Inputs, batches: ChunkedArray) -> list[float]: ...
+def check_fit(
+    columns: ColumnSpecs, inputs: Inputs, batches: ChunkedArray, with_values: bool
+) -> None: ...

@@ -1,0 +1,256 @@
+"""What every writer has in common: the ways in for data, and how it ends or fails."""
+
+import itertools
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Any, Self, TypeAlias
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.write.survey import check_fit, plain_bytes
+from parquetx.arrow.ingest import open_batches
+from parquetx.arrow.schema import HasArrowSchema, Schema
+from parquetx.errors import ParquetError, SchemaError, StateError
+from parquetx.options import merged
+from parquetx.write.gather import GATHERED_BYTES, Gatherer
+from parquetx.write.matching import Match
+from parquetx.write.plan import FilePlan
+from parquetx.write.properties import WriterProperties
+
+SchemaLike: TypeAlias = "HasArrowSchema | Mapping[str, str | HasArrowSchema]"
+
+_DEFAULTS = WriterProperties()
+_SMALL_BATCH_BYTES = GATHERED_BYTES // 4
+_SMALL_BATCH_ROWS = 1 << 16
+
+
+def writer_properties(
+    given: WriterProperties | None, options: Mapping[str, Any]
+) -> WriterProperties:
+    if "row_group_size" in options:
+        raise TypeError(
+            "row_group_size is ambiguous: give max_row_group_length for rows,"
+            " or max_row_group_size for bytes"
+        )
+    return merged(_DEFAULTS, given, options)
+
+
+class BaseWriter(ABC):
+    """Data that is refused before any of it is taken leaves the writer as it was. Any other
+    failure releases everything at once, and from then on every call but `abort` raises."""
+
+    _gathered_bytes = GATHERED_BYTES
+
+    def __init__(self, name: str | None, root: ArrowField | None) -> None:
+        self._name = name
+        self._root = root
+        self._plan: FilePlan | None = None  # for the whole of `_root`
+        self._gatherer = Gatherer()
+        self._lock = threading.RLock()
+        self._busy = self._closed = False
+        self._failure: BaseException | None = None
+        if root is not None:
+            self._call(self._start_or_fail, root)
+
+    @abstractmethod
+    def _start(self, root: ArrowField) -> FilePlan: ...
+
+    @abstractmethod
+    def _encode(self, rows: ChunkedArray, are_last: bool) -> None: ...
+
+    @abstractmethod
+    def _end_row_groups(self) -> None: ...
+
+    @abstractmethod
+    def _publish(self) -> None: ...
+
+    @abstractmethod
+    def _discard(self) -> None:
+        """Release everything that is not published. Never raises."""
+
+    @property
+    def schema(self) -> Schema | None:
+        """None until the first data, if none was given."""
+        return None if self._root is None else Schema(self._root)
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    def write(self, data: object) -> None:
+        """Add a table, a batch, a stream, or a dict of arrays or lists.
+
+        Its buffers may be reused once this returns.
+        """
+        self._call(self._write, data, False)
+
+    def write_row(self, row: object) -> None:
+        """Add a dict, a tuple, a named tuple or a dataclass.
+
+        A row that does not fit raises SchemaError. It is left out whole, and the writer goes on.
+        """
+        self._call(self._write_rows, iter((row,)))
+
+    def write_rows(self, rows: Iterable[object]) -> None:
+        """Add rows as `write_row` does. At one that does not fit, those before it are kept."""
+        if isinstance(rows, Mapping | str | bytes):
+            raise TypeError(f"rows must be an iterable of rows, not {type(rows).__name__}")
+        self._call(self._write_rows, iter(rows))
+
+    def flush(self) -> None:
+        """End the current row group."""
+        self._call(self._flush)
+
+    def abort(self) -> None:
+        """Give up, and leave what was there before. Never raises."""
+        with self._lock:
+            self._release()
+            self._failure = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *_: object) -> None:
+        if exception_type is None:
+            self._close()
+        else:
+            self.abort()
+
+    def _close(self) -> None:
+        if not self._closed or self._failure is not None:
+            self._call(self._finish)
+
+    def _call(self, action: Callable[..., None], *arguments: object) -> None:
+        if not self._lock.acquire(blocking=False):
+            raise StateError("the writer is in use by another thread", file=self._name)
+        was_busy, self._busy = self._busy, True
+        try:
+            if was_busy:
+                raise StateError("the writer was called from inside one of its own calls")
+            self._check_open()
+            action(*arguments)
+        except BaseException as error:
+            if isinstance(error, ParquetError):
+                error.locate(file=self._name)
+            if self._closed:
+                _clear_own_frames(error.__traceback__)
+            raise
+        finally:
+            self._busy = was_busy
+            self._lock.release()
+
+    def _check_open(self) -> None:
+        if self._failure is not None:
+            raise StateError("the writer has failed, and published nothing") from self._failure
+        if self._closed:
+            raise StateError("the writer is closed")
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        """For steps that cannot be taken back: if one fails, so has the writer."""
+        self._check_open()  # the code that yields the data may have aborted it
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, OSError) and error.errno and error.filename is None:
+                error.filename = self._name
+            self._failure = error
+            self._release()
+            raise
+
+    def _release(self) -> None:
+        self._closed, self._plan, self._gatherer = True, None, Gatherer()
+        self._discard()
+
+    def _started(self, root: ArrowField) -> FilePlan:
+        if self._plan is None:
+            self._plan, self._root = self._start(root), root
+        return self._plan
+
+    def _start_or_fail(self, root: ArrowField) -> None:
+        with self._failing():
+            self._started(root)
+
+    def _write(self, data: object, are_last: bool) -> None:
+        given, batches = open_batches(data, self._root)
+        plan = self._started(given)
+        match = plan.match(given)
+        if _is_in_memory(data):
+            self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
+            return
+        with self._failing():  # a stream cannot be read again
+            for batch in batches:
+                self._write_batches(plan, match, batch, False)
+
+    def _write_batches(
+        self, plan: FilePlan, match: Match, rows: ChunkedArray, are_last: bool
+    ) -> None:
+        if rows.length and not plan.schema.columns:
+            raise SchemaError("Parquet cannot hold rows that have no columns")
+        is_small = (
+            not are_last
+            and rows.length < _SMALL_BATCH_ROWS
+            and plain_bytes(match.inputs, rows) < min(_SMALL_BATCH_BYTES, self._gathered_bytes)
+        )
+        # What is gathered is encoded later, but its faults belong to this call.
+        check_fit(plan.specs, match.inputs, rows, with_values=is_small)
+        with self._failing():
+            if not (is_small and self._gatherer.takes(match.collected)):
+                self._drain()
+            if not is_small:
+                self._encode(rows, are_last)
+                return
+            for batch in rows.split():
+                self._gatherer.collect(match.collected, batch, range(len(match.given.children)))
+            if self._gatherer.nbytes >= self._gathered_bytes:
+                self._drain()
+
+    def _write_rows(self, rows: Iterator[object]) -> None:
+        if self._plan is None:
+            for first in rows:
+                from parquetx.write.row_schema import schema_of_row
+
+                self._started(schema_of_row(first))
+                self._write_rows(itertools.chain([first], rows))
+            return
+        if not self._gatherer.takes_rows:
+            with self._failing():
+                self._drain()
+        builder = self._gatherer.builder(self._plan.root)
+        while builder.fill(rows, self._gathered_bytes):
+            with self._failing():
+                self._drain()
+        self._check_open()
+
+    def _drain(self, are_last: bool = False) -> None:
+        if (rows := self._gatherer.take()) is not None:
+            self._encode(rows, are_last)
+
+    def _flush(self) -> None:
+        with self._failing():
+            if self._plan is not None:
+                self._drain()
+                self._end_row_groups()
+
+    def _finish(self) -> None:
+        with self._failing():
+            if self._plan is None:
+                raise StateError("nothing was written, and there is no schema for an empty file")
+            self._drain(are_last=True)
+            self._publish()
+        self._release()
+
+
+def _is_in_memory(data: object) -> bool:
+    """Whether holding all batches at once costs nothing, so that row groups can overlap in time."""
+    return isinstance(data, Mapping) or hasattr(type(data), "slice") or hasattr(type(data), "iloc")
+
+
+def _clear_own_frames(traceback: TracebackType | None) -> None:
+    """Otherwise their variables would keep buffers alive for as long as the exception lives."""
+    while traceback := traceback and traceback.tb_next:
+        if traceback.tb_frame.f_globals.get("__name__", "").startswith("parquetx."):
+            traceback.tb_frame.clear()

@@ -1,0 +1,176 @@
+"""`PartitionedWriter`, and `write_dataset` on top of it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.write.survey import plain_bytes
+from parquetx.arrow.ingest import is_arrow
+from parquetx.arrow.names import UnknownColumnError, unknown_column
+from parquetx.arrow.schema import Schema
+from parquetx.errors import SchemaError, StateError
+from parquetx.options import check_bytes, check_choice, check_integer, check_names
+from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
+from parquetx.write.gather import GATHERED_BYTES
+from parquetx.write.hive import split_by_folder
+from parquetx.write.matching import Match
+from parquetx.write.partitions import Partitions
+from parquetx.write.plan import FilePlan
+from parquetx.write.properties import WriterProperties
+from parquetx.write.publish import MODES, Publisher, WrittenFile
+
+Mode = Literal["error", "append", "overwrite", "overwrite_partitions"]
+
+_SMALLEST_MEMORY_LIMIT = 1 << 20
+_MOST_ROWS_AT_ONCE = 1 << 18
+
+
+class PartitionedWriter(BaseWriter):
+    """Writes a folder of files, in Hive-style subfolders for the columns in `partition_by`.
+
+    Nothing appears under `root` until `close()` succeeds. Other options are `WriterProperties`.
+    """
+
+    _partitions: Partitions  # from the start until the end
+
+    def __init__(
+        self,
+        root: "str | os.PathLike[str]",
+        schema: "SchemaLike | None" = None,
+        *,
+        partition_by: str | Sequence[str] | None = None,
+        mode: Mode = "error",
+        max_file_size: int | str | None = None,
+        max_open_files: int = 128,
+        memory_limit: int | str = "512MiB",
+        properties: WriterProperties | None = None,
+        **options: Any,
+    ) -> None:
+        fields = None if schema is None else Schema(schema)._root
+        names = [partition_by] if isinstance(partition_by, str) else partition_by or ()
+        self._key_names = check_names("partition_by", names)
+        if len(set(self._key_names)) < len(self._key_names):
+            raise ValueError(f"partition_by names a column twice: {self._key_names}")
+        self._max_file_size = (
+            None if max_file_size is None else check_bytes("max_file_size", max_file_size)
+        )
+        self._max_open_files = check_integer("max_open_files", max_open_files)
+        self._memory_limit = check_bytes("memory_limit", memory_limit, _SMALLEST_MEMORY_LIMIT)
+        self._gathered_bytes = min(GATHERED_BYTES, self._memory_limit // 16)
+        self._properties = writer_properties(properties, options)
+        self._files: list[WrittenFile] | None = None
+        if not (name := os.fsdecode(root)):
+            raise ValueError("root is empty: give '.' for the working directory")
+        self._publisher = Publisher(
+            name, check_choice("mode", mode, MODES), self._properties.durable
+        )
+        super().__init__(name, fields)
+
+    @property
+    def files(self) -> list[WrittenFile]:
+        """What was published."""
+        if self._files is None:
+            raise StateError("the writer has published nothing", file=self._name)
+        return list(self._files)
+
+    def close(self) -> list[WrittenFile]:
+        """Finish all files and publish them. Raises StateError if the writer has failed."""
+        self._close()
+        return list(self._files or ())
+
+    def _start(self, root: ArrowField) -> FilePlan:
+        self._keys = [root.children[position] for position in self._key_positions(root)]
+        for key in self._keys:
+            if (key.dictionary or key).children:
+                raise SchemaError("a nested column cannot name a partition", column=key.name)
+        stored = tuple(field for field in root.children if field.name not in self._key_names)
+        if not stored:
+            raise SchemaError("every column names a partition, so none is left for the files")
+        plan = FilePlan(root.replace(children=stored), self._properties)
+        # The other half is for the rows on their way, the encoder's scratch and the allocator.
+        self._partitions = Partitions(
+            plan,
+            self._publisher,
+            self._max_file_size,
+            self._max_open_files,
+            self._memory_limit // 2,
+        )
+        if not self._keys:
+            return plan
+        as_integer = self._properties.store_decimal_as_integer
+        return FilePlan(root, WriterProperties(store_decimal_as_integer=as_integer))
+
+    def _key_positions(self, root: ArrowField) -> list[int]:
+        names = [field.name for field in root.children]
+        for name in self._key_names:
+            if name not in names:
+                raise UnknownColumnError(unknown_column(name, names))
+            if names.count(name) > 1:
+                raise SchemaError("several columns have this partition's name", column=name)
+        return [names.index(name) for name in self._key_names]
+
+    def _encode(self, rows: ChunkedArray, are_last: bool) -> None:
+        assert self._plan is not None
+        match = self._plan.match(rows.field)
+        keys = self._key_positions(rows.field)
+        members = [position for position in range(len(rows.field.children)) if position not in keys]
+        field = match.collected.replace(
+            children=tuple(match.collected.children[member] for member in members)
+        )
+        for whole in rows.split():
+            for batch in self._portions(whole, match):
+                for folder, ranges in split_by_folder(batch, keys, self._keys):
+                    self._partitions.collect(folder, field, batch, members, ranges)
+
+    def _portions(self, batch: ChunkedArray, match: Match) -> Iterator[ChunkedArray]:
+        """Parts of a batch that are small beside the memory limit."""
+        if batch.length == 1 or (
+            batch.length <= _MOST_ROWS_AT_ONCE
+            and plain_bytes(match.inputs, batch) <= self._memory_limit // 8
+        ):
+            yield batch
+        else:
+            yield from self._portions(batch.slice(0, batch.length // 2), match)
+            yield from self._portions(batch.slice(batch.length // 2, batch.length), match)
+
+    def _end_row_groups(self) -> None:
+        self._partitions.flush()
+
+    def _publish(self) -> None:
+        partitions = self._partitions
+        partitions.close()
+        if not self._keys and self._publisher.is_empty:  # so that readers still find the schema
+            partitions.write("", ChunkedArray(partitions.plan.root))
+            partitions.close()
+        self._files = self._publisher.publish()
+
+    def _discard(self) -> None:
+        if partitions := vars(self).pop("_partitions", None):
+            partitions.discard()
+        self._publisher.discard()
+
+
+def write_dataset(
+    data: object,
+    root: "str | os.PathLike[str]",
+    *,
+    schema: "SchemaLike | None" = None,
+    partition_by: str | Sequence[str] | None = None,
+    mode: Mode = "error",
+    **options: Any,
+) -> list[WrittenFile]:
+    """Write a table, a stream, or an iterable of batches or rows, as `PartitionedWriter` does."""
+    with PartitionedWriter(root, schema, partition_by=partition_by, mode=mode, **options) as writer:
+        if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
+            writer.write(data)
+        else:
+            items = iter(data)
+            for item in items:
+                if is_arrow(item):
+                    writer.write(item)
+                else:
+                    writer.write_row(item)
+                    writer.write_rows(items)
+    return writer.files

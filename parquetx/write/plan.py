@@ -1,0 +1,97 @@
+"""What all files of one schema and one set of options share."""
+
+import binascii
+import operator
+from collections.abc import Iterator, Mapping
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.ipc_schema import encode_schema
+from parquetx._core.write.crew import Crew
+from parquetx._version import __version__
+from parquetx.format import structs
+from parquetx.format.footer import ARROW_SCHEMA, encode_footer
+from parquetx.format.from_arrow import to_parquet_schema
+from parquetx.threads import thread_count
+from parquetx.write.columns import column_specs, sorting_keys
+from parquetx.write.matching import Match, match_schema
+from parquetx.write.properties import WriterProperties
+
+_NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
+_TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
+_REMEMBERED_MATCHES = 4
+
+
+class FilePlan:
+    def __init__(self, root: ArrowField, properties: WriterProperties) -> None:
+        self.root = root
+        self.properties = properties
+        self.schema = to_parquet_schema(root, properties.store_decimal_as_integer)
+        self.sorting = sorting_keys(self.schema, properties.sorting_columns)
+        self.specs = column_specs(self.schema, root, properties)
+        self.crew = Crew(self.specs, thread_count() if properties.use_threads else 1)
+        self._matches: list[Match] = []
+
+    def match(self, given: ArrowField) -> Match:
+        """Raises SchemaError if batches of this schema do not fit."""
+        for match in self._matches:
+            if match.given is given or match.given == given:
+                return match
+        match = match_schema(self.schema, self.root, given)
+        self._matches = [match, *self._matches[: _REMEMBERED_MATCHES - 1]]
+        return match
+
+    def footer(
+        self,
+        row_count: int,
+        row_groups: bytes,
+        added: Mapping[bytes, bytes],
+        dictionary_lengths: Iterator[int],
+    ) -> bytes:
+        """`dictionary_lengths` has the most entries that a chunk of each column has had."""
+        head = structs.FileMetaData.of(
+            version=1, schema=self.schema.to_elements(), num_rows=row_count
+        )
+        tail = structs.FileMetaData.of(
+            key_value_metadata=self._key_values(added, dictionary_lengths) or None,
+            created_by=f"parquetx version {__version__}",
+            column_orders=[_TYPE_ORDER] * len(self.schema.columns),
+        )
+        return encode_footer(head, row_groups, tail)
+
+    def _key_values(
+        self, added: Mapping[bytes, bytes], lengths: Iterator[int]
+    ) -> list[structs.KeyValue]:
+        pairs = {
+            **(self.root.metadata or {}),
+            **(self.properties.key_value_metadata or {}),
+            **added,
+        }
+        pairs.pop(ARROW_SCHEMA, None)
+        if self.properties.store_schema:
+            # Readers take a table's metadata from the stored schema, so it gets all pairs too.
+            message = encode_schema(
+                _widen_indices(self.root, lengths).replace(metadata=dict(pairs))
+            )
+            pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
+        # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
+        return [
+            structs.KeyValue.of(key=key, value=value)
+            for key, value in pairs.items()
+            if not self.properties.store_schema or _is_text(key + b" " + value)
+        ]
+
+
+def _widen_indices(field: ArrowField, dictionary_lengths: Iterator[int]) -> ArrowField:
+    """Batches' dictionaries merge into one, and readers fail if its indices' type is too narrow."""
+    if field.format.startswith("+"):
+        children = tuple(_widen_indices(child, dictionary_lengths) for child in field.children)
+        is_same = all(map(operator.is_, children, field.children))
+        return field if is_same else field.replace(children=children)
+    length = next(dictionary_lengths)
+    if field.dictionary and length > _NARROW_INDICES.get(field.format, length):
+        return field.replace(format="i")
+    return field
+
+
+def _is_text(data: bytes) -> bool:
+    return data.isascii() or data.decode(errors="ignore").encode() == data

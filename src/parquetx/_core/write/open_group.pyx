@@ -1,0 +1,282 @@
+"""A row group that grows over several calls. It is held encoded, and can be measured and undone."""
+
+cimport cython
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from parquetx._core.arrow.chunked cimport ChunkedArray
+from parquetx._core.encodings.interner cimport release_table
+from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
+from parquetx._core.pool cimport Worker
+from parquetx._core.status cimport (
+    ARRAY_FULL,
+    FAILED,
+    OK,
+    Error,
+    Status,
+    discard_error,
+    reset_error,
+)
+from parquetx._core.write.checkpoint cimport (
+    Checkpoint,
+    release_checkpoint,
+    restore_encoder,
+    save_encoder,
+)
+from parquetx._core.write.chunk cimport EncodedChunk, chunk_size, release_chunk
+from parquetx._core.write.column cimport (
+    ColumnEncoder,
+    Workspace,
+    finish_chunk,
+    flush_chunk,
+    release_encoder,
+    rows_so_far,
+    start_chunk,
+)
+from parquetx._core.write.crew cimport Crew, Seat
+from parquetx._core.write.feed cimport Rows, feed_encoder
+from parquetx._core.write.input cimport Input, Inputs
+from parquetx._core.write.ledger cimport Ledger
+from parquetx._core.write.size cimport (
+    chunk_size_bound,
+    encoder_footprint,
+    footer_size_bound,
+    measure_footer,
+    page_footprint,
+)
+
+cdef enum:
+    # Between calls, the columns share this much for hash tables. Larger ones are built anew.
+    TABLE_BYTES = 24 << 20
+
+cdef struct OpenColumn:
+    ColumnEncoder encoder
+    Checkpoint before_slice
+    Checkpoint before_seal
+    EncodedChunk pending  # of the row group before, until it is written
+
+# What the workers of one run share.
+cdef struct Work:
+    void* ledger
+    OpenColumn* columns
+    int column_count
+    const int* order
+    Seat* seats
+    const Input* inputs
+    Rows rows
+    bint seal
+    int64_t row_group
+    int64_t pending_rows
+    int64_t pending_padding
+
+
+cdef Status write_pending_chunks(Work* work, Error* error) noexcept nogil:
+    cdef int column
+    if work.pending_rows == 0:
+        return OK
+    if (<Ledger>work.ledger).pad(work.pending_padding, error):
+        return FAILED
+    for column in range(work.column_count):
+        if (<Ledger>work.ledger).add_chunk(&work.columns[column].pending, work.pending_rows, error):
+            return FAILED
+        release_chunk(&work.columns[column].pending)
+    work.pending_rows = 0
+    return OK
+
+
+cdef Status encode_column(Work* work, int index, Worker* worker) noexcept nogil:
+    cdef OpenColumn* column = &work.columns[index]
+    cdef ColumnEncoder* encoder = &column.encoder
+    cdef Workspace* workspace = &work.seats[worker.seat].workspace
+    if work.rows.count and feed_encoder(
+        encoder, &work.inputs[index], work.rows, work.seal, workspace, worker
+    ):
+        return FAILED
+    if not encoder.uses_dictionary or (
+        encoder.dictionary.slots.capacity > TABLE_BYTES // work.column_count
+    ):
+        release_table(&encoder.dictionary)
+    return flush_chunk(encoder, workspace, worker) or work.seal and (
+        save_encoder(encoder, &column.before_seal, &worker.error)
+        or finish_chunk(encoder, workspace, worker)
+    )
+
+
+cdef Status run_job(void* context, int64_t job, Worker* worker) noexcept nogil:
+    """The first job writes out the row group before, so that I/O overlaps with encoding."""
+    cdef Work* work = <Work*>context
+    if job == 0:
+        return write_pending_chunks(work, &worker.error)
+    if encode_column(work, work.order[job - 1], worker):
+        worker.error.row_group, worker.error.column = work.row_group, work.order[job - 1]
+        return FAILED
+    return OK
+
+
+@cython.final
+cdef class OpenRowGroup:
+    """After an error it must not be used again.
+
+    Sealing ends the open pages and makes the dictionary pages, which gives the exact size. More
+    rows undo the seal first, so a file's bytes do not depend on when it was measured.
+    """
+
+    cdef Crew crew
+    cdef Ledger ledger
+    cdef Work work
+    cdef bint is_sealed
+    cdef bint can_restore
+    cdef Error error
+
+    def __cinit__(self, Crew crew not None, Ledger ledger not None):
+        cdef int index
+        self.crew, self.ledger = crew, ledger
+        reset_error(&self.error)
+        self.work.ledger, self.work.order, self.work.seats = <void*>ledger, crew.order, crew.seats
+        self.work.columns = <OpenColumn*>allocate_or_raise(crew.columns.count, sizeof(OpenColumn))
+        self.work.column_count = crew.columns.count
+        for index in range(self.work.column_count):
+            start_chunk(&self.work.columns[index].encoder, &crew.columns.specs[index])
+
+    def __dealloc__(self):
+        cdef int index
+        for index in range(self.work.column_count):
+            release_column(&self.work.columns[index])
+            release_chunk(&self.work.columns[index].pending)
+        deallocate(self.work.columns)
+
+    @property
+    def row_count(self):
+        return rows_so_far(&self.work.columns.encoder) if self.work.column_count else 0
+
+    @property
+    def nbytes(self):
+        """The memory held, spare capacity included."""
+        cdef int64_t index, size = self.work.column_count * sizeof(OpenColumn)
+        cdef const OpenColumn* column
+        for index in range(self.work.column_count):
+            column = &self.work.columns[index]
+            size += encoder_footprint(&column.encoder)
+            size += page_footprint(&column.before_slice.page)
+            size += page_footprint(&column.before_seal.page)
+        return size
+
+    def append(self, ChunkedArray rows not None, Inputs inputs not None, bint seal):
+        self.unseal()
+        self.can_restore = False
+        self.check(self.encode(rows, inputs, seal, NULL))
+
+    def try_append(
+        self, ChunkedArray rows not None, Inputs inputs not None, int64_t allowance, bint seal
+    ):
+        """Append so that `restore` can undo it. Past `allowance` new bytes, stop and give False."""
+        cdef OpenColumn* column
+        cdef int index
+        self.unseal()
+        for index in range(self.work.column_count):
+            column = &self.work.columns[index]
+            self.check(save_encoder(&column.encoder, &column.before_slice, &self.error))
+        self.can_restore = True
+        cdef Status status = self.encode(rows, inputs, seal, &allowance)
+        if status and self.error.kind == ARRAY_FULL and rows.length > 1:
+            discard_error(&self.error)
+            return False
+        self.check(status)
+        return True
+
+    def restore(self):
+        """Take back the last `try_append`, whether it finished or not."""
+        cdef OpenColumn* column
+        cdef int index
+        if not self.can_restore:
+            raise ValueError("there are no rows to take back")
+        for index in range(self.work.column_count):
+            column = &self.work.columns[index]
+            self.check(restore_encoder(&column.encoder, &column.before_slice, &self.error))
+        self.is_sealed = False
+
+    def seal(self):
+        if not self.is_sealed:
+            self.work.rows.count, self.work.seal = 0, True
+            self.check(self.run(self.crew.threads_for(self.nbytes, 1), NULL))
+
+    def sizes(self):
+        """The bytes of the chunks, and those that they add to the page index and the footer.
+
+        The first is exact while the row group is sealed. The others are upper bounds.
+        """
+        cdef int64_t index, data = 0, footer = 0
+        cdef const ColumnEncoder* encoder
+        cdef Buffer scratch = Buffer(NULL, 0, 0)
+        try:
+            for index in range(self.work.column_count):
+                encoder = &self.work.columns[index].encoder
+                if self.is_sealed:
+                    data += chunk_size(&encoder.chunk)
+                    self.check(measure_footer(encoder, &footer, &scratch, &self.error))
+                else:
+                    data += chunk_size_bound(encoder)
+                    footer += footer_size_bound(encoder)
+        finally:
+            release(&scratch)
+        return data, footer
+
+    def finish(self, int64_t padding):
+        """End the row group, to follow `padding` zeros. It goes out by `write_pending` at latest."""
+        cdef OpenColumn* column
+        cdef int index
+        if self.row_count == 0:
+            return
+        self.seal()
+        self.write_pending()
+        self.work.pending_rows, self.work.pending_padding = self.row_count, padding
+        self.is_sealed = self.can_restore = False
+        for index in range(self.work.column_count):
+            column = &self.work.columns[index]
+            column.pending = column.encoder.chunk
+            memset(&column.encoder.chunk, 0, sizeof(EncodedChunk))
+            release_column(column)
+            start_chunk(&column.encoder, column.encoder.spec)
+
+    def write_pending(self):
+        cdef Status status = OK
+        if self.work.pending_rows:
+            with nogil:
+                status = write_pending_chunks(&self.work, &self.error)
+        self.check(status)
+
+    cdef int check(self, Status status) except -1:
+        if status:
+            raise self.crew.exception(&self.error)
+        return 0
+
+    cdef int unseal(self) except -1:
+        cdef OpenColumn* column
+        cdef int index
+        for index in range(self.work.column_count if self.is_sealed else 0):
+            column = &self.work.columns[index]
+            self.check(restore_encoder(&column.encoder, &column.before_seal, &self.error))
+        self.is_sealed = False
+        return 0
+
+    cdef Status encode(
+        self, ChunkedArray rows, Inputs inputs, bint seal, int64_t* allowance
+    ) except? -1:
+        cdef int threads = self.crew.plan(rows, inputs, 1)
+        self.work.inputs, self.work.seal = inputs.inputs, seal
+        self.work.rows = Rows(rows.chunks, 0, rows.length)
+        return self.run(threads, allowance)
+
+    cdef Status run(self, int threads, int64_t* allowance) noexcept:
+        self.work.row_group = self.ledger.group_count + (self.work.pending_rows > 0)
+        cdef Status status = self.crew.run(
+            run_job, &self.work, 1 + self.work.column_count, threads, allowance, &self.error
+        )
+        self.is_sealed = self.work.seal and status == OK
+        return status
+
+
+cdef void release_column(OpenColumn* column) noexcept:
+    release_encoder(&column.encoder)
+    release_checkpoint(&column.before_slice)
+    release_checkpoint(&column.before_seal)
