@@ -1,5 +1,8 @@
 """The exceptions that parquetx raises about files and data."""
 
+import sys
+import warnings
+from types import FrameType
 from typing import Self
 
 __all__ = [
@@ -66,3 +69,12 @@ class SchemaError(ParquetError):
 
 class StateError(ParquetError):
     """A call came out of order, such as a write after `close()`."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into parquetx."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("parquetx."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -1,7 +1,6 @@
 """What a footer says, for users. Each part is decoded when it is first asked for."""
 
 import binascii
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import decode_schema
 from parquetx._core.thrift.footer import Footer
-from parquetx.errors import CorruptFileError
+from parquetx.errors import CorruptFileError, warn
 from parquetx.format import structs
 from parquetx.format.enums import Codec, Encoding, name_of
 from parquetx.format.footer import ARROW_SCHEMA, decode_fields
@@ -167,7 +166,7 @@ class FileMetaData:
         try:
             stored = decode_schema(binascii.a2b_base64(encoded))
         except (CorruptFileError, binascii.Error) as error:
-            warnings.warn(f"the file's ARROW:schema is ignored: {error}", stacklevel=2)
+            warn(f"the file's ARROW:schema is ignored: {error}")
             return None
         # Tools that rewrite a file may copy the entry along while they change the columns.
         names = [field.name for field in self._schema.fields]

@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +10,7 @@ from parquetx._core.io import Source
 from parquetx._core.read.scan import Scan
 from parquetx.arrow.schema import Schema
 from parquetx.arrow.table import Table
-from parquetx.errors import ParquetError, StateError
+from parquetx.errors import ParquetError, StateError, warn
 from parquetx.format.footer import read_footer
 from parquetx.format.metadata import FileMetaData
 from parquetx.options import check_integer, merged
@@ -186,10 +185,9 @@ class _Reading:
         for path in self._scan.rounded_columns():
             if path not in self._warned:
                 self._warned.add(path)
-                warnings.warn(
+                warn(
                     f"the INT96 timestamps in {path!r} have digits below {self._int96_unit!r},"
-                    " which were dropped: int96_unit='ns' keeps them",
-                    stacklevel=3,
+                    " which were dropped: int96_unit='ns' keeps them"
                 )
         return Table._from_columns(self._root, columns, sum([count for _, _, count in ranges]))
 
