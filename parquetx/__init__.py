@@ -23,6 +23,7 @@ from parquetx.format.statistics import Statistics
 from parquetx.read.file import ParquetFile, read_metadata, read_schema, read_table
 from parquetx.read.properties import ReaderProperties
 from parquetx.write.dataset import PartitionedWriter, write_dataset
+from parquetx.write.merge import merge
 from parquetx.write.properties import WriterProperties
 from parquetx.write.publish import WrittenFile
 from parquetx.write.writer import ParquetWriter, write_table
@@ -51,6 +52,7 @@ __all__ = [
     "WrittenFile",
     "__version__",
     "build_info",
+    "merge",
     "read_metadata",
     "read_schema",
     "read_table",

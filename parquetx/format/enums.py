@@ -44,6 +44,13 @@ class Codec(IntEnum):
     LZ4_RAW = 7
 
 
+class PageType(IntEnum):
+    DATA_PAGE = 0
+    INDEX_PAGE = 1
+    DICTIONARY_PAGE = 2
+    DATA_PAGE_V2 = 3
+
+
 # Looking a member up on its class takes 50 ns, which shows in a schema of thousands of columns.
 BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY = PhysicalType
 REQUIRED, OPTIONAL, REPEATED = Repetition

@@ -1,18 +1,23 @@
 """The end of a file: FileMetaData, its length, and the magic number."""
 
+from collections.abc import Mapping
+
 from parquetx._core.io import MemorySource, Source
+from parquetx._core.thrift.fields import join_struct, split_struct
 from parquetx._core.thrift.footer import Footer
+from parquetx._version import __version__
 from parquetx.errors import CorruptFileError, LimitError, UnsupportedError
 from parquetx.format import structs
 
 MAGIC = b"PAR1"
 ENCRYPTED_MAGIC = b"PARE"
 ARROW_SCHEMA = b"ARROW:schema"
+TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
 
 _TRAILER_SIZE = 8
 _USUAL_FOOTER_SIZE = 64 << 10
 _ROW_GROUPS_ID = 4
-_LIST, _STOP = 9, b"\0"  # of Thrift's compact protocol
+_LIST = 9  # of Thrift's compact protocol
 
 
 def read_footer(source: Source) -> tuple[Footer, Source]:
@@ -47,26 +52,30 @@ def _not_parquet(source: Source, tail: bytes) -> Exception:
 
 
 def decode_fields(footer: Footer, *ids: int) -> structs.FileMetaData:
-    """Decode only some fields of FileMetaData. The ids are in rising order."""
-    parts = []
-    previous = 0
-    for id in ids:
-        if id in footer.fields:
-            wire_type, value = footer.fields[id]
-            parts += [bytes([(id - previous) << 4 | wire_type]), value]
-            previous = id
-    return structs.FileMetaData.decode(b"".join([*parts, _STOP]))
+    """Decode only some fields of FileMetaData."""
+    fields = {id: footer.fields[id] for id in ids if id in footer.fields}
+    return structs.FileMetaData.decode(join_struct(fields))
 
 
 def encode_footer(
-    head: structs.FileMetaData, row_groups: bytes, tail: structs.FileMetaData
+    schema: list[structs.SchemaElement],
+    row_count: int,
+    row_groups: bytes,
+    key_values: Mapping[bytes, bytes],
+    column_orders: list[structs.ColumnOrder] | None,
 ) -> bytes:
-    """Join the fields before the row groups, their encoded list, and the fields after them."""
-    after = tail.encode()
-    # A field's header holds the step from the previous id, which is now that of the row groups.
-    first_header = bytes([after[0] - (_ROW_GROUPS_ID << 4)])
-    parts = [head.encode()[:-1], bytes([1 << 4 | _LIST]), row_groups, first_header, after[1:]]
-    length = sum(map(len, parts))
-    if length >= 1 << 31:
+    """`row_groups` is their list, already encoded."""
+    pairs = [structs.KeyValue.of(key=key, value=value) for key, value in key_values.items()]
+    others = structs.FileMetaData.of(
+        version=1,
+        schema=schema,
+        num_rows=row_count,
+        key_value_metadata=pairs or None,
+        created_by=f"parquetx version {__version__}",
+        column_orders=column_orders,
+    )
+    fields, _ = split_struct(others.encode())
+    footer = join_struct(fields | {_ROW_GROUPS_ID: (_LIST, row_groups)})
+    if len(footer) >= 1 << 31:
         raise LimitError("the footer would be larger than 2 GiB: write fewer row groups")
-    return b"".join([*parts, length.to_bytes(4, "little"), MAGIC])
+    return footer + len(footer).to_bytes(4, "little") + MAGIC

@@ -19,6 +19,8 @@ class LogicalType(NamedTuple):
     is_adjusted_to_utc: bool = False
     bit_width: int = 0
     is_signed: bool = False
+    crs: str | None = None  # GEOMETRY and GEOGRAPHY
+    variety: int | None = None  # GEOGRAPHY's edge algorithm, or VARIANT's version
 
 
 STRING = LogicalType("STRING")
@@ -31,6 +33,8 @@ FLOAT16 = LogicalType("FLOAT16")
 NULL = LogicalType("UNKNOWN")
 MAP_KEY_VALUE = LogicalType("MAP_KEY_VALUE")
 UNRECOGNISED = LogicalType("UNRECOGNISED")  # newer than this reader, or unfit for its column
+
+UNORDERED_TYPES = ("INTERVAL", "GEOMETRY", "GEOGRAPHY", "UNKNOWN", "UNRECOGNISED")
 
 _CONVERTED_DECIMAL = 5
 _CONVERTED = {
@@ -50,6 +54,12 @@ _CONVERTED = {
     20: LogicalType("BSON"),
     21: LogicalType("INTERVAL"),
 }
+_CONVERTED_NAMES = (
+    *("UTF8", "MAP", "MAP_KEY_VALUE", "LIST", "ENUM", "DECIMAL", "DATE"),
+    *(f"{kind}_{unit}" for kind in ("TIME", "TIMESTAMP") for unit in ("MILLIS", "MICROS")),
+    *(f"{kind}_{bits}" for kind in ("UINT", "INT") for bits in (8, 16, 32, 64)),
+    *("JSON", "BSON", "INTERVAL"),
+)
 _CONVERTED_IDS = {logical: id for id, logical in _CONVERTED.items()}
 _FIXED_LENGTHS = {"UUID": 16, "FLOAT16": 2, "INTERVAL": 12}
 _EMPTY = structs.Empty()
@@ -75,6 +85,10 @@ def _from_union(union: structs.LogicalType) -> LogicalType:
             "INTEGER", bit_width=integer.bit_width or 0, is_signed=bool(integer.is_signed)
         )
     for name, member in vars(union).items():
+        if isinstance(member, structs.SpatialType):
+            return LogicalType(name, crs=member.crs, variety=member.algorithm)
+        if isinstance(member, structs.VariantType):
+            return LogicalType(name, variety=member.specification_version)
         if not isinstance(member, structs.TimeType):
             return LogicalType(name)
         for unit in ("MILLIS", "MICROS", "NANOS"):
@@ -92,6 +106,10 @@ def write_logical_type(logical: LogicalType, element: structs.SchemaElement) -> 
         element.precision, element.scale = logical.precision, logical.scale
     elif logical.name == "INTEGER":
         member = structs.IntType.of(bit_width=logical.bit_width, is_signed=logical.is_signed)
+    elif logical.name in ("GEOMETRY", "GEOGRAPHY"):
+        member = structs.SpatialType.of(crs=logical.crs, algorithm=logical.variety)
+    elif logical.name == "VARIANT":
+        member = structs.VariantType.of(specification_version=logical.variety)
     elif logical.unit:
         member = structs.TimeType.of(
             is_adjusted_to_utc=logical.is_adjusted_to_utc,
@@ -102,6 +120,10 @@ def write_logical_type(logical: LogicalType, element: structs.SchemaElement) -> 
     element.converted_type = converted
     if hasattr(structs.LogicalType, logical.name):
         element.logical_type = structs.LogicalType.of(**{logical.name: member})
+
+
+def from_converted_name(name: str) -> LogicalType | None:
+    return _CONVERTED.get(_CONVERTED_NAMES.index(name)) if name in _CONVERTED_NAMES else None
 
 
 def can_annotate(logical: LogicalType, physical: PhysicalType, type_length: int) -> bool:

@@ -82,7 +82,8 @@ class Node:
 
 
 class ParquetSchema:
-    def __init__(self, fields: list[Node]) -> None:
+    def __init__(self, fields: list[Node], name: str = "schema") -> None:
+        self.name = name
         self.fields = fields
         self.columns: list[Node] = []
         self._place(fields, (), 0, 0)
@@ -111,10 +112,10 @@ class ParquetSchema:
         fields = _read_nodes(rest, elements[0].num_children or 0, 0)
         if next(rest, None) is not None:
             raise CorruptFileError("the footer is damaged: its schema has elements left over")
-        return cls(fields)
+        return cls(fields, elements[0].name or "")
 
     def to_elements(self) -> list[SchemaElement]:
-        elements = [SchemaElement.of(name="schema", num_children=len(self.fields))]
+        elements = [SchemaElement.of(name=self.name, num_children=len(self.fields))]
         _write_nodes(self.fields, elements)
         return elements
 

@@ -9,7 +9,6 @@ from parquetx.format.enums import BOOLEAN, DOUBLE, FLOAT, INT32, INT64, INT96
 from parquetx.format.schema import Node
 
 _NUMBER_CODES = {BOOLEAN: "?", INT32: "i", INT64: "q", FLOAT: "f", DOUBLE: "d"}
-_UNORDERED = ("INTERVAL", "GEOMETRY", "GEOGRAPHY", "UNKNOWN", "UNRECOGNISED")
 _TICKS_PER_SECOND = {"MILLIS": 10**3, "MICROS": 10**6, "NANOS": 10**9}
 _MICROSECONDS_PER_DAY = 86_400 * 10**6
 
@@ -34,7 +33,7 @@ def read_statistics(stored: structs.Statistics, column: Node, has_order: bool) -
     """`has_order` tells whether the file declares a known order for the column."""
     bounds: tuple[bytes | None, bytes | None] = None, None
     kind = column.logical_type
-    if column.physical_type is not INT96 and not (kind and kind.name in _UNORDERED):
+    if column.physical_type is not INT96 and not (kind and kind.name in logical.UNORDERED_TYPES):
         if has_order and (stored.min_value, stored.max_value) != bounds:
             bounds = stored.min_value, stored.max_value
         elif column.physical_type in _NUMBER_CODES and not _is_unsigned(column):

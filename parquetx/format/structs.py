@@ -28,6 +28,15 @@ class IntType(Struct):
     is_signed: bool | None = field(2, BOOL)
 
 
+class VariantType(Struct):
+    specification_version: int | None = field(1, I8)
+
+
+class SpatialType(Struct):
+    crs: str | None = field(1, TEXT)
+    algorithm: int | None = field(2, I32)
+
+
 class LogicalType(Struct):
     STRING: Empty | None = field(1, Empty)
     MAP: Empty | None = field(2, Empty)
@@ -43,9 +52,9 @@ class LogicalType(Struct):
     BSON: Empty | None = field(13, Empty)
     UUID: Empty | None = field(14, Empty)
     FLOAT16: Empty | None = field(15, Empty)
-    VARIANT: Empty | None = field(16, Empty)
-    GEOMETRY: Empty | None = field(17, Empty)
-    GEOGRAPHY: Empty | None = field(18, Empty)
+    VARIANT: VariantType | None = field(16, VariantType)
+    GEOMETRY: SpatialType | None = field(17, SpatialType)
+    GEOGRAPHY: SpatialType | None = field(18, SpatialType)
 
 
 class SchemaElement(Struct):
@@ -95,7 +104,9 @@ class Statistics(Struct):
 
 
 class ColumnMetaData(Struct):
+    type: int | None = field(1, I32)
     encodings: list[int] | None = field(2, list_of(I32))
+    path_in_schema: list[str] | None = field(3, list_of(TEXT))
     codec: int | None = field(4, I32)
     num_values: int | None = field(5, I64)
     total_uncompressed_size: int | None = field(6, I64)
@@ -108,7 +119,20 @@ class ColumnMetaData(Struct):
 class ColumnChunk(Struct):
     meta_data: ColumnMetaData | None = field(3, ColumnMetaData)
     offset_index_offset: int | None = field(4, I64)
+    offset_index_length: int | None = field(5, I32)
     column_index_offset: int | None = field(6, I64)
+    column_index_length: int | None = field(7, I32)
+
+
+class PageLocation(Struct):
+    offset: int | None = field(1, I64)
+    compressed_page_size: int | None = field(2, I32)
+    first_row_index: int | None = field(3, I64)
+
+
+class OffsetIndex(Struct):
+    page_locations: list[PageLocation] | None = field(1, list_of(PageLocation))
+    unencoded_byte_array_data_bytes: list[int] | None = field(2, list_of(I64))
 
 
 class SortingColumn(Struct):

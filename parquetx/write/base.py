@@ -1,21 +1,19 @@
-"""What every writer has in common: the ways in for data, and how it ends or fails."""
+"""What the writers of tables have in common: the ways in for batches and for rows."""
 
 import itertools
-import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from types import TracebackType
-from typing import Any, Self, TypeAlias
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.survey import check_fit, plain_bytes
 from parquetx.arrow.ingest import open_batches
 from parquetx.arrow.schema import HasArrowSchema, Schema
-from parquetx.errors import ParquetError, SchemaError, StateError
+from parquetx.errors import SchemaError, StateError
 from parquetx.options import merged
 from parquetx.write.gather import GATHERED_BYTES, Gatherer
+from parquetx.write.lifecycle import Lifecycle
 from parquetx.write.matching import Match
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
@@ -38,20 +36,14 @@ def writer_properties(
     return merged(_DEFAULTS, given, options)
 
 
-class BaseWriter(ABC):
-    """Data that is refused before any of it is taken leaves the writer as it was. Any other
-    failure releases everything at once, and from then on every call but `abort` raises."""
-
+class BaseWriter(Lifecycle):
     _gathered_bytes = GATHERED_BYTES
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
-        self._name = name
+        super().__init__(name)
         self._root = root
         self._plan: FilePlan | None = None  # for the whole of `_root`
         self._gatherer = Gatherer()
-        self._lock = threading.RLock()
-        self._busy = self._closed = False
-        self._failure: BaseException | None = None
         if root is not None:
             self._call(self._start_or_fail, root)
 
@@ -67,18 +59,10 @@ class BaseWriter(ABC):
     @abstractmethod
     def _publish(self) -> None: ...
 
-    @abstractmethod
-    def _discard(self) -> None:
-        """Release everything that is not published. Never raises."""
-
     @property
     def schema(self) -> Schema | None:
         """None until the first data, if none was given."""
         return None if self._root is None else Schema(self._root)
-
-    @property
-    def closed(self) -> bool:
-        return self._closed
 
     def write(self, data: object) -> None:
         """Add a table, a batch, a stream, or a dict of arrays or lists.
@@ -103,67 +87,6 @@ class BaseWriter(ABC):
     def flush(self) -> None:
         """End the current row group."""
         self._call(self._flush)
-
-    def abort(self) -> None:
-        """Give up, and leave what was there before. Never raises."""
-        with self._lock:
-            self._release()
-            self._failure = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, exception_type: type[BaseException] | None, *_: object) -> None:
-        if exception_type is None:
-            self._close()
-        else:
-            self.abort()
-
-    def _close(self) -> None:
-        if not self._closed or self._failure is not None:
-            self._call(self._finish)
-
-    def _call(self, action: Callable[..., None], *arguments: object) -> None:
-        if not self._lock.acquire(blocking=False):
-            raise StateError("the writer is in use by another thread", file=self._name)
-        was_busy, self._busy = self._busy, True
-        try:
-            if was_busy:
-                raise StateError("the writer was called from inside one of its own calls")
-            self._check_open()
-            action(*arguments)
-        except BaseException as error:
-            if isinstance(error, ParquetError):
-                error.locate(file=self._name)
-            if self._closed:
-                _clear_own_frames(error.__traceback__)
-            raise
-        finally:
-            self._busy = was_busy
-            self._lock.release()
-
-    def _check_open(self) -> None:
-        if self._failure is not None:
-            raise StateError("the writer has failed, and published nothing") from self._failure
-        if self._closed:
-            raise StateError("the writer is closed")
-
-    @contextmanager
-    def _failing(self) -> Iterator[None]:
-        """For steps that cannot be taken back: if one fails, so has the writer."""
-        self._check_open()  # the code that yields the data may have aborted it
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, OSError) and error.errno and error.filename is None:
-                error.filename = self._name
-            self._failure = error
-            self._release()
-            raise
-
-    def _release(self) -> None:
-        self._closed, self._plan, self._gatherer = True, None, Gatherer()
-        self._discard()
 
     def _started(self, root: ArrowField) -> FilePlan:
         if self._plan is None:
@@ -236,21 +159,16 @@ class BaseWriter(ABC):
                 self._end_row_groups()
 
     def _finish(self) -> None:
-        with self._failing():
-            if self._plan is None:
-                raise StateError("nothing was written, and there is no schema for an empty file")
-            self._drain(are_last=True)
-            self._publish()
-        self._release()
+        if self._plan is None:
+            raise StateError("nothing was written, and there is no schema for an empty file")
+        self._drain(are_last=True)
+        self._publish()
+
+    def _release(self) -> None:
+        self._plan, self._gatherer = None, Gatherer()
+        super()._release()
 
 
 def _is_in_memory(data: object) -> bool:
     """Whether holding all batches at once costs nothing, so that row groups can overlap in time."""
     return isinstance(data, Mapping) or hasattr(type(data), "slice") or hasattr(type(data), "iloc")
-
-
-def _clear_own_frames(traceback: TracebackType | None) -> None:
-    """Otherwise their variables would keep buffers alive for as long as the exception lives."""
-    while traceback := traceback and traceback.tb_next:
-        if traceback.tb_frame.f_globals.get("__name__", "").startswith("parquetx."):
-            traceback.tb_frame.clear()

@@ -17,6 +17,7 @@ from parquetx.format.enums import (
     Encoding,
     PhysicalType,
 )
+from parquetx.format.logical import UNORDERED_TYPES
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
@@ -48,13 +49,14 @@ _LOGICAL_ORDERS = {
     "JSON": Order.WHOLE_BYTES,
     "BSON": Order.WHOLE_BYTES,
     "FLOAT16": Order.HALF_FLOATING,
-    "UNKNOWN": Order.UNORDERED,
+    **dict.fromkeys(UNORDERED_TYPES, Order.UNORDERED),
 }
 
 
 def column_specs(
-    schema: ParquetSchema, root: ArrowField, properties: WriterProperties
+    schema: ParquetSchema, root: ArrowField | None, properties: WriterProperties
 ) -> ColumnSpecs:
+    """Without the Arrow schema `root`, values come in their physical form."""
     columns = schema.columns
     names = _by_column(schema, properties.column_encoding, None)
     if properties.use_dictionary is None:
@@ -69,7 +71,7 @@ def column_specs(
         levels,
         map(_encoding, columns, names),
         dictionaries,
-        _categorical_flags(root),
+        _categorical_flags(root) if root else [False] * len(columns),
         _by_column(schema, properties.write_statistics, False),
         strict=True,
     )
@@ -82,7 +84,7 @@ def column_specs(
         "with_index": properties.write_page_index,
         "with_checksum": properties.write_page_checksum,
     }
-    return ColumnSpecs(columns, list(choices), pages)
+    return ColumnSpecs(columns, list(choices), pages, root is not None)
 
 
 def _page_size(properties: WriterProperties, codecs: list[Codec], levels: list[int]) -> int:
@@ -150,9 +152,9 @@ def _order(column: Node) -> Order:
             return _LOGICAL_ORDERS[kind.name]
         if kind.name == "INTEGER" and not kind.is_signed:
             return Order.UNSIGNED
-        if kind.name == "DECIMAL" and column.physical_type is FIXED_LEN_BYTE_ARRAY:
-            return Order.BIG_ENDIAN_SIGNED
-    return _PHYSICAL_ORDERS[column.physical_type]
+        if kind.name == "DECIMAL" and column.physical_type not in (INT32, INT64):
+            return Order.BIG_ENDIAN_SIGNED if column.type_length else Order.UNORDERED
+    return _PHYSICAL_ORDERS.get(column.physical_type, Order.UNORDERED)
 
 
 def _categorical_flags(field: ArrowField) -> Iterator[bool]:

@@ -106,7 +106,7 @@ class FileEncoder:
 
     def finish(self, added_metadata: Mapping[bytes, bytes]) -> None:
         self._end_open_group()
-        row_groups = self._ledger.finish(self._plan.sorting)
+        row_groups = self._ledger.finish(itertools.repeat(self._plan.sorting))
         lengths = map(self._ledger.longest_dictionary, itertools.count())
         footer = self._plan.footer(self._ledger.row_count, row_groups, added_metadata, lengths)
         self._ledger.write(footer, flush=True)

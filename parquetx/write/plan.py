@@ -7,9 +7,7 @@ from collections.abc import Iterator, Mapping
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.crew import Crew
-from parquetx._version import __version__
-from parquetx.format import structs
-from parquetx.format.footer import ARROW_SCHEMA, encode_footer
+from parquetx.format.footer import ARROW_SCHEMA, TYPE_ORDER, encode_footer
 from parquetx.format.from_arrow import to_parquet_schema
 from parquetx.threads import thread_count
 from parquetx.write.columns import column_specs, sorting_keys
@@ -17,7 +15,6 @@ from parquetx.write.matching import Match, match_schema
 from parquetx.write.properties import WriterProperties
 
 _NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
-_TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
 _REMEMBERED_MATCHES = 4
 
 
@@ -48,19 +45,13 @@ class FilePlan:
         dictionary_lengths: Iterator[int],
     ) -> bytes:
         """`dictionary_lengths` has the most entries that a chunk of each column has had."""
-        head = structs.FileMetaData.of(
-            version=1, schema=self.schema.to_elements(), num_rows=row_count
-        )
-        tail = structs.FileMetaData.of(
-            key_value_metadata=self._key_values(added, dictionary_lengths) or None,
-            created_by=f"parquetx version {__version__}",
-            column_orders=[_TYPE_ORDER] * len(self.schema.columns),
-        )
-        return encode_footer(head, row_groups, tail)
+        pairs = self._key_values(added, dictionary_lengths)
+        orders = [TYPE_ORDER] * len(self.schema.columns)
+        return encode_footer(self.schema.to_elements(), row_count, row_groups, pairs, orders)
 
     def _key_values(
         self, added: Mapping[bytes, bytes], lengths: Iterator[int]
-    ) -> list[structs.KeyValue]:
+    ) -> dict[bytes, bytes]:
         pairs = {
             **(self.root.metadata or {}),
             **(self.properties.key_value_metadata or {}),
@@ -74,11 +65,11 @@ class FilePlan:
             )
             pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
         # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
-        return [
-            structs.KeyValue.of(key=key, value=value)
+        return {
+            key: value
             for key, value in pairs.items()
             if not self.properties.store_schema or _is_text(key + b" " + value)
-        ]
+        }
 
 
 def _widen_indices(field: ArrowField, dictionary_lengths: Iterator[int]) -> ArrowField:

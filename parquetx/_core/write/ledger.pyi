@@ -1,4 +1,6 @@
-from parquetx._core.io import Sink
+from collections.abc import Iterator
+
+from parquetx._core.io import Sink, Source
 from parquetx._core.write.spec import ColumnSpecs
 
 class Ledger:
@@ -10,5 +12,15 @@ class Ledger:
     @property
     def nbytes(self) -> int: ...
     def write(self, data: bytes, flush: bool = False) -> None: ...
+    def copy(self, source: Source, offset: int, size: int) -> None: ...
+    def add_ready_chunk(
+        self,
+        rows: int,
+        size: int,
+        uncompressed_size: int,
+        metadata: bytes,
+        column_index: bytes,
+        offset_index: bytes,
+    ) -> None: ...
     def longest_dictionary(self, column: int) -> int: ...
-    def finish(self, sorting_columns: list[tuple[int, bool, bool]]) -> bytes: ...
+    def finish(self, sorting_columns: Iterator[list[tuple[int, bool, bool]]]) -> bytes: ...

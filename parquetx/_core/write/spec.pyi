@@ -23,4 +23,5 @@ class ColumnSpecs:
         columns: list[_Column],
         choices: list[tuple[Order, int, int, int, bool, bool, bool]],
         pages: Mapping[str, int],
+        from_arrow: bool = True,
     ) -> None: ...

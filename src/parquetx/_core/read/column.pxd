@@ -5,11 +5,12 @@ from parquetx._core.encodings.rle cimport RleDecoder
 from parquetx._core.parquet cimport BATCH_ROOM
 from parquetx._core.memory cimport Buffer
 from parquetx._core.pool cimport Worker
+from parquetx._core.read.nested cimport Levels
 from parquetx._core.read.output cimport Output
-from parquetx._core.read.page cimport PageReader
+from parquetx._core.read.page cimport Page, PageReader
 from parquetx._core.read.shape cimport MAX_DEPTH, Leaf, Node
 from parquetx._core.read.values cimport ValueDecoder
-from parquetx._core.status cimport Status
+from parquetx._core.status cimport Error, Status
 from parquetx._core.thrift.footer cimport ChunkInfo
 
 # Where decoded rows go: the leaf array, and the arrays above it that this column fills.
@@ -45,9 +46,19 @@ cdef struct ColumnDecoder:
 
 cdef Status open_chunk(
     ColumnDecoder* decoder, const Leaf* leaf, const ChunkInfo* chunk, int64_t row_count,
-    int64_t data_end, Worker* worker,
+    int64_t data_end, Error* error,
 ) noexcept nogil
 cdef Status read_rows(
     ColumnDecoder* decoder, int64_t count, const Target* target, Worker* worker
+) noexcept nogil
+
+# For those who want levels and values, and not arrays.
+cdef Status reach_entry(ColumnDecoder* decoder, Worker* worker) noexcept nogil
+cdef Status read_levels(
+    ColumnDecoder* decoder, int64_t* rows, int64_t most, uint8_t* definitions, Levels* levels,
+    Error* error,
+) noexcept nogil
+cdef Status count_rows(
+    ColumnDecoder* decoder, const Page* page, int64_t* rows, Error* error
 ) noexcept nogil
 cdef void release_decoder(ColumnDecoder* decoder) noexcept nogil

@@ -17,7 +17,6 @@ from parquetx._core.parquet cimport BATCH
 from parquetx._core.memory cimport end_of, release, reserve
 from parquetx._core.pool cimport check_in
 from parquetx._core.read.nested cimport (
-    Levels,
     SlotCount,
     append_container,
     append_validity,
@@ -25,7 +24,6 @@ from parquetx._core.read.nested cimport (
 )
 from parquetx._core.read.output cimport NOT_YET_MAPPED, append_values
 from parquetx._core.read.page cimport (
-    Page,
     can_load_into,
     drop_page,
     load_levels,
@@ -43,7 +41,7 @@ from parquetx._core.read.values cimport (
     skip_values,
     start_values,
 )
-from parquetx._core.status cimport CORRUPT, FAILED, OK, Error, discard_error, fail
+from parquetx._core.status cimport CORRUPT, FAILED, OK, discard_error, fail
 
 
 cdef void release_decoder(ColumnDecoder* decoder) noexcept nogil:
@@ -55,14 +53,14 @@ cdef void release_decoder(ColumnDecoder* decoder) noexcept nogil:
 
 cdef Status open_chunk(
     ColumnDecoder* decoder, const Leaf* leaf, const ChunkInfo* chunk, int64_t row_count,
-    int64_t data_end, Worker* worker,
+    int64_t data_end, Error* error,
 ) noexcept nogil:
     decoder.leaf = NULL
     if chunk.physical != leaf.physical:
-        return fail(&worker.error, CORRUPT, "the column chunk's type is not the schema's")
+        return fail(error, CORRUPT, "the column chunk's type is not the schema's")
     if chunk.value_count < row_count or (chunk.value_count > row_count and not leaf.max_repetition):
         return fail(
-            &worker.error, CORRUPT, "the column chunk has %lld values for %lld rows",
+            error, CORRUPT, "the column chunk has %lld values for %lld rows",
             <long long>chunk.value_count, <long long>row_count,
         )
     decoder.leaf = decoder.values.leaf = leaf
@@ -177,8 +175,7 @@ cdef Status count_page_rows(
     ColumnDecoder* decoder, const Page* page, int64_t* rows, Error* error
 ) noexcept nogil:
     """The rows that start in a page, if that is known without decompressing it; else -1."""
-    cdef int64_t step, left = page.header.value_count
-    rows[0] = left
+    rows[0] = page.header.value_count
     if decoder.leaf.max_repetition == 0:
         return OK
     if page.header.type != parquet.DATA_PAGE_V2:
@@ -188,6 +185,33 @@ cdef Status count_page_rows(
     if load_levels(&decoder.pages, error):
         return FAILED
     start_separate_levels(decoder, page)
+    return count_row_starts(decoder, rows, error)
+
+
+cdef Status count_rows(
+    ColumnDecoder* decoder, const Page* page, int64_t* rows, Error* error
+) noexcept nogil:
+    """The rows that start in the next page, which is decompressed if need be."""
+    rows[0] = 0
+    if not is_data_page(page) or page.header.value_count == 0:
+        return OK
+    if count_page_rows(decoder, page, rows, error):
+        return FAILED
+    if rows[0] >= 0:
+        return OK
+    rows[0] = page.header.value_count
+    if load_page(&decoder.pages, 0, error):
+        return FAILED
+    cdef Cursor body = page.body
+    return start_prefixed_levels(
+        &body, page.header.repetition_encoding, rows[0], decoder.leaf.max_repetition,
+        &decoder.converted_repetitions, &decoder.repetitions, error,
+    ) or count_row_starts(decoder, rows, error)
+
+
+cdef Status count_row_starts(ColumnDecoder* decoder, int64_t* rows, Error* error) noexcept nogil:
+    """Decode `rows` repetition levels, and leave in it the number of those that are 0."""
+    cdef int64_t step, left = rows[0]
     while left:
         step = min(left, BATCH)
         if not decode_bytes(&decoder.repetitions, decoder.held, step):
@@ -252,12 +276,12 @@ cdef inline Status decode_levels(
 
 
 cdef Status take_entries(
-    ColumnDecoder* decoder, int64_t* rows, Levels* levels, Error* error
+    ColumnDecoder* decoder, int64_t* rows, int64_t most, Levels* levels, Error* error
 ) noexcept nogil:
-    """Choose the next batch of entries: as many as belong to `rows` more rows."""
+    """Choose the next batch of entries: up to `most` that belong to `rows` more rows."""
     levels[0] = Levels(NULL, NULL, min(decoder.levels_left, BATCH))
     if decoder.leaf.max_repetition == 0:
-        levels.count = min(levels.count, rows[0])
+        levels.count = min(levels.count, rows[0], most)
         rows[0] -= levels.count
         return OK
     if decoder.held_start == decoder.held_end:
@@ -269,7 +293,8 @@ cdef Status take_entries(
         if decoder.held[0] and decoder.levels_left + decoder.values_ahead == decoder.value_count:
             return fail(error, CORRUPT, "the column chunk starts in the middle of a row")
     levels.repetitions = decoder.held + decoder.held_start
-    levels.count = span_of_rows(levels.repetitions, decoder.held_end - decoder.held_start, rows)
+    most = min(most, decoder.held_end - decoder.held_start)
+    levels.count = span_of_rows(levels.repetitions, most, rows)
     decoder.held_start += levels.count
     return OK
 
@@ -334,6 +359,13 @@ cdef Status consume_entries(
     return append_values(target.output, &decoder.values, slots.total, slots.present, error)
 
 
+cdef Status too_few_rows(const ColumnDecoder* decoder, Error* error) noexcept nogil:
+    return fail(
+        error, CORRUPT, "the column chunk has fewer rows than the row group's %lld",
+        <long long>decoder.row_count,
+    )
+
+
 cdef Status check_chunk_end(ColumnDecoder* decoder, Error* error) noexcept nogil:
     cdef Page* page
     if decoder.levels_left or decoder.values_ahead:
@@ -365,7 +397,7 @@ cdef Status advance(
     # With no row left to start, a repeated column goes on to the end of the last one.
     while rows or decoder.leaf.max_repetition:
         if decoder.levels_left:
-            if take_entries(decoder, &rows, &levels, error):
+            if take_entries(decoder, &rows, BATCH, &levels, error):
                 return FAILED
             if levels.count == 0:
                 break
@@ -376,10 +408,7 @@ cdef Status advance(
         elif check_in(worker) or next_page(decoder, &rows, target, error):
             return FAILED
     if rows:
-        return fail(
-            error, CORRUPT, "the column chunk has fewer rows than the row group's %lld",
-            <long long>decoder.row_count,
-        )
+        return too_few_rows(decoder, error)
     if leave_place(decoder, error):
         return FAILED
     return check_chunk_end(decoder, error) if decoder.row == decoder.row_count else OK
@@ -395,3 +424,43 @@ cdef Status read_rows(
         worker.error.page = decoder.ordinal
     decoder.leaf = NULL
     return FAILED
+
+
+cdef Status reach_entry(ColumnDecoder* decoder, Worker* worker) noexcept nogil:
+    """Start the page of the next entry, if there is one."""
+    cdef Error* error = &worker.error
+    cdef int64_t values_wanted = decoder.values_ahead
+    cdef Page* page
+    if decoder.levels_left or decoder.values_ahead == 0:
+        return OK
+    if (
+        check_in(worker)
+        or find_data_page(decoder, values_wanted, NULL, &page, error)
+        or load_page(&decoder.pages, values_wanted, error)
+    ):
+        return FAILED
+    drop_page(&decoder.pages)
+    return start_page(decoder, page, error)
+
+
+cdef Status read_levels(
+    ColumnDecoder* decoder, int64_t* rows, int64_t most, uint8_t* definitions, Levels* levels,
+    Error* error,
+) noexcept nogil:
+    """After `reach_entry`, take a batch of entries. The caller then takes their values."""
+    cdef int max_definition = decoder.leaf.max_definition
+    cdef int64_t allowed = rows[0]
+    levels.count = 0
+    if decoder.levels_left and take_entries(decoder, rows, most, levels, error):
+        return FAILED
+    decoder.row += allowed - rows[0]
+    decoder.levels_left -= levels.count
+    if levels.count and max_definition and not take_repeats(
+        &decoder.definitions, max_definition, levels.count
+    ):
+        levels.definitions = definitions
+        if decode_levels(&decoder.definitions, definitions, levels.count, max_definition, error):
+            return FAILED
+    if decoder.levels_left or decoder.values_ahead:  # stopping here is right only before the end
+        return levels.count == 0 and decoder.row == decoder.row_count and check_chunk_end(decoder, error)
+    return too_few_rows(decoder, error) if decoder.row < decoder.row_count else OK

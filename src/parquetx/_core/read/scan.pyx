@@ -86,7 +86,8 @@ cdef Status read_run(
         reader.row_group = run.row_group
         reader.output.mapping = NOT_YET_MAPPED
         if open_chunk(
-            decoder, &work.leaves[leaf], &run.chunks[leaf], run.group_rows, work.data_end, worker
+            decoder, &work.leaves[leaf], &run.chunks[leaf], run.group_rows, work.data_end,
+            &worker.error,
         ):
             return FAILED
     return (

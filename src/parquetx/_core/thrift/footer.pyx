@@ -82,6 +82,16 @@ cdef class Footer:
             counts.append(group.row_count)
         return counts
 
+    def chunk_info(self, int64_t row_group, int64_t column):
+        cdef ChunkInfo chunk
+        cdef Error error
+        self.checked_row_group(row_group)
+        reset_error(&error)
+        if self.read_chunk(row_group, column, &chunk, &error):
+            error.row_group = row_group
+            raise to_exception(&error)
+        return chunk
+
     def row_group_bytes(self, int64_t index):
         cdef const RowGroupInfo* group = self.checked_row_group(index)
         return self.data[group.start:group.end]

@@ -120,7 +120,7 @@ cdef Status write_page_header(
     else:
         put_i32_field(&writer, 2, header.encoding)
     if header.type == DATA_PAGE:
-        put_i32_field(&writer, 3, RLE)
-        put_i32_field(&writer, 4, RLE)
+        put_i32_field(&writer, 3, header.definition_encoding or RLE)
+        put_i32_field(&writer, 4, header.repetition_encoding or RLE)
     end_struct(&writer)
     return end_struct(&writer)

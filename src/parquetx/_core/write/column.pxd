@@ -43,6 +43,17 @@ cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* wo
 cdef Status finish_chunk(
     ColumnEncoder* encoder, Workspace* workspace, Worker* worker
 ) noexcept nogil
+
+# The steps of `append_rows`, for those who bring their own levels.
+cdef int64_t room_in_page(const ColumnEncoder* encoder) noexcept nogil
+cdef Status hold_range(
+    ColumnEncoder* encoder, Range reached, Workspace* workspace, Error* error
+) noexcept nogil
+cdef Status close_page(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil
+cdef Status give_up_full_dictionary(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil
+
 cdef void release_encoder(ColumnEncoder* encoder) noexcept nogil
 cdef void release_workspace(Workspace* workspace) noexcept nogil
 

@@ -255,6 +255,17 @@ cdef inline bint dictionary_is_full(const ColumnEncoder* encoder) noexcept nogil
     return size >= (LARGEST_CATEGORIES if spec.is_categorical else spec.pages.dictionary_size)
 
 
+cdef Status give_up_full_dictionary(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil:
+    """Only between rows."""
+    if encoder.uses_dictionary and dictionary_is_full(encoder):
+        if close_page(encoder, workspace, worker):
+            return FAILED
+        encoder.uses_dictionary = False
+    return OK
+
+
 cdef inline void shred_into(Shredder* shredder, ColumnEncoder* encoder) noexcept nogil:
     shredder.repetitions = &encoder.page.repetitions if encoder.spec.max_repetition else NULL
     shredder.definitions = &encoder.page.definitions if encoder.spec.max_definition else NULL
@@ -295,10 +306,8 @@ cdef Status append_rows(
         rows = Range(rows.start + step, rows.count - step)
         if step == 0 and close_page(encoder, workspace, worker):
             return FAILED
-        if encoder.uses_dictionary and dictionary_is_full(encoder):
-            if close_page(encoder, workspace, worker):
-                return FAILED
-            encoder.uses_dictionary = False
+        if give_up_full_dictionary(encoder, workspace, worker):
+            return FAILED
     return OK
 
 

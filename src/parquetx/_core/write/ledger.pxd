@@ -7,6 +7,12 @@ from parquetx._core.status cimport Error, Status
 from parquetx._core.write.chunk cimport EncodedChunk
 from parquetx._core.write.spec cimport ColumnSpecs
 
+# The sizes of a chunk's parts of the three buffers.
+cdef struct ChunkEntry:
+    int64_t metadata
+    int64_t column_index
+    int64_t offset_index
+
 
 @cython.final
 cdef class Ledger:
@@ -25,6 +31,9 @@ cdef class Ledger:
 
     cdef Status add_chunk(
         self, const EncodedChunk* chunk, int64_t rows, Error* error
+    ) noexcept nogil
+    cdef Status note_chunk(
+        self, ChunkEntry before, int64_t rows, int64_t size, int64_t uncompressed_size, Error* error
     ) noexcept nogil
     cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil
     cdef Status pad(self, int64_t size, Error* error) noexcept nogil

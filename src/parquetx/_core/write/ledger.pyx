@@ -3,7 +3,8 @@
 cimport cython
 from libc.string cimport memset
 
-from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, footprint, release
+from parquetx._core.io cimport Source
+from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, footprint, release, reserve
 from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
     STRUCT,
@@ -35,12 +36,6 @@ cdef struct RowGroupEntry:
     int64_t offset
     int64_t size
     int64_t uncompressed_size
-
-# The sizes of a chunk's parts of the three buffers.
-cdef struct ChunkEntry:
-    int64_t metadata
-    int64_t column_index
-    int64_t offset_index
 
 
 @cython.final
@@ -100,20 +95,9 @@ cdef class Ledger:
     ) noexcept nogil:
         cdef const ColumnSpec* spec = &self.columns.specs[self.next_column]
         cdef int64_t offset = self.sink.position + self.pending.size
-        cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
-        cdef ChunkEntry before = sizes_of(self), entry
+        cdef ChunkEntry before = sizes_of(self)
         cdef int64_t* longest = &self.dictionary_lengths[self.next_column]
         longest[0] = max(longest[0], chunk.dictionary_length)
-        if self.next_column == 0:
-            if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
-                return FAILED
-            self.row_count += rows
-            self.group_count += 1
-        self.next_column = (self.next_column + 1) % self.columns.count
-        cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&self.row_groups) - 1
-        group.size += chunk_size(chunk)
-        group.uncompressed_size += chunk.uncompressed_size
-
         if write_column_metadata(spec, chunk, offset, &self.metadata, error):
             return FAILED
         if spec.pages.with_index and (
@@ -121,15 +105,67 @@ cdef class Ledger:
             or write_offset_index(spec, chunk, offset, &self.offset_indexes, error)
         ):
             return FAILED
-        entry = sizes_of(self)
-        entry.metadata -= before.metadata
-        entry.column_index -= before.column_index
-        entry.offset_index -= before.offset_index
         return (
-            append(&self.chunks, &entry, sizeof(ChunkEntry), error)
+            self.note_chunk(before, rows, chunk_size(chunk), chunk.uncompressed_size, error)
             or self.put(chunk.dictionary_page.data, chunk.dictionary_page.size, error)
             or self.put(chunk.pages.data, chunk.pages.size, error)
         )
+
+    def add_ready_chunk(
+        self, int64_t rows, int64_t size, int64_t uncompressed_size, bytes metadata not None,
+        bytes column_index not None, bytes offset_index not None,
+    ):
+        """Note a chunk that was encoded elsewhere. Its `size` bytes are to be written next."""
+        cdef ChunkEntry before = sizes_of(self)
+        cdef Error error
+        reset_error(&error)
+        if (
+            append(&self.metadata, <char*>metadata, len(metadata), &error)
+            or append(&self.column_indexes, <char*>column_index, len(column_index), &error)
+            or append(&self.offset_indexes, <char*>offset_index, len(offset_index), &error)
+            or self.note_chunk(before, rows, size, uncompressed_size, &error)
+        ):
+            raise to_exception(&error)
+
+    def copy(self, Source source not None, int64_t offset, int64_t size):
+        """Add bytes of another file."""
+        cdef Status status = OK
+        cdef int64_t step
+        cdef Error error
+        reset_error(&error)
+        with nogil:
+            while size > 0 and status == OK:
+                step = min(size, WRITE_SIZE)
+                status = (
+                    (self.pending.size + step > WRITE_SIZE and self.drain(&error))
+                    or reserve(&self.pending, step, &error)
+                    or source.read_into(end_of(&self.pending), offset, step, &error)
+                )
+                self.pending.size += step if status == OK else 0
+                offset, size = offset + step, size - step
+        if status:
+            raise to_exception(&error)
+
+    cdef Status note_chunk(
+        self, ChunkEntry before, int64_t rows, int64_t size, int64_t uncompressed_size, Error* error
+    ) noexcept nogil:
+        """`before` has the sizes of the three buffers without this chunk's parts."""
+        cdef int64_t offset = self.sink.position + self.pending.size
+        cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
+        cdef ChunkEntry entry = sizes_of(self)
+        if self.next_column == 0:
+            if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
+                return FAILED
+            self.row_count += rows
+            self.group_count += 1
+        self.next_column = (self.next_column + 1) % self.columns.count
+        cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&self.row_groups) - 1
+        group.size += size
+        group.uncompressed_size += uncompressed_size
+        entry.metadata -= before.metadata
+        entry.column_index -= before.column_index
+        entry.offset_index -= before.offset_index
+        return append(&self.chunks, &entry, sizeof(ChunkEntry), error)
 
     def write(self, bytes data not None, bint flush=False):
         """Add bytes that are no chunk, such as the magic number and the footer."""
@@ -151,10 +187,10 @@ cdef class Ledger:
             raise IndexError(f"there is no column {column}")
         return self.dictionary_lengths[column]
 
-    def finish(self, list sorting_columns not None):
+    def finish(self, sorting_columns):
         """Write the page index, and give the footer's list of row groups.
 
-        A sorting column is (column index, descending, nulls first).
+        `sorting_columns` yields a list for each row group, of (column index, descending, nulls first).
         """
         cdef ChunkEntry position = ChunkEntry(0, self.position, 0)
         cdef int64_t index
@@ -171,7 +207,7 @@ cdef class Ledger:
         try:
             put_list_header(&writer, STRUCT, self.group_count)
             for index in range(self.group_count):
-                put_row_group(&writer, self, index, &position, sorting_columns)
+                put_row_group(&writer, self, index, &position, next(sorting_columns))
             if writer.status:
                 raise to_exception(&error)
             return encoded.data[:encoded.size]

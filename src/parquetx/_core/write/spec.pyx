@@ -17,8 +17,13 @@ cdef enum:
 
 
 cdef class ColumnSpecs:
-    def __cinit__(self, list columns not None, list choices not None, PageOptions pages):
-        """For each column descriptor, `choices` has a tuple of the fields unpacked below."""
+    def __cinit__(
+        self, list columns not None, list choices not None, PageOptions pages, bint from_arrow=True
+    ):
+        """For each column descriptor, `choices` has a tuple of the fields unpacked below.
+
+        Values that are not `from_arrow` come in their physical form.
+        """
         cdef ColumnSpec* spec
         cdef int index
         self.columns, self.paths = columns, [encode_path(column.parts) for column in columns]
@@ -36,18 +41,18 @@ cdef class ColumnSpecs:
             spec.max_definition = column.max_definition_level
             spec.pages = pages
             spec.path, spec.path_size = <bytes>self.paths[index], len(self.paths[index])
-            choose_holding(spec)
+            choose_holding(spec, from_arrow)
 
     def __dealloc__(self):
         deallocate(self.specs)
 
 
-cdef void choose_holding(ColumnSpec* spec) noexcept:
+cdef void choose_holding(ColumnSpec* spec, bint from_arrow) noexcept:
     if spec.physical == parquet.BOOLEAN:
         spec.holding, spec.width, spec.use_dictionary = BOOLEANS, 1, False
     elif spec.physical == parquet.BYTE_ARRAY:
         spec.holding = BYTE_ARRAYS
-    elif spec.order == BIG_ENDIAN_SIGNED and spec.width <= WIDEST_NUMBER:
+    elif from_arrow and spec.order == BIG_ENDIAN_SIGNED and spec.width <= WIDEST_NUMBER:
         spec.holding, spec.width = NUMBERS, WIDEST_NUMBER
     elif spec.physical == parquet.FIXED_LEN_BYTE_ARRAY or spec.physical == parquet.INT96:
         spec.holding = FIXED_BYTES

@@ -1,0 +1,36 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from parquetx._core.column_descriptor import ColumnDescriptor
+from parquetx._core.io import Source
+
+class ChunkReader:
+    def __init__(
+        self,
+        source: Source,
+        chunk: dict[str, int],
+        row_count: int,
+        data_end: int,
+        column: ColumnDescriptor,
+        verify_checksums: bool,
+    ) -> None: ...
+    @property
+    def entries_left(self) -> int: ...
+    @property
+    def rows_left(self) -> int: ...
+    def read(
+        self,
+        most: int,
+        rows: int,
+        as_indices: bool,
+        values: NDArray[Any] | None,
+        repetitions: NDArray[Any] | None,
+        definitions: NDArray[Any] | None,
+    ) -> tuple[int, int, int | list[bytes]]: ...
+    def skip(self, rows: int) -> int: ...
+    def has_indices_next(self) -> bool: ...
+    def dictionary(self) -> list[bytes] | list[bool] | bytes | None: ...
+    def next_page(
+        self, decompress: bool
+    ) -> tuple[dict[str, int], int, int, int, bytes | None] | None: ...

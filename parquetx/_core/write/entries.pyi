@@ -1,0 +1,24 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.write.crew import Crew
+from parquetx._core.write.input import Inputs
+from parquetx._core.write.ledger import Ledger
+
+class ChunkEncoder:
+    def __init__(self, crew: Crew, column: int) -> None: ...
+    @property
+    def encoded_size(self) -> int: ...
+    @property
+    def held_size(self) -> int: ...
+    def append(
+        self,
+        values: ChunkedArray,
+        inputs: Inputs,
+        count: int,
+        repetitions: NDArray[Any] | None,
+        definitions: NDArray[Any] | None,
+    ) -> None: ...
+    def finish(self, ledger: Ledger) -> None: ...

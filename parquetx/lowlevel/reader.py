@@ -1,0 +1,70 @@
+"""From a file to its row groups, and from those to column readers and pages."""
+
+from functools import cached_property
+from typing import Any, Self
+
+from parquetx.format.metadata import FileMetaData, RowGroupMetaData
+from parquetx.lowlevel.column_reader import ColumnReader
+from parquetx.lowlevel.pages import Page
+from parquetx.lowlevel.schema import MessageSchema
+from parquetx.read.file import ParquetFile
+from parquetx.read.properties import ReaderProperties
+from parquetx.read.source import SourceLike
+
+
+class FileReader:
+    """Takes the sources and options of `ParquetFile`. Threads may share it, but no column reader."""
+
+    def __init__(
+        self, source: SourceLike, properties: ReaderProperties | None = None, **options: Any
+    ) -> None:
+        self._file = ParquetFile(source, properties=properties, **options)
+
+    @property
+    def metadata(self) -> FileMetaData:
+        return self._file.metadata
+
+    @cached_property
+    def schema(self) -> MessageSchema:
+        return MessageSchema._of(self.metadata._schema)
+
+    @property
+    def num_row_groups(self) -> int:
+        return self.metadata.num_row_groups
+
+    def row_group(self, index: int) -> "RowGroupReader":
+        ((index, _, _),) = self._file._ranges([index])
+        return RowGroupReader(self, index)
+
+    def read_page(
+        self, row_group: int, column: int | str, offset: int, *, decompress: bool = False
+    ) -> Page:
+        """The page whose header is at `offset` in the file, without reading those before it."""
+        return self.row_group(row_group).column(column)._page_at(offset, decompress)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class RowGroupReader:
+    def __init__(self, file: FileReader, index: int) -> None:
+        self._file = file
+        self._index = index
+
+    @property
+    def num_rows(self) -> int:
+        return self._file.metadata._row_counts[self._index]
+
+    @cached_property
+    def metadata(self) -> RowGroupMetaData:
+        return self._file.metadata.row_group(self._index)
+
+    def column(self, key: int | str) -> ColumnReader:
+        """A new reader at the start of the column with this position or path."""
+        return ColumnReader(self._file._file, self._index, self._file.schema.column(key))

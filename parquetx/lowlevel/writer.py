@@ -1,0 +1,197 @@
+"""A file that is written row group by row group, and column by column."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from parquetx._core.write.crew import Crew
+from parquetx._core.write.ledger import Ledger
+from parquetx.errors import SchemaError, StateError
+from parquetx.format.enums import Codec
+from parquetx.format.footer import MAGIC, TYPE_ORDER, encode_footer
+from parquetx.lowlevel.column_writer import ChunkWriter, ColumnWriter, PageWriter
+from parquetx.lowlevel.schema import ColumnDescriptor, MessageSchema
+from parquetx.options import check_choice
+from parquetx.threads import thread_count
+from parquetx.write.base import writer_properties
+from parquetx.write.columns import column_specs, sorting_keys
+from parquetx.write.lifecycle import Lifecycle
+from parquetx.write.properties import WriterProperties, check_key_values
+from parquetx.write.target import TargetLike, open_target
+
+Writer = TypeVar("Writer", bound=ChunkWriter)
+
+_PAGE_CODECS = {"NONE": Codec.UNCOMPRESSED, **Codec.__members__}
+
+
+class FileWriter(Lifecycle):
+    """Takes the targets and options of `ParquetWriter`, and fails and publishes as that does.
+
+    Row groups end where the caller ends them: the options that size them do not apply.
+    """
+
+    def __init__(
+        self,
+        where: TargetLike,
+        schema: MessageSchema | str,
+        properties: WriterProperties | None = None,
+        **options: Any,
+    ) -> None:
+        self._schema = schema if isinstance(schema, MessageSchema) else MessageSchema(schema)
+        properties = writer_properties(properties, options)
+        specs = column_specs(self._schema._tree, None, properties)
+        self._sorting = sorting_keys(self._schema._tree, properties.sorting_columns)
+        self._metadata = dict(properties.key_value_metadata or {})
+        self._group: RowGroupWriter | None = None
+        self._rows = self._values = self._size = 0
+        self._crew = Crew(specs, thread_count() if properties.use_threads else 1)
+        self._target = open_target(where, properties.durable)
+        self._ledger = Ledger(self._target.sink, specs)
+        self._ledger.write(MAGIC)
+        super().__init__(self._target.name)
+
+    @property
+    def schema(self) -> MessageSchema:
+        return self._schema
+
+    @property
+    def rows_written(self) -> int:
+        return self._rows + (self._group.rows_written if self._group else 0)
+
+    @property
+    def values_written(self) -> int:
+        return self._values + (self._group.values_written if self._group else 0)
+
+    @property
+    def bytes_written(self) -> int:
+        """The size of the file so far."""
+        return self._size if self.closed else self._ledger.position
+
+    @property
+    def bytes_buffered(self) -> int:
+        return self._group.bytes_buffered if self._group else 0
+
+    def next_row_group(self) -> "RowGroupWriter":
+        """Close the row group before, and start another. One without rows is left out."""
+        return self._call(self._next_row_group)
+
+    def add_key_value_metadata(self, pairs: Mapping[Any, Any]) -> None:
+        """Add pairs of str or bytes to the footer."""
+        self._call(self._metadata.update, check_key_values("the key-value metadata", pairs))
+
+    def close(self) -> None:
+        """Write the footer and publish the file. If a row group is incomplete, the writer fails."""
+        self._close()
+
+    def _next_row_group(self) -> "RowGroupWriter":
+        if self._group:
+            self._group._close()
+        self._group = RowGroupWriter(self)
+        return self._group
+
+    def _finish(self) -> None:
+        if self._group:
+            self._group._close()
+        tree, ledger = self._schema._tree, self._ledger
+        row_groups = ledger.finish(itertools.repeat(self._sorting))
+        orders = [TYPE_ORDER] * len(tree.columns)
+        footer = encode_footer(tree.to_elements(), self._rows, row_groups, self._metadata, orders)
+        ledger.write(footer, flush=True)
+        self._size = ledger.position
+        self._target.publish()
+
+    def _discard(self) -> None:
+        if self._group and self._group._column:
+            self._group._column._release()
+        self._group = None
+        vars(self).pop("_ledger", None)
+        vars(self).pop("_crew", None)
+        self._target.discard()
+
+
+class RowGroupWriter:
+    """Its columns are written one after the other, in the order of the schema."""
+
+    def __init__(self, file: FileWriter) -> None:
+        self._file = file
+        self._column: ChunkWriter | None = None
+        self._closed_columns = self._rows = self._values = self._bytes = 0
+        self._structure = 0  # the digest of what the last column shares with the next
+
+    @property
+    def rows_written(self) -> int:
+        """Those of its first column."""
+        is_first = self._column and not self._closed_columns
+        return self._column.rows_written if self._column and is_first else self._rows
+
+    @property
+    def values_written(self) -> int:
+        return self._values + (self._column.values_written if self._column else 0)
+
+    @property
+    def bytes_written(self) -> int:
+        return self._bytes
+
+    @property
+    def bytes_buffered(self) -> int:
+        return self._column.bytes_buffered if self._column else 0
+
+    def next_column(self) -> ColumnWriter:
+        """Close the column before, and start the next, to take values and levels."""
+        return self._file._call(self._next, lambda column: ColumnWriter(self, column))
+
+    def next_page_writer(self, compression: str) -> PageWriter:
+        """Close the column before, and start the next, to take pages compressed with this codec.
+
+        The codec has the format's name, as in a chunk's metadata: "LZ4" is not "LZ4_RAW".
+        """
+        codec = _PAGE_CODECS[check_choice("compression", compression, _PAGE_CODECS)]
+        return self._file._call(self._next, lambda column: PageWriter(self, column, codec))
+
+    def close(self) -> None:
+        """If a column is missing, this raises StateError, and the row group stays open."""
+        if self._file._group is self:
+            self._file._call(self._close)
+
+    def _next(self, start: Callable[[ColumnDescriptor], Writer]) -> Writer:
+        if self._file._group is not self:
+            raise StateError("the row group is closed")
+        columns = self._file.schema.columns
+        if self._closed_columns + bool(self._column) == len(columns):
+            raise StateError(f"the schema has only {len(columns)} columns")
+        if self._column:
+            self._column._close()
+        self._column = writer = start(columns[self._closed_columns])
+        return writer
+
+    def _close(self) -> None:
+        columns, begun = self._file.schema.columns, self._closed_columns + bool(self._column)
+        if begun < len(columns) and self.rows_written:
+            raise StateError("the row group lacks a column", column=columns[begun].path)
+        if self._column:
+            self._column._close()
+        self._file._rows += self._rows
+        self._file._values += self._values
+        self._file._group = None
+
+    def _check_room(self, rows: int) -> None:
+        if self._closed_columns and rows > self._rows:
+            raise SchemaError(f"that makes {rows} rows, but the first column has {self._rows}")
+
+    def _check_chunk(self, rows: int, structure: int, path: str) -> None:
+        if self._closed_columns and rows != self._rows:
+            raise SchemaError(
+                f"the column has {rows} rows, but the first column has {self._rows}", column=path
+            )
+        if structure != self._structure:
+            before = self._file.schema.columns[self._closed_columns - 1].path
+            raise SchemaError(
+                f"the levels give other lists or nulls than those of {before!r} in the same group",
+                column=path,
+            )
+
+    def _chunk_closed(self, chunk: ChunkWriter, structure: int) -> None:
+        self._rows, self._structure, self._column = chunk.rows_written, structure, None
+        self._values += chunk.values_written
+        self._bytes += chunk.bytes_written
+        self._closed_columns += 1

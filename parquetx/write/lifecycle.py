@@ -1,0 +1,110 @@
+"""How a writer is used by one call at a time, and how it ends or fails."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Self, TypeVar
+
+from parquetx.errors import ParquetError, StateError
+
+Result = TypeVar("Result")
+
+
+class Lifecycle(ABC):
+    """Data that is refused before any of it is taken leaves the writer as it was.
+
+    Any other failure releases everything at once, and from then on every call but `abort` raises.
+    """
+
+    def __init__(self, name: str | None) -> None:
+        self._name = name
+        self._lock = threading.RLock()
+        self._busy = self._closed = False
+        self._failure: BaseException | None = None
+
+    @abstractmethod
+    def _finish(self) -> None:
+        """Complete the output and publish it."""
+
+    @abstractmethod
+    def _discard(self) -> None:
+        """Release everything that is not published. Never raises."""
+
+    @property
+    def closed(self) -> bool:
+        return self._closed
+
+    def abort(self) -> None:
+        """Give up, and leave what was there before. Never raises."""
+        with self._lock:
+            self._release()
+            self._failure = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *_: object) -> None:
+        if exception_type is None:
+            self._close()
+        else:
+            self.abort()
+
+    def _close(self) -> None:
+        if not self._closed or self._failure is not None:
+            self._call(self._finish_or_fail)
+
+    def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
+        if not self._lock.acquire(blocking=False):
+            raise StateError("the writer is in use by another thread", file=self._name)
+        was_busy, self._busy = self._busy, True
+        try:
+            if was_busy:
+                raise StateError("the writer was called from inside one of its own calls")
+            self._check_open()
+            return action(*arguments)
+        except BaseException as error:
+            if isinstance(error, ParquetError):
+                error.locate(file=self._name)
+            if self._closed:
+                _clear_own_frames(error.__traceback__)
+            raise
+        finally:
+            self._busy = was_busy
+            self._lock.release()
+
+    def _check_open(self) -> None:
+        if self._failure is not None:
+            raise StateError("the writer has failed, and published nothing") from self._failure
+        if self._closed:
+            raise StateError("the writer is closed")
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        """For steps that cannot be taken back: if one fails, so has the writer."""
+        self._check_open()  # the code that yields the data may have aborted it
+        try:
+            yield
+        except BaseException as error:
+            if isinstance(error, OSError) and error.errno and error.filename is None:
+                error.filename = self._name
+            self._failure = error
+            self._release()
+            raise
+
+    def _finish_or_fail(self) -> None:
+        with self._failing():
+            self._finish()
+        self._release()
+
+    def _release(self) -> None:
+        self._closed = True
+        self._discard()
+
+
+def _clear_own_frames(traceback: TracebackType | None) -> None:
+    """Otherwise their variables would keep buffers alive for as long as the exception lives."""
+    while traceback := traceback and traceback.tb_next:
+        if traceback.tb_frame.f_globals.get("__name__", "").startswith("parquetx."):
+            traceback.tb_frame.clear()

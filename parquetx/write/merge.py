@@ -1,0 +1,168 @@
+"""Joins files by copying their column chunks, without decoding them."""
+
+import binascii
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.ipc_schema import encode_schema
+from parquetx._core.write.ledger import Ledger
+from parquetx.errors import ParquetError, SchemaError
+from parquetx.format import structs
+from parquetx.format.enums import BOOLEAN, INT32, INT64
+from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import Node
+from parquetx.options import check_flag
+from parquetx.read.file import ParquetFile
+from parquetx.read.source import SourceLike
+from parquetx.write.columns import column_specs
+from parquetx.write.properties import WriterProperties
+from parquetx.write.target import Target, TargetLike, open_target
+
+
+def merge(sources: Iterable[SourceLike], where: TargetLike, *, durable: bool = False) -> None:
+    """Write the row groups of all `sources`, which must have one schema, to one file.
+
+    Statistics, page indexes and bloom filters are kept, and so is the key-value metadata on which
+    no two sources disagree. A path may be both a source and the target.
+    """
+    if isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read"):
+        raise TypeError("sources must be a list of files")
+    files = map(ParquetFile, sources)  # opened one at a time
+    if (first := next(files, None)) is None:
+        raise ValueError("there are no sources to merge")
+    target = open_target(where, check_flag("durable", durable))
+    try:
+        merger = _Merger(first, target)
+        for number, file in enumerate(itertools.chain([first], files)):
+            with file, _naming(file._name or f"source {number}"):
+                merger.add(file)
+        merger.finish()
+        target.publish()
+    finally:
+        target.discard()
+
+
+@contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except ParquetError as error:
+        error.locate(file=file)
+        raise
+
+
+class _Merger:
+    def __init__(self, first: ParquetFile, target: Target) -> None:
+        self._first = first.metadata
+        self._first_name = repr(first._name) if first._name else "the first source"
+        self._root = first.schema._root
+        self._orders = [order or TYPE_ORDER for order in _column_orders(self._first)]
+        self._pairs: dict[bytes, bytes | None] = {}  # None where sources disagree
+        self._has_arrow_schema = False
+        self._sorting: list[list[tuple[int, bool, bool]]] = []
+        specs = column_specs(self._first._schema, None, WriterProperties())
+        self._ledger = Ledger(target.sink, specs)
+        self._ledger.write(MAGIC)
+
+    def add(self, file: ParquetFile) -> None:
+        from parquetx.write.chunk_copy import copy_row_group
+
+        metadata = file.metadata
+        if metadata is not self._first:
+            self._check_fields(self._first._schema.fields, metadata._schema.fields)
+            self._root = self._joint_field(self._root, file.schema._root, "")
+        for key, value in metadata.metadata.items():
+            self._pairs[key] = value if self._pairs.get(key, value) == value else None
+        self._has_arrow_schema |= metadata._arrow_schema() is not None
+        keeps_bounds = list(
+            map(_keeps_bounds, metadata._schema.columns, _column_orders(metadata), self._orders)
+        )
+        for index, rows in enumerate(metadata._row_counts):
+            if rows and keeps_bounds:
+                self._sorting.append(copy_row_group(file, index, keeps_bounds, self._ledger))
+
+    def finish(self) -> None:
+        pairs = {key: value for key, value in self._pairs.items() if value is not None}
+        pairs.pop(ARROW_SCHEMA, None)
+        if self._has_arrow_schema:
+            message = encode_schema(self._root.replace(metadata=dict(pairs)))
+            pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
+        row_groups = self._ledger.finish(iter(self._sorting))
+        schema = self._first._schema.to_elements()
+        footer = encode_footer(schema, self._ledger.row_count, row_groups, pairs, self._orders)
+        self._ledger.write(footer, flush=True)
+
+    def _check_fields(self, ours: list[Node], theirs: list[Node]) -> None:
+        for our, their in itertools.zip_longest(ours, theirs):
+            if _declaration(our) != _declaration(their):
+                raise self._difference(_declaration(our), _declaration(their), (our or their).path)
+            self._check_fields(our.children or [], their.children or [])
+
+    def _joint_field(self, ours: ArrowField, theirs: ArrowField, path: str) -> ArrowField:
+        """The Arrow type that holds both. Only layouts may differ: a zone or a unit is meaning."""
+        from parquetx.arrow.type_text import format_type
+
+        if ours == theirs:
+            return ours
+        children = tuple(
+            self._joint_field(our, their, f"{path}.{our.name}" if path else our.name)
+            for our, their in zip(ours.children, theirs.children, strict=True)
+        )
+        our_values, their_values = ours.dictionary or ours, theirs.dictionary or theirs
+        if _family(our_values.format) != _family(their_values.format):
+            raise self._difference(format_type(ours), format_type(theirs), path)
+        joint = ours.replace(children=children, ordered=ours.ordered and theirs.ordered)
+        if ours.format == theirs.format and bool(ours.dictionary) == bool(theirs.dictionary):
+            return joint
+        return joint.replace(format=_family(our_values.format), dictionary=None, ordered=False)
+
+    def _difference(self, ours: str, theirs: str, path: str) -> SchemaError:
+        return SchemaError(
+            f"the schemas differ: {self._first_name} has {ours}, and this file {theirs}",
+            column=path,
+        )
+
+
+def _declaration(node: Node | None) -> str:
+    from parquetx.format.schema_text import format_node
+
+    if node is None:
+        return "no such field"
+    # INT32 and INT64 mean the same with and without this annotation, and writers differ on it.
+    return repr(
+        format_node(node).replace(" (INTEGER(32,true))", "").replace(" (INTEGER(64,true))", "")
+    )
+
+
+def _family(format: str) -> str:
+    """The plainest format that differs from this one only in its layout."""
+    if format.startswith(("+L", "+v", "+w:")):
+        return "+l"
+    if format.startswith("d:"):
+        precision, scale, *_ = format[2:].split(",")
+        return f"d:{precision},{scale}" + (",256" if int(precision) > 38 else "")
+    return {"U": "u", "vu": "u", "Z": "z", "vz": "z"}.get(format, format)
+
+
+def _column_orders(metadata: FileMetaData) -> list[structs.ColumnOrder | None]:
+    """None where a column has no order that is known here."""
+    orders = decode_fields(metadata._footer, 7).column_orders or []
+    if len(orders) != metadata.num_columns:
+        return [None] * metadata.num_columns
+    return [order if vars(order) else None for order in orders]
+
+
+def _keeps_bounds(
+    column: Node, theirs: structs.ColumnOrder | None, ours: structs.ColumnOrder
+) -> bool:
+    """Whether a source's bounds mean the same under the merged file's order and writer."""
+    if theirs:
+        return vars(theirs).keys() == vars(ours).keys()
+    # Without an order they are signed, and only the old writer's name warns of its other faults.
+    kind = column.logical_type
+    is_unsigned = kind is not None and kind.name == "INTEGER" and not kind.is_signed
+    return column.physical_type in (BOOLEAN, INT32, INT64) and not is_unsigned
