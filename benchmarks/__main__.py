@@ -14,9 +14,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.libraries import DEFAULT_LIBRARIES, LIBRARIES
-from benchmarks.measure import Schedule, measure
 from benchmarks.workloads import CACHE, OPERATIONS, WORKLOADS
+from parquetx.cli.measuring.libraries import DEFAULT_LIBRARIES, LIBRARIES
+from parquetx.cli.measuring.measure import Schedule, measure
 
 
 def main(argv: Sequence[str] | None = None) -> int:

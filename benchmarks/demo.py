@@ -13,8 +13,8 @@ from typing import Any
 import pyarrow as pa
 
 from benchmarks import datasets, report
-from benchmarks.libraries import Library, Parquetx, Polars, PyArrow, WriteOptions
-from benchmarks.verify import check_file, check_table
+from parquetx.cli.measuring.libraries import Library, Parquetx, Polars, PyArrow, WriteOptions
+from parquetx.cli.measuring.verify import check_file, check_table
 
 ROUNDS = 3
 

@@ -12,8 +12,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import Measurement, fastest_peer
 from benchmarks.workloads import Operation, Workload
+from parquetx.cli.measuring.measure import Measurement, fastest_peer
 
 Record = dict[str, Any]
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import datasets
-from benchmarks.libraries import ROW_GROUP_ROWS, WriteOptions
-from benchmarks.worker import ReadTask, Task, WriteTask, map_source
+from parquetx.cli.measuring.libraries import ROW_GROUP_ROWS, WriteOptions
+from parquetx.cli.measuring.worker import ReadTask, Task, WriteTask, map_source
 
 CACHE = Path(__file__).parent.parent / "build" / "benchmarks"
 

@@ -10,10 +10,10 @@ import pytest
 
 from benchmarks import demo, report
 from benchmarks.__main__ import main
-from benchmarks.libraries import LIBRARIES, PyArrow
-from benchmarks.measure import Measurement, Schedule, measure
-from benchmarks.verify import MismatchError, check_file, check_table
 from benchmarks.workloads import WORKLOADS
+from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
+from parquetx.cli.measuring.measure import Measurement, Schedule, measure
+from parquetx.cli.measuring.verify import MismatchError, check_file, check_table
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="pins cores and reads /proc")
 

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from benchmarks.libraries import Library, WriteOptions
+from parquetx.cli.measuring.libraries import Library, WriteOptions
 
 # Shorter calls are repeated until they fill a turn of this length.
 TURN_SECONDS = 0.05
@@ -92,7 +92,7 @@ class ReadTrial(Trial):
                 pass
 
     def verify(self) -> int:
-        from benchmarks.verify import check_table
+        from parquetx.cli.measuring.verify import check_table
 
         check_table(self.library.to_arrow(self.result), map_source(self.task.source))
         return self.task.file.stat().st_size
@@ -118,7 +118,7 @@ class WriteTrial(Trial):
         pa.default_memory_pool().release_unused()
 
     def verify(self) -> int:
-        from benchmarks.verify import check_file
+        from parquetx.cli.measuring.verify import check_file
 
         check_file(self.output, map_source(self.task.source))
         return self.output.stat().st_size

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.libraries import Library
-from benchmarks.worker import Failure, Task, WriteTask, serve
+from parquetx.cli.measuring.libraries import Library
+from parquetx.cli.measuring.worker import Failure, Task, WriteTask, serve
 
 # A process that takes longer to answer one request is reported as hung.
 TIMEOUT_SECONDS = 120

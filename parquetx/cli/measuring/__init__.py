@@ -1,0 +1,1 @@
+"""Times Parquet libraries and checks their results, for `parquetx bench` and the benchmarks."""
