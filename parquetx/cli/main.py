@@ -1,6 +1,7 @@
 """The command group: finds the subcommands, and turns their failures into one line."""
 
 import importlib
+import io
 import os
 import signal
 import sys
@@ -18,9 +19,9 @@ _MODULES = {
     "cat": "cat",
     "dump": "dump",
     "head": "cat",
-    "merge": "combine",
+    "merge": "merge",
     "meta": "meta",
-    "rewrite": "combine",
+    "rewrite": "rewrite",
     "rowcount": "totals",
     "schema": "schema",
     "size": "totals",
@@ -42,6 +43,10 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Exported data is UTF-8 under any locale.
+            encoding = None if sys.stdout.isatty() else "utf-8"
+            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")

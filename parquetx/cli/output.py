@@ -9,13 +9,16 @@ from contextlib import ExitStack, contextmanager
 import click
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+COLUMN_GAP = 2
+
+_NUMBER = re.compile(r"(-?[0-9][0-9,.]*(e[+-][0-9]+)? ?(%|[KMGT]?i?B)?)?")
 _SECONDS_BEFORE_BAR = 0.5
 
 
 def escape_controls(text: str) -> str:
     """The text on one line, with control characters spelled as in a Python string."""
-    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def escape(text: str) -> str:
@@ -28,34 +31,70 @@ def note(message: str) -> None:
     click.echo(escape_controls(message), err=True)
 
 
+def cropped(text: str, width: int) -> str:
+    """As `escape`, and on a terminal cut to `width` characters."""
+    text = escape(text)
+    return text[: width - 3] + "..." if len(text) > width and sys.stdout.isatty() else text
+
+
+def pretty_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if abs(size) < 1024 or unit == "TiB":
+            break
+        size /= 1024
+    return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Unlike `click.echo`, this neither flushes nor removes escape sequences from data."""
+    sys.stdout.write("\n".join([*lines, ""]))
+
+
+def print_json(text: str) -> None:
+    """On a terminal, the controls that JSON allows in a string are escaped too."""
+    lines = [text]
+    if sys.stdout.isatty():
+        lines = [
+            _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+            for line in text.split("\n")
+        ]
+    print_lines(lines)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table on a terminal, and tab-separated lines in a pipe.
+    """Print a table on a terminal, and tab-separated lines in a pipe. None stands for null.
 
     Control characters are escaped in both, so that a row is always one line.
     """
     titles = [escape_controls(header) for header in headers]
-    cells = [[escape_controls(str(cell)) for cell in row] for row in rows]
-    if not sys.stdout.isatty():
-        sys.stdout.writelines("\t".join(row) + "\n" for row in [titles, *cells])
-        return
+    cells = [[None if cell is None else escape_controls(str(cell)) for cell in row] for row in rows]
+    if sys.stdout.isatty():
+        _draw_table(titles, cells)
+    else:
+        lines = ("\t".join(r"\N" if cell is None else cell for cell in row) for row in cells)
+        print_lines(["\t".join(titles), *lines])
 
+
+def _draw_table(titles: list[str], cells: list[list[str | None]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for title in titles:
-        table.add_column(Text(title), overflow="fold")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, title in enumerate(titles):
+        is_numeric = all(_NUMBER.fullmatch(row[position] or "") for row in cells)
+        table.add_column(Text(title), justify="right" if is_numeric else "left", overflow="fold")
     for row in cells:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text("null", "dim") if cell is None else Text(cell) for cell in row))
     Console().print(table)
 
 
 @contextmanager
-def progress(total: float, label: str) -> Iterator[Callable[[float], None]]:
+def progress(total: float, label: str, enabled: bool = True) -> Iterator[Callable[[float], None]]:
     """Yield `advance(n)`. A bar appears on stderr, if it is a terminal, once the work is long."""
-    due = time.monotonic() + _SECONDS_BEFORE_BAR if sys.stderr.isatty() else float("inf")
+    is_seen = enabled and sys.stderr.isatty()
+    due = time.monotonic() + _SECONDS_BEFORE_BAR if is_seen else float("inf")
     done = 0.0
     show: Callable[[float], None] | None = None
     with ExitStack() as stack:

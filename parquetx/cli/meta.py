@@ -1,0 +1,181 @@
+"""`meta`."""
+
+import base64
+import dataclasses
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from parquetx import ColumnChunkMetaData, ParquetFile, RowGroupMetaData
+from parquetx.cli.inputs import files_argument, find_files
+from parquetx.cli.output import cropped, escape, pretty_size, print_json, print_lines, print_table
+from parquetx.cli.schema import original_option
+from parquetx.cli.stored import StoredValues, type_text
+from parquetx.format.schema_text import format_schema
+
+_STORAGE = ("codec", "encodings", "values", "compressed", "uncompressed")
+_STATISTICS = ("nulls", "min", "max")
+_WIDTH_FOR_ONE_TABLE = 160
+_LONGEST_BOUND = 40
+_BAR_WIDTH = 20
+
+
+@click.command()
+@files_argument
+@click.option("-j", "--json", "as_json", is_flag=True, help="One JSON object for each file.")
+@original_option
+def meta(files: Sequence[str], as_json: bool, as_original: bool) -> None:
+    """Print row groups, codecs, encodings, sizes and statistics."""
+    for number, path in enumerate(find_files(files)):
+        with ParquetFile(path) as file:
+            footer = _Footer(path, file, as_original)
+        if as_json:
+            indent = 2 if sys.stdout.isatty() else None
+            print_json(json.dumps(footer.as_json(), ensure_ascii=False, indent=indent))
+        else:
+            print_lines([""] if number else [])
+            footer.print()
+
+
+class _Footer:
+    def __init__(self, path: str, file: ParquetFile, as_original: bool) -> None:
+        self._path = path
+        self._size = file._open_source().size
+        self._metadata = metadata = file.metadata
+        self._columns = metadata._schema.columns
+        self._types = [type_text(column, as_original) for column in self._columns]
+        self._values = [StoredValues(column) for column in self._columns]
+        self._groups: list[tuple[RowGroupMetaData, list[ColumnChunkMetaData]]] = []
+        self._sizes = [0] * len(self._columns)
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            chunks = [group.column(index) for index in range(group.num_columns)]
+            self._groups.append((group, chunks))
+            for index, chunk in enumerate(chunks):
+                self._sizes[index] += chunk.total_compressed_size
+
+    def as_json(self) -> dict[str, Any]:
+        metadata = self._metadata
+        return {
+            "file": self._path,
+            "size": self._size,
+            "footer_size": metadata.serialized_size,
+            "created_by": metadata.created_by,
+            "num_rows": metadata.num_rows,
+            "schema": format_schema(metadata._schema),
+            "metadata": {_text(key): _json_bytes(data) for key, data in metadata.metadata.items()},
+            "columns": [
+                {"path": column.path, "type": kind, "total_compressed_size": size}
+                for column, kind, size in zip(self._columns, self._types, self._sizes, strict=True)
+            ],
+            "row_groups": [
+                {
+                    "num_rows": group.num_rows,
+                    "total_compressed_size": group.total_compressed_size,
+                    "total_byte_size": group.total_byte_size,
+                    "sorting_columns": [key._asdict() for key in group.sorting_columns],
+                    "columns": list(map(_json_chunk, chunks, self._values)),
+                }
+                for group, chunks in self._groups
+            ],
+        }
+
+    def print(self) -> None:
+        metadata, width = self._metadata, shutil.get_terminal_size().columns
+        facts = [
+            f"file:       {self._path}",
+            f"created by: {metadata.created_by or ''}",
+            f"size:       {_size(self._size)}",
+            f"footer:     {_size(metadata.serialized_size)}",
+            f"rows:       {_count(metadata.num_rows)}",
+            f"row groups: {_count(metadata.num_row_groups)}",
+        ]
+        print_lines(map(escape, facts))
+        print_lines(
+            cropped(f"metadata:   {_text(key)} = {_text(value)}", width)
+            for key, value in metadata.metadata.items()
+        )
+        print_lines([""])
+        print_table(("column", "type", "compressed", "share", ""), self._shares())
+        for index, (group, chunks) in enumerate(self._groups):
+            print_lines(["", escape(describe_row_group(index, group))])
+            rows = list(map(_chunk_row, chunks, self._values))
+            if sys.stdout.isatty() and width < _WIDTH_FOR_ONE_TABLE:
+                split = 1 + len(_STORAGE)
+                print_table(("column", *_STORAGE), (row[:split] for row in rows))
+                print_lines([""])
+                print_table(("column", *_STATISTICS), ((row[0], *row[split:]) for row in rows))
+            else:
+                print_table(("column", *_STORAGE, *_STATISTICS), rows)
+
+    def _shares(self) -> list[tuple[str, ...]]:
+        return [
+            (column.path, kind, _size(size), f"{size / self._size:.1%}", _bar(size / self._size))
+            for column, kind, size in zip(self._columns, self._types, self._sizes, strict=True)
+        ]
+
+
+def describe_row_group(index: int, group: RowGroupMetaData) -> str:
+    keys = [key.column + " descending" * key.descending for key in group.sorting_columns]
+    return (
+        f"row group {index}: rows {_count(group.num_rows)},"
+        f" compressed {_size(group.total_compressed_size)},"
+        f" uncompressed {_size(group.total_byte_size)}"
+        + (f", sorted by {', '.join(keys)}" if keys else "")
+    )
+
+
+def _chunk_row(chunk: ColumnChunkMetaData, values: StoredValues) -> tuple[str, ...]:
+    known = chunk.statistics
+    bounds = (known.min, known.max) if known else (None, None)
+    return (
+        chunk.path_in_schema,
+        chunk.compression,
+        " ".join(chunk.encodings),
+        _count(chunk.num_values),
+        _size(chunk.total_compressed_size),
+        _size(chunk.total_uncompressed_size),
+        "" if known is None or known.null_count is None else _count(known.null_count),
+        *("" if bound is None else _bound(values.text(bound)) for bound in bounds),
+    )
+
+
+def _json_chunk(chunk: ColumnChunkMetaData, values: StoredValues) -> dict[str, Any]:
+    fields = dataclasses.asdict(chunk)
+    if known := fields["statistics"]:
+        known |= {name: json.loads(values.json(known[name])) for name in ("min", "max")}
+    return fields
+
+
+def _json_bytes(data: bytes) -> object:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"base64": base64.b64encode(data).decode()}
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def _bound(text: str) -> str:
+    return cropped(text, _LONGEST_BOUND) if text else '""'
+
+
+def _size(size: int) -> str:
+    return pretty_size(size) if sys.stdout.isatty() else str(size)
+
+
+def _count(count: int) -> str:
+    return f"{count:,}" if sys.stdout.isatty() else str(count)
+
+
+def _bar(share: float) -> str:
+    cells = min(max(share, 0), 1) * _BAR_WIDTH  # a damaged footer may claim any size
+    if not (sys.stdout.isatty() and sys.stdout.encoding.lower() == "utf-8"):
+        return "#" * round(cells)
+    whole, eighths = divmod(round(cells * 8), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()

@@ -1,0 +1,88 @@
+"""A column's type, its physical values and its bounds, for display."""
+
+import datetime
+import struct
+import uuid
+from decimal import Decimal
+from typing import Any
+
+from parquetx.cli.values import EPOCH, FRACTION_DIGITS, is_text, json_formatter, text_formatter
+from parquetx.format import logical
+from parquetx.format.enums import INT96, REQUIRED
+from parquetx.format.from_arrow import ANNOTATION
+from parquetx.format.schema import Node
+from parquetx.format.schema_text import format_annotation
+from parquetx.format.structs import SchemaElement
+from parquetx.format.to_arrow import TypeChoices, to_arrow_field
+
+_JULIAN_DAY_OF_EPOCH = 2_440_588
+_NANOSECONDS_PER_DAY = 86_400 * 10**9
+
+
+def original_type(kind: logical.LogicalType | None) -> logical.LogicalType | None:
+    """The annotation under the name of its converted type, if it has one."""
+    if kind is None or kind.name == "DECIMAL":
+        return kind
+    element = SchemaElement()
+    logical.write_logical_type(kind, element)
+    if element.converted_type is None:
+        return None
+    return logical.LogicalType(logical._CONVERTED_NAMES[element.converted_type])
+
+
+def type_text(column: Node, as_original: bool = False) -> str:
+    length = f"({column.type_length})" if column.type_length else ""
+    kind = original_type(column.logical_type) if as_original else column.logical_type
+    return f"{column.physical_type.name}{length} {format_annotation(kind) or ''}".rstrip()
+
+
+class StoredValues:
+    """Spells a column's physical values, and the bounds in its `Statistics`, as `cat` would."""
+
+    def __init__(self, column: Node) -> None:
+        self._column = column
+        kind = column.logical_type
+        leaf = Node("", REQUIRED, kind, None, None, column.physical_type, column.type_length)
+        leaf.index = column.index
+        if kind == logical.NULL:
+            leaf.logical_type = None
+        field = to_arrow_field(leaf, None, TypeChoices(int96_unit="ns"))
+        if kind and kind.name == "ENUM":
+            field = field.replace(metadata={ANNOTATION: b"ENUM"})
+        self._format, self._is_text = field.format, is_text(field)
+        self._text, self._json = text_formatter(field), json_formatter(field)
+
+    def text(self, value: Any) -> str:
+        return self._text(self._plain(value))
+
+    def json(self, value: Any) -> str:
+        return self._json(self._plain(value))
+
+    def _plain(self, value: Any) -> Any:
+        kind = self._column.logical_type
+        if isinstance(value, datetime.date | datetime.time):
+            return self._ticks(value)
+        if isinstance(value, int | bytes) and kind and kind.name == "DECIMAL":
+            digits = value if isinstance(value, int) else int.from_bytes(value, signed=True)
+            return Decimal(f"{digits}e-{kind.scale}")
+        if isinstance(value, int) and self._format in ("I", "L"):
+            return value % (1 << 32 if self._format == "I" else 1 << 64)
+        if not isinstance(value, bytes):
+            return value
+        if self._is_text:
+            return value.decode(errors="backslashreplace")
+        if self._column.physical_type is INT96:
+            nanoseconds, day = struct.unpack("<qi", value)
+            return (day - _JULIAN_DAY_OF_EPOCH) * _NANOSECONDS_PER_DAY + nanoseconds
+        if kind == logical.FLOAT16:
+            return struct.unpack("<e", value)[0]
+        return uuid.UUID(bytes=value) if kind == logical.UUID and len(value) == 16 else value
+
+    def _ticks(self, value: datetime.date | datetime.time) -> int:
+        if isinstance(value, datetime.time):
+            value = datetime.datetime.combine(EPOCH, value)
+        elif not isinstance(value, datetime.datetime):
+            return (value - EPOCH).days
+        elapsed = value.replace(tzinfo=None) - datetime.datetime(1970, 1, 1)
+        ticks_per_second: int = 10 ** FRACTION_DIGITS[self._format[2]]
+        return elapsed // datetime.timedelta(microseconds=1) * ticks_per_second // 10**6

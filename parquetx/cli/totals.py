@@ -1,0 +1,50 @@
+"""`rowcount` and `size`. Their lines are those of parquet-tools, which scripts pick apart."""
+
+from collections.abc import Callable, Sequence
+
+import click
+
+from parquetx import FileMetaData, read_metadata
+from parquetx.cli.inputs import files_argument, find_files
+from parquetx.cli.output import escape, pretty_size, print_lines, progress
+
+_detailed_option = click.option("-d", "--detailed", is_flag=True, help="Also list each file.")
+
+
+@click.command()
+@files_argument
+@_detailed_option
+def rowcount(files: Sequence[str], detailed: bool) -> None:
+    """Print the number of rows."""
+    counts = _measure(files, lambda metadata: metadata.num_rows)
+    if detailed:
+        print_lines(f"{escape(path)} row count: {count}" for path, count in counts)
+    print_lines([f"Total RowCount: {sum(count for _, count in counts)}"])
+
+
+@click.command()
+@files_argument
+@_detailed_option
+@click.option("-p", "--pretty", is_flag=True, help="In KiB, MiB and so on.")
+@click.option("-u", "--uncompressed", is_flag=True, help="The size before compression.")
+def size(files: Sequence[str], detailed: bool, pretty: bool, uncompressed: bool) -> None:
+    """Print the size of the row groups, without footers and indexes."""
+
+    def size_of(metadata: FileMetaData) -> int:
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        return sum(g.total_byte_size if uncompressed else g.total_compressed_size for g in groups)
+
+    sizes = _measure(files, size_of)
+    spell: Callable[[int], str] = pretty_size if pretty else "{} bytes".format
+    if detailed:
+        print_lines(f"{escape(path)}: {spell(count)}" for path, count in sizes)
+    print_lines([f"Total Size: {spell(sum(count for _, count in sizes))}"])
+
+
+def _measure(files: Sequence[str], measure: Callable[[FileMetaData], int]) -> list[tuple[str, int]]:
+    paths, results = find_files(files), []
+    with progress(len(paths), "Reading footers") as advance:
+        for path in paths:
+            results.append((path, measure(read_metadata(path))))
+            advance(1)
+    return results

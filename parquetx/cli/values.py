@@ -1,0 +1,191 @@
+"""Values as text and as JSON, with nothing rounded or left out.
+
+Both take a value in its plain form, as `plain_values` gives it: a time is its count of ticks, since
+Python's types hold neither nanoseconds nor every year.
+"""
+
+import base64
+import datetime
+import json
+import math
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.to_python import to_values
+from parquetx.format.from_arrow import ANNOTATION
+from parquetx.format.to_arrow import BINARY_FORMATS, EXTENSION_NAME, TEXT_FORMATS
+
+Formatter = Callable[[Any], str]
+
+FRACTION_DIGITS = {"s": 0, "m": 3, "u": 6, "n": 9}
+EPOCH = datetime.date(1970, 1, 1)
+
+_DAYS_IN_400_YEARS = 146_097
+_SECONDS_PER_DAY = 86_400
+_NUMBERS = frozenset("bcsilCSIL")  # their text is JSON
+_AS_TEXT = dict(zip(BINARY_FORMATS.values(), TEXT_FORMATS.values(), strict=True))
+_BYTE_ESCAPES = {byte: f"\\x{byte:02X}" for byte in (*range(32), ord("\\"), *range(127, 256))}
+
+json_string: Formatter = json.encoder.encode_basestring
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number: a, a_2, a_3."""
+    names = list(names)
+    taken, result = set(names), dict[str, None]()
+    for name in names:
+        new, number = name, 1
+        while new in result or (number > 1 and new in taken):
+            number += 1
+            new = f"{name}_{number}"
+        result[new] = None
+    return list(result)
+
+
+def plain_values(field: ArrowField, column: ChunkedArray) -> list[Any]:
+    return to_values(ChunkedArray(_plain_field(field), [column]))
+
+
+def _plain_field(field: ArrowField) -> ArrowField:
+    """A type of the same layout, whose every value Python can hold."""
+    if field.children:
+        names = distinct_names(child.name for child in field.children)
+        children = map(_plain_field, field.children)
+        return field.replace(
+            children=tuple(c.replace(name=name) for c, name in zip(children, names, strict=True))
+        )
+    if field.dictionary:
+        return field.replace(dictionary=field.dictionary.replace(format=_format(field)))
+    if field.format.startswith("t"):
+        return field.replace(format="i" if field.width == 4 else "l")
+    return field.replace(format=_format(field))
+
+
+def _format(field: ArrowField) -> str:
+    """That of the values: a dictionary is looked through, and an ENUM is text."""
+    format = (field.dictionary or field).format
+    is_enum = (field.metadata or {}).get(ANNOTATION) == b"ENUM"
+    return _AS_TEXT.get(format, format) if is_enum else format
+
+
+def is_text(field: ArrowField) -> bool:
+    return _format(field) in TEXT_FORMATS.values()
+
+
+def is_bytes(field: ArrowField) -> bool:
+    format = _format(field)
+    is_uuid = format == "w:16" and (field.metadata or {}).get(EXTENSION_NAME) == b"arrow.uuid"
+    return format in BINARY_FORMATS.values() or (format.startswith("w:") and not is_uuid)
+
+
+def text_formatter(field: ArrowField) -> Formatter:
+    """For values that are not null. Nested ones are written as JSON."""
+    format = _format(field)
+    if field.children:
+        return json_formatter(field)
+    if is_bytes(field):
+        return lambda value: value.decode("latin-1").translate(_BYTE_ESCAPES)
+    if format == "b" or (field.metadata or {}).get(EXTENSION_NAME) == b"arrow.bool8":
+        return lambda value: "true" if value else "false"
+    if format == "f":
+        from numpy import float32
+
+        return lambda value: str(float32(value)) if math.isfinite(value) else _float(value)
+    if format in ("e", "g"):
+        return _float
+    if format.startswith("d:"):
+        return "{:f}".format
+    return _time_formatter(format) if format.startswith("t") else str
+
+
+def json_formatter(field: ArrowField) -> Formatter:
+    """For any value, null too."""
+    present = _nested_json(field) if field.children else _leaf_json(field)
+    return lambda value: "null" if value is None else present(value)
+
+
+def _leaf_json(field: ArrowField) -> Formatter:
+    format = _format(field)
+    if is_text(field):
+        return json_string
+    if is_bytes(field):
+        return lambda value: f'"{base64.b64encode(value).decode()}"'
+    if format in ("e", "f", "g"):
+        return lambda value: repr(value) if math.isfinite(value) else f'"{_float(value)}"'
+    text = text_formatter(field)
+    # Decimals are strings too, as most parsers would round a number to a float.
+    return text if format in _NUMBERS else lambda value: f'"{text(value)}"'
+
+
+def _nested_json(field: ArrowField) -> Formatter:
+    if field.format == "+m":
+        return _map_json(*field.children[0].children)
+    if field.format != "+s":
+        item = json_formatter(field.children[0])
+        return lambda items: f"[{','.join(map(item, items))}]"
+    template = object_template(child.name for child in field.children)
+    members = list(map(json_formatter, field.children))
+    return lambda struct: (
+        template % tuple([spell(v) for spell, v in zip(members, struct.values(), strict=True)])
+    )
+
+
+def object_template(names: Iterable[str]) -> str:
+    """A JSON object with a `%s` for each member's value."""
+    keys = (json_string(name).replace("%", "%%") for name in distinct_names(names))
+    return "{" + ",".join(f"{key}:%s" for key in keys) + "}"
+
+
+def _map_json(key_field: ArrowField, value_field: ArrowField) -> Formatter:
+    key, value = json_formatter(key_field), json_formatter(value_field)
+    has_text_keys = is_text(key_field)
+
+    def map_json(pairs: list[tuple[Any, Any]]) -> str:
+        if has_text_keys and len(dict(pairs)) == len(pairs):
+            return "{" + ",".join([f"{key(k)}:{value(v)}" for k, v in pairs]) + "}"
+        return "[" + ",".join([f'{{"key":{key(k)},"value":{value(v)}}}' for k, v in pairs]) + "]"
+
+    return map_json
+
+
+def _float(value: float) -> str:
+    return repr(value) if math.isfinite(value) else json.dumps(value)
+
+
+def _time_formatter(format: str) -> Formatter:
+    """ISO 8601, with the digits of the unit. An instant is given in UTC."""
+    if format == "tdD":
+        return _date
+    digits = FRACTION_DIGITS[format[2]]
+    ticks_per_second = 10**digits
+    zone = "Z" if format[4:] else ""
+
+    def fraction(ticks: int) -> str:
+        return "." + str(ticks % ticks_per_second).zfill(digits) if digits else ""
+
+    def duration(ticks: int) -> str:
+        return f"{'-' * (ticks < 0)}PT{abs(ticks) // ticks_per_second}{fraction(abs(ticks))}S"
+
+    def time(ticks: int) -> str:
+        return "-" * (ticks < 0) + _clock(abs(ticks) // ticks_per_second) + fraction(abs(ticks))
+
+    def timestamp(ticks: int) -> str:
+        days, seconds = divmod(ticks // ticks_per_second, _SECONDS_PER_DAY)
+        return f"{_date(days)}T{_clock(seconds)}{fraction(ticks)}{zone}"
+
+    return {"tD": duration, "tt": time, "ts": timestamp}[format[:2]]
+
+
+@lru_cache(1 << 14)
+def _date(days: int) -> str:
+    cycles, days = divmod(days, _DAYS_IN_400_YEARS)  # after which the calendar repeats
+    date = EPOCH + datetime.timedelta(days)
+    year = date.year + 400 * cycles
+    return f"{year:{'04' if 0 <= year <= 9999 else '+05'}}-{date.month:02}-{date.day:02}"
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
