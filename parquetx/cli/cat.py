@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import click
 
@@ -88,10 +87,11 @@ def _print_rows(paths: list[str], columns: Sequence[str], limit: int, layout: ro
 
 
 def _print_file(
-    selection: Selection, limit: int, layout: rows.Layout, advance: Callable[[float], Any]
+    selection: Selection, limit: int, layout: rows.Layout, advance: Callable[[float], None]
 ) -> int:
     """Gives the number of rows printed."""
-    unit = next((unit for unit in INT96_UNITS if selection.is_exact_in(unit, limit)), "us")
+    exact = (unit for unit in INT96_UNITS if selection.is_exact_in(unit, limit))
+    unit = next(exact, INT96_UNITS[0])  # failing both, the reader warns of the dropped digits
     fields = selection.root(unit).children
     try:
         layout.start(fields)
