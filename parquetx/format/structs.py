@@ -78,6 +78,7 @@ class KeyValue(Struct):
 class ColumnOrder(Struct):
     TYPE_ORDER: Empty | None = field(1, Empty)
     IEEE_754_TOTAL_ORDER: Empty | None = field(2, Empty)
+    INT96_TIMESTAMP_ORDER: Empty | None = field(3, Empty)
 
 
 class FileMetaData(Struct):
@@ -103,6 +104,33 @@ class Statistics(Struct):
     nan_count: int | None = field(9, I64)
 
 
+class SizeStatistics(Struct):
+    unencoded_byte_array_data_bytes: int | None = field(1, I64)
+    repetition_level_histogram: list[int] | None = field(2, list_of(I64))
+    definition_level_histogram: list[int] | None = field(3, list_of(I64))
+
+
+class PageEncodingStats(Struct):
+    page_type: int | None = field(1, I32)
+    encoding: int | None = field(2, I32)
+    count: int | None = field(3, I32)
+
+
+class DataPageHeader(Struct):
+    statistics: Statistics | None = field(5, Statistics)
+
+
+class DataPageHeaderV2(Struct):
+    statistics: Statistics | None = field(8, Statistics)
+
+
+class PageHeader(Struct):
+    """Only the statistics. The rest is native."""
+
+    data_page_header: DataPageHeader | None = field(5, DataPageHeader)
+    data_page_header_v2: DataPageHeaderV2 | None = field(8, DataPageHeaderV2)
+
+
 class ColumnMetaData(Struct):
     type: int | None = field(1, I32)
     encodings: list[int] | None = field(2, list_of(I32))
@@ -114,6 +142,8 @@ class ColumnMetaData(Struct):
     data_page_offset: int | None = field(9, I64)
     dictionary_page_offset: int | None = field(11, I64)
     statistics: Statistics | None = field(12, Statistics)
+    encoding_stats: list[PageEncodingStats] | None = field(13, list_of(PageEncodingStats))
+    size_statistics: SizeStatistics | None = field(16, SizeStatistics)
 
 
 class ColumnChunk(Struct):
@@ -135,6 +165,17 @@ class OffsetIndex(Struct):
     unencoded_byte_array_data_bytes: list[int] | None = field(2, list_of(I64))
 
 
+class ColumnIndex(Struct):
+    null_pages: list[bool] | None = field(1, list_of(BOOL))
+    min_values: list[bytes] | None = field(2, list_of(BINARY))
+    max_values: list[bytes] | None = field(3, list_of(BINARY))
+    boundary_order: int | None = field(4, I32)
+    null_counts: list[int] | None = field(5, list_of(I64))
+    repetition_level_histograms: list[int] | None = field(6, list_of(I64))
+    definition_level_histograms: list[int] | None = field(7, list_of(I64))
+    nan_counts: list[int] | None = field(8, list_of(I64))
+
+
 class SortingColumn(Struct):
     column_idx: int | None = field(1, I32)
     descending: bool | None = field(2, BOOL)
@@ -146,3 +187,5 @@ class RowGroup(Struct):
     total_byte_size: int | None = field(2, I64)
     num_rows: int | None = field(3, I64)
     sorting_columns: list[SortingColumn] | None = field(4, list_of(SortingColumn))
+    file_offset: int | None = field(5, I64)
+    total_compressed_size: int | None = field(6, I64)

@@ -1,0 +1,1 @@
+"""Checks what a file says about its data against the data, for `parquetx verify`."""

@@ -1,0 +1,133 @@
+"""Walks a file: the footer, each column chunk, and each row group as a table."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+from parquetx.cli.verification.chunk import check_chunk
+from parquetx.cli.verification.findings import Place, Severity
+from parquetx.cli.verification.page_index import check_page_index
+from parquetx.cli.verification.pages import SeenChunk, scan_chunk
+from parquetx.cli.verification.summary import Column
+from parquetx.errors import ParquetError
+from parquetx.format import structs
+from parquetx.format.footer import MAGIC, decode_fields
+from parquetx.lowlevel import FileReader
+from parquetx.read.file import ParquetFile
+from parquetx.read.properties import ReaderProperties
+
+_NUM_ROWS, _COLUMN_ORDERS = 3, 7  # fields of FileMetaData
+_TABLE_ROWS = 1 << 16
+_TABLE_BYTES = 64 << 20
+# With these, no valid value is beyond its Arrow type.
+_WIDEST = ReaderProperties(binary_type="large", int96_unit="s")
+
+
+class FileCheck:
+    """`file` and `reader` are open on the same file."""
+
+    def __init__(self, file: ParquetFile, reader: FileReader, place: Place) -> None:
+        self._file = file
+        self._reader = reader
+        self._place = place
+        self._source = file._open_source()
+        self._schema = file.metadata._schema
+        self._stated = decode_fields(file.metadata._footer, _NUM_ROWS, _COLUMN_ORDERS)
+        self._extents: list[tuple[int, int, Place]] = []
+
+    def run(self, advance: Callable[[int], object]) -> None:
+        """`advance` is told of each column chunk."""
+        if self._source.read(0, len(MAGIC)) != MAGIC:
+            self._place.add(f"the file does not start with {MAGIC!r}")
+        rows = self._file.metadata.num_rows
+        self._place.expect("the footer's num_rows", self._stated.num_rows, rows)
+        columns = self._columns()
+        for index in range(self._file.num_row_groups):
+            place = replace(self._place, row_group=index)
+            try:
+                self._check_row_group(index, columns, place, advance)
+            except ParquetError as error:
+                place.add_error(error)
+        self._check_overlaps()
+
+    def _columns(self) -> list[Column]:
+        nodes, orders = self._schema.columns, self._stated.column_orders or []
+        if orders and len(orders) != len(nodes):
+            self._place.expect("the length of column_orders", len(orders), len(nodes))
+            orders = []
+        return [
+            Column(self._schema, node, orders[node.index] if orders else None) for node in nodes
+        ]
+
+    def _check_row_group(
+        self, index: int, columns: list[Column], place: Place, advance: Callable[[int], object]
+    ) -> None:
+        group = self._reader.row_group(index)
+        stated = structs.RowGroup.decode(self._file.metadata._footer.row_group_bytes(index))
+        stored_chunks = stated.columns or []
+        if not group.num_rows:  # No reader looks at its chunks, and writers leave anything there.
+            advance(len(columns))
+            return
+        if len(stored_chunks) != len(columns):
+            place.expect("the number of column chunks", len(stored_chunks), len(columns))
+            return
+        chunks = []
+        for column, stored in zip(columns, stored_chunks, strict=True):
+            here = replace(place, column=column.node.path)
+            chunk = scan_chunk(group.column(column.node.index), column, self._source, here)
+            if chunk.is_decoded and stored.meta_data:
+                check_chunk(stored.meta_data, chunk, group.num_rows, here)
+            if chunk.is_decoded and chunk.data_pages:
+                check_page_index(stored, chunk.data_pages, self._source, here)
+                last = chunk.pages[-1]
+                self._extents.append((chunk.pages[0].offset, last.offset + last.size, here))
+            chunks.append(chunk)
+            advance(1)
+        if chunks and all(chunk.is_decoded and chunk.pages for chunk in chunks):
+            _check_totals(stated, chunks, place)
+        self._read_as_table(index, group.num_rows, chunks, place)
+
+    def _read_as_table(self, index: int, rows: int, chunks: list[SeenChunk], place: Place) -> None:
+        """The table reader checks UTF-8, and that the columns of a nested field agree."""
+        fields = {chunk.data.column.node.path: chunk.data.column.node.parts[0] for chunk in chunks}
+        names = dict.fromkeys(fields.values())
+        for chunk in chunks:
+            if not chunk.is_decoded or chunk.data.rows != rows:
+                names.pop(chunk.data.column.node.parts[0], None)
+        size = sum(
+            chunk.data.byte_array_bytes
+            + chunk.data.entries * max(8, chunk.data.column.node.type_length)
+            for chunk in chunks
+        )
+        batch_size = max(1, min(_TABLE_ROWS, rows * _TABLE_BYTES // max(size, 1)))
+        while names:
+            try:
+                with warnings.catch_warnings(action="ignore"):  # They are about Arrow's types.
+                    for _ in self._file.iter_batches(
+                        batch_size, columns=list(names), row_groups=[index], properties=_WIDEST
+                    ):
+                        pass
+                return
+            except ParquetError as error:
+                place.add_error(error)
+                culprit = fields.get(error.column or "", error.column)
+                if culprit not in names:
+                    return
+                del names[culprit]
+
+    def _check_overlaps(self) -> None:
+        extents = sorted(self._extents, key=lambda extent: extent[:2])
+        for (_, end, other), (start, _, place) in pairwise(extents):
+            if start < end:
+                place.add(f"the chunk overlaps {other.column!r} of row group {other.row_group}")
+
+
+def _check_totals(stated: structs.RowGroup, chunks: list[SeenChunk], place: Place) -> None:
+    """These only guide estimates and the splitting of work, and many writers get them wrong."""
+    pages = [page for chunk in chunks for page in chunk.pages]
+    size = sum(page.size for page in pages)
+    growth = sum(page.header.uncompressed_size - page.header.compressed_size for page in pages)
+    place.expect("file_offset", stated.file_offset, pages[0].offset, Severity.QUIRK)
+    place.expect("total_compressed_size", stated.total_compressed_size, size, Severity.QUIRK)
+    place.expect("total_byte_size", stated.total_byte_size, size + growth, Severity.QUIRK)
