@@ -49,6 +49,10 @@ class Library(ABC):
     def to_arrow(self, data: Any) -> Any:
         """Convert what `read` returned to a pyarrow table."""
 
+    def load(self, path: str) -> Any:
+        """Read a file into the form that `write` takes."""
+        return self.read(path)
+
     @classmethod
     def caveat(cls, options: WriteOptions) -> str | None:
         """Say which of the options the library cannot honour."""
@@ -194,6 +198,10 @@ class DuckDB(Library):
 
     def to_arrow(self, data: Any) -> Any:
         return data.to_arrow_table()
+
+    def load(self, path: str) -> Any:
+        self.connection.read_parquet(path).create("source")
+        return "source"
 
     @classmethod
     def caveat(cls, options: WriteOptions) -> str | None:

@@ -1,4 +1,4 @@
-"""The process in which one library is timed on one task. Linux only.
+"""The process in which one library is timed on one task.
 
 pyarrow is imported late, so that a reader's first call finds nothing loaded for it.
 """
@@ -19,21 +19,25 @@ from parquetx.cli.measuring.libraries import Library, WriteOptions
 # Shorter calls are repeated until they fill a turn of this length.
 TURN_SECONDS = 0.05
 
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+
 
 @dataclass(frozen=True)
 class ReadTask:
-    """Read the Parquet `file`, whose values are those of the Arrow IPC file `source`."""
+    """Read the Parquet `file`, whose values are those of `source` (see `map_source`)."""
 
     source: Path
     file: Path
+    verified: bool = True  # takes pyarrow
 
 
 @dataclass(frozen=True)
 class WriteTask:
-    """Write the values of the Arrow IPC file `source` as Parquet."""
+    """Write the values of `source` (see `map_source`) as Parquet."""
 
     source: Path
     options: WriteOptions
+    verified: bool = True  # takes pyarrow
 
 
 Task = ReadTask | WriteTask
@@ -50,7 +54,9 @@ class Trial(ABC):
     def first_call(self) -> tuple[float, int]:
         """Return the seconds taken and the peak of resident bytes above the level before."""
         gc.collect()
-        Path("/proc/self/clear_refs").write_text("5")  # Resets VmHWM to the present level.
+        if not can_measure_memory():
+            return self._time_call(), 0
+        _CLEAR_REFS.write_text("5")  # Resets VmHWM to the present level.
         before = _status_bytes("VmRSS")
         seconds = self._time_call()
         return seconds, max(_status_bytes("VmHWM") - before, 0)
@@ -92,9 +98,10 @@ class ReadTrial(Trial):
                 pass
 
     def verify(self) -> int:
-        from parquetx.cli.measuring.verify import check_table
+        if self.task.verified:
+            from parquetx.cli.measuring.verify import check_table
 
-        check_table(self.library.to_arrow(self.result), map_source(self.task.source))
+            check_table(self.library.to_arrow(self.result), map_source(self.task.source))
         return self.task.file.stat().st_size
 
     def _discard_result(self) -> None:
@@ -106,21 +113,26 @@ class ReadTrial(Trial):
 
 class WriteTrial(Trial):
     def __init__(self, library: Library, task: WriteTask, output: Path) -> None:
-        import pyarrow as pa
-
         self.library = library
         self.task = task
         self.output = output
         self.path = str(output)
+        if _is_parquet(task.source):
+            self.data = library.load(str(task.source))
+            return
+
+        import pyarrow as pa
+
         # Read, not mapped: the first call must not pay for faulting its input in.
         with pa.OSFile(str(task.source)) as file:
             self.data = library.from_arrow(pa.ipc.open_file(file).read_all())
         pa.default_memory_pool().release_unused()
 
     def verify(self) -> int:
-        from parquetx.cli.measuring.verify import check_file
+        if self.task.verified:
+            from parquetx.cli.measuring.verify import check_file
 
-        check_file(self.output, map_source(self.task.source))
+            check_file(self.output, map_source(self.task.source))
         return self.output.stat().st_size
 
     def _discard_result(self) -> None:
@@ -135,8 +147,8 @@ def serve(
 ) -> None:
     """Set a trial up, say so, and then answer requests until killed or until one fails."""
     try:
-        all_cpus = sorted(os.sched_getaffinity(0))
-        os.sched_setaffinity(0, all_cpus[:cores])
+        all_cpus = sorted(os.sched_getaffinity(0)) if can_pin() else []
+        _pin(all_cpus[:cores])
         library = library_type(cores)
         trial = (
             ReadTrial(library, task)
@@ -147,17 +159,39 @@ def serve(
         while True:
             request = connection.recv()
             if request == "verify":  # Timing is over, and all processes verify at once.
-                os.sched_setaffinity(0, all_cpus)
+                _pin(all_cpus)
             connection.send(getattr(trial, request)())
     except BaseException as error:  # A Rust panic is not an `Exception`.
         connection.send(Failure(f"{type(error).__name__}: {error}"))
 
 
 def map_source(source: Path) -> Any:
-    """Map an Arrow IPC file as a pyarrow table."""
+    """Map an Arrow IPC file, or read one named *.parquet, as a pyarrow table."""
     import pyarrow as pa
 
+    if _is_parquet(source):
+        import pyarrow.parquet as pq
+
+        with pq.ParquetFile(source) as file:
+            return file.read()
     return pa.ipc.open_file(pa.memory_map(str(source))).read_all()
+
+
+def can_pin() -> bool:
+    return hasattr(os, "sched_setaffinity")
+
+
+def can_measure_memory() -> bool:
+    return os.access(_CLEAR_REFS, os.W_OK)
+
+
+def _pin(cpus: list[int]) -> None:
+    if cpus:
+        os.sched_setaffinity(0, cpus)
+
+
+def _is_parquet(source: Path) -> bool:
+    return source.suffix == ".parquet"
 
 
 def _status_bytes(field: str) -> int:
