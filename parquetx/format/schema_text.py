@@ -229,6 +229,8 @@ def _fault_of(node: Node) -> str | None:
         )
     elif kind.name in ("LIST", "MAP"):
         fits = len(node.children) == 1 and node.children[0].repetition is Repetition.REPEATED
+        if kind.name == "MAP":
+            fits = fits and len(node.children[0].children or ()) in (1, 2)
     else:
         fits = kind.name in _GROUP_ANNOTATIONS
     return None if fits else f"{format_annotation(kind)} does not fit the field {node.name!r}"

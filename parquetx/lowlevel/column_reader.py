@@ -19,7 +19,7 @@ from parquetx.read.file import ParquetFile
 ALL = 2**63 - 1
 
 _INDEX = np.dtype(np.int32)
-_RECORD_STEP = 1 << 16  # entries at a time, as the number in some records is not known ahead
+_FIRST_STEP = 1024  # entries; it doubles, as the number in some records is not known ahead
 
 
 class Batch(NamedTuple):
@@ -112,7 +112,7 @@ class ColumnReader:
         with self._reading():
             entries = self._chunk.dictionary()
         if isinstance(entries, bytes):
-            return np.frombuffer(entries, self._descriptor.dtype)
+            return np.frombuffer(entries, self._descriptor.dtype).copy()
         return None if entries is None else np.array(entries, self._descriptor.dtype)
 
     def read_records(self, n: int) -> Batch:
@@ -122,11 +122,13 @@ class ColumnReader:
             if not column.max_repetition_level:
                 return read_entries(self._chunk, column, rows)[0]
             parts: list[Batch] = []
-            while not parts or parts[-1].num_entries == _RECORD_STEP:
-                batch, started = read_entries(self._chunk, column, _RECORD_STEP, rows)
+            step = max(rows, _FIRST_STEP)
+            while True:
+                batch, started = read_entries(self._chunk, column, step, rows)
                 parts.append(batch)
-                rows -= started
-        return Batch(*map(np.concatenate, zip(*parts, strict=True)))
+                if batch.num_entries < step:
+                    return Batch(*map(np.concatenate, zip(*parts, strict=True)))
+                rows, step = rows - started, 2 * step
 
     def skip(self, n: int) -> int:
         """Pass over what `read_records(n)` would give. Gives the number of whole records."""
@@ -176,11 +178,10 @@ class ColumnReader:
     def _first_rows(self) -> dict[int | None, int | None]:
         """Of the pages in the offset index, by their offsets."""
         stored = self._file.metadata.row_group(self._row_group)._chunks[self._descriptor.index]
-        if not (stored.offset_index_offset and stored.offset_index_length):
+        offset, size = stored.offset_index_offset or 0, stored.offset_index_length or 0
+        if not 0 < offset < offset + size <= self._file.metadata._footer.data_end:
             return {}
-        data = self._file._open_source().read(
-            stored.offset_index_offset, stored.offset_index_length
-        )
+        data = self._file._open_source().read(offset, size)
         locations = structs.OffsetIndex.decode(data).page_locations or ()
         return {page.offset: page.first_row_index for page in locations}
 

@@ -1,5 +1,7 @@
 """The two ways to write a column chunk: from values and levels, or from ready pages."""
 
+import copy
+import dataclasses
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from parquetx._core.write.ledger import Ledger
 from parquetx.errors import CorruptFileError, SchemaError, StateError
 from parquetx.format import structs
 from parquetx.format.enums import Codec, Encoding, PageType
+from parquetx.format.schema import Node
 from parquetx.lowlevel.column_reader import read_entries
 from parquetx.lowlevel.levels import LevelChecker
 from parquetx.lowlevel.pages import PageHeader, to_native
@@ -164,10 +167,14 @@ class PageWriter(ChunkWriter):
                 f"the page has {len(data)} bytes, its header says {header.compressed_size}",
                 column=path,
             )
+        if header.uncompressed_size != len(data):
+            if self._codec is Codec.UNCOMPRESSED:
+                raise SchemaError("the page is compressed, but its column is not", column=path)
+            fields["is_compressed"] = True  # parquet-cpp before 2.0 denied it
         page = encode_page_header(fields) + data
         try:
             if is_dictionary:
-                self._reader(page, 0, 0).next_page(True)
+                self._check_dictionary(fields, data)
                 self._dictionary = page
             elif header.num_values:
                 self._take_data_page(page, header, fields)
@@ -175,14 +182,36 @@ class PageWriter(ChunkWriter):
                 return  # it holds nothing, and some readers stumble over it
         except CorruptFileError as error:
             raise SchemaError(f"the page is not valid: {error.reason}", column=path) from None
+        except SchemaError as error:
+            error.column = path
+            raise
         self._encodings.add(fields["encoding"])
+        if fields["type"] == PageType.DATA_PAGE and self._column.max_definition_level:
+            self._encodings.add(fields["definition_encoding"])
+        if fields["type"] == PageType.DATA_PAGE and self._column.max_repetition_level:
+            self._encodings.add(fields["repetition_encoding"])
         self._size += len(page)
         self._uncompressed_size += len(page) - len(data) + header.uncompressed_size
 
+    def _check_dictionary(self, fields: dict[str, int], data: bytes) -> None:
+        """Its entries are laid out as a PLAIN page of a column without levels."""
+        if fields["encoding"] not in (Encoding.PLAIN, Encoding.PLAIN_DICTIONARY):
+            raise CorruptFileError("a dictionary's encoding must be PLAIN")
+        flat, count = copy.copy(self._column), fields["value_count"]
+        flat.max_definition_level = flat.max_repetition_level = 0
+        descriptor = dataclasses.replace(
+            self._descriptor, max_definition_level=0, max_repetition_level=0
+        )
+        header = fields | {"type": PageType.DATA_PAGE, "encoding": Encoding.PLAIN}
+        reader = self._reader(flat, encode_page_header(header) + data, count, count)
+        as_batch(read_entries(reader, descriptor, count)[0].values, flat)
+
     def _take_data_page(self, page: bytes, header: PageHeader, fields: dict[str, int]) -> None:
-        found = self._reader(page, 0, 0).next_page(False)
+        found = self._reader(self._column, page, 0, 0).next_page(False)
         rows = found[3] if found else 0
-        reader = self._reader(self._dictionary + page, header.num_values, rows)
+        reader = self._reader(self._column, self._dictionary + page, header.num_values, rows)
+        if self._rows and fields["type"] == PageType.DATA_PAGE:  # version 2 must start with a row
+            reader.allow_start_in_row()
         batch, _ = read_entries(reader, self._descriptor, header.num_values)
         as_batch(batch.values, self._column)
         levels = self._levels.check(len(batch.values), batch.def_levels, batch.rep_levels)
@@ -197,7 +226,7 @@ class PageWriter(ChunkWriter):
         self._rows += rows
         self._values += levels.entries
 
-    def _reader(self, pages: bytes, entries: int, rows: int) -> ChunkReader:
+    def _reader(self, column: Node, pages: bytes, entries: int, rows: int) -> ChunkReader:
         chunk = {
             "physical": self._column.physical_type,
             "codec": self._codec,
@@ -207,7 +236,7 @@ class PageWriter(ChunkWriter):
             "uncompressed_size": 0,
             "byte_array_size": -1,
         }
-        return ChunkReader(MemorySource(pages), chunk, rows, len(pages), self._column, True)
+        return ChunkReader(MemorySource(pages), chunk, rows, len(pages), column, True)
 
     def _finish(self, ledger: Ledger) -> None:
         metadata = structs.ColumnMetaData.of(

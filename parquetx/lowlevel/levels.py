@@ -98,7 +98,7 @@ def _as_levels(kind: str, levels: Any, highest: int) -> Levels:
     if array.size and not 0 <= array.min() <= array.max() <= highest:
         entry = np.flatnonzero((array < 0) | (array > highest))[0]
         raise SchemaError(f"entry {entry} has {kind} level {array[entry]}, not 0 to {highest}")
-    return np.ascontiguousarray(array, np.uint8)
+    return array.astype(np.uint8)  # a copy, as the encoder relies on what was checked
 
 
 def _path_to(schema: ParquetSchema, column: Node) -> list[Node]:

@@ -13,7 +13,7 @@ from parquetx.read.source import SourceLike
 
 
 class FileReader:
-    """Takes the sources and options of `ParquetFile`. Threads may share it, but no column reader."""
+    """Takes the sources and options of `ParquetFile`. Threads may share it."""
 
     def __init__(
         self, source: SourceLike, properties: ReaderProperties | None = None, **options: Any

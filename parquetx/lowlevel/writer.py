@@ -10,7 +10,7 @@ from parquetx.errors import SchemaError, StateError
 from parquetx.format.enums import Codec
 from parquetx.format.footer import MAGIC, TYPE_ORDER, encode_footer
 from parquetx.lowlevel.column_writer import ChunkWriter, ColumnWriter, PageWriter
-from parquetx.lowlevel.schema import ColumnDescriptor, MessageSchema
+from parquetx.lowlevel.schema import MessageSchema
 from parquetx.options import check_choice
 from parquetx.threads import thread_count
 from parquetx.write.base import writer_properties
@@ -138,7 +138,7 @@ class RowGroupWriter:
 
     def next_column(self) -> ColumnWriter:
         """Close the column before, and start the next, to take values and levels."""
-        return self._file._call(self._next, lambda column: ColumnWriter(self, column))
+        return self._file._call(lambda: self._next(ColumnWriter))
 
     def next_page_writer(self, compression: str) -> PageWriter:
         """Close the column before, and start the next, to take pages compressed with this codec.
@@ -146,14 +146,14 @@ class RowGroupWriter:
         The codec has the format's name, as in a chunk's metadata: "LZ4" is not "LZ4_RAW".
         """
         codec = _PAGE_CODECS[check_choice("compression", compression, _PAGE_CODECS)]
-        return self._file._call(self._next, lambda column: PageWriter(self, column, codec))
+        return self._file._call(lambda: self._next(PageWriter, codec))
 
     def close(self) -> None:
         """If a column is missing, this raises StateError, and the row group stays open."""
         if self._file._group is self:
             self._file._call(self._close)
 
-    def _next(self, start: Callable[[ColumnDescriptor], Writer]) -> Writer:
+    def _next(self, kind: Callable[..., Writer], *arguments: object) -> Writer:
         if self._file._group is not self:
             raise StateError("the row group is closed")
         columns = self._file.schema.columns
@@ -161,7 +161,7 @@ class RowGroupWriter:
             raise StateError(f"the schema has only {len(columns)} columns")
         if self._column:
             self._column._close()
-        self._column = writer = start(columns[self._closed_columns])
+        self._column = writer = kind(self, columns[self._closed_columns], *arguments)
         return writer
 
     def _close(self) -> None:

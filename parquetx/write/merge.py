@@ -10,7 +10,7 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.ledger import Ledger
 from parquetx.errors import ParquetError, SchemaError
-from parquetx.format import structs
+from parquetx.format import logical, structs
 from parquetx.format.enums import BOOLEAN, INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
 from parquetx.format.metadata import FileMetaData
@@ -18,9 +18,12 @@ from parquetx.format.schema import Node
 from parquetx.options import check_flag
 from parquetx.read.file import ParquetFile
 from parquetx.read.source import SourceLike
+from parquetx.write.chunk_copy import SortingKeys, copy_row_groups
 from parquetx.write.columns import column_specs
 from parquetx.write.properties import WriterProperties
 from parquetx.write.target import Target, TargetLike, open_target
+
+_SCHEMA, _COLUMN_ORDERS = 2, 7  # of FileMetaData
 
 
 def merge(sources: Iterable[SourceLike], where: TargetLike, *, durable: bool = False) -> None:
@@ -57,44 +60,47 @@ def _naming(file: str) -> Iterator[None]:
 
 class _Merger:
     def __init__(self, first: ParquetFile, target: Target) -> None:
-        self._first = first.metadata
+        self._first_file, self._first = first, first.metadata
         self._first_name = repr(first._name) if first._name else "the first source"
-        self._root = first.schema._root
-        self._orders = [order or TYPE_ORDER for order in _column_orders(self._first)]
+        self._root: ArrowField | None = None  # of all sources, once one differs from the first
+        self._orders = [
+            order if order and vars(order) else TYPE_ORDER for order in _column_orders(self._first)
+        ]
         self._pairs: dict[bytes, bytes | None] = {}  # None where sources disagree
-        self._has_arrow_schema = False
-        self._sorting: list[list[tuple[int, bool, bool]]] = []
+        self._flags: dict[object, bytes] = {}
+        self._sorting: list[SortingKeys] = []
         specs = column_specs(self._first._schema, None, WriterProperties())
         self._ledger = Ledger(target.sink, specs)
         self._ledger.write(MAGIC)
 
     def add(self, file: ParquetFile) -> None:
-        from parquetx.write.chunk_copy import copy_row_group
-
         metadata = file.metadata
-        if metadata is not self._first:
+        if _stored_schemas(metadata) != _stored_schemas(self._first):
             self._check_fields(self._first._schema.fields, metadata._schema.fields)
-            self._root = self._joint_field(self._root, file.schema._root, "")
+            so_far = self._root or self._first_file.schema._root
+            self._root = self._joint_field(so_far, file.schema._root, "")
         for key, value in metadata.metadata.items():
             self._pairs[key] = value if self._pairs.get(key, value) == value else None
-        self._has_arrow_schema |= metadata._arrow_schema() is not None
-        keeps_bounds = list(
-            map(_keeps_bounds, metadata._schema.columns, _column_orders(metadata), self._orders)
-        )
-        for index, rows in enumerate(metadata._row_counts):
-            if rows and keeps_bounds:
-                self._sorting.append(copy_row_group(file, index, keeps_bounds, self._ledger))
+        self._sorting += copy_row_groups(file, self._bounded_columns(metadata), self._ledger)
 
     def finish(self) -> None:
         pairs = {key: value for key, value in self._pairs.items() if value is not None}
-        pairs.pop(ARROW_SCHEMA, None)
-        if self._has_arrow_schema:
+        if self._root and ARROW_SCHEMA in self._pairs:
+            pairs.pop(ARROW_SCHEMA, None)
             message = encode_schema(self._root.replace(metadata=dict(pairs)))
             pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
         row_groups = self._ledger.finish(iter(self._sorting))
         schema = self._first._schema.to_elements()
         footer = encode_footer(schema, self._ledger.row_count, row_groups, pairs, self._orders)
         self._ledger.write(footer, flush=True)
+
+    def _bounded_columns(self, metadata: FileMetaData) -> bytes:
+        """A flag for each column. Most sources agree on what decides them."""
+        key = metadata._footer.fields[_SCHEMA], metadata._footer.fields.get(_COLUMN_ORDERS)
+        if key not in self._flags:
+            columns, orders = metadata._schema.columns, _column_orders(metadata)
+            self._flags[key] = bytes(map(_keeps_bounds, columns, orders, self._orders))
+        return self._flags[key]
 
     def _check_fields(self, ours: list[Node], theirs: list[Node]) -> None:
         for our, their in itertools.zip_longest(ours, theirs):
@@ -127,6 +133,11 @@ class _Merger:
         )
 
 
+def _stored_schemas(metadata: FileMetaData) -> object:
+    """The Parquet schema and the Arrow schema, as bytes."""
+    return metadata._footer.fields[_SCHEMA], metadata.metadata.get(ARROW_SCHEMA)
+
+
 def _declaration(node: Node | None) -> str:
     from parquetx.format.schema_text import format_node
 
@@ -149,20 +160,22 @@ def _family(format: str) -> str:
 
 
 def _column_orders(metadata: FileMetaData) -> list[structs.ColumnOrder | None]:
-    """None where a column has no order that is known here."""
-    orders = decode_fields(metadata._footer, 7).column_orders or []
+    """None where a column has no order, and an empty one where it is not known here."""
+    orders = decode_fields(metadata._footer, _COLUMN_ORDERS).column_orders or []
     if len(orders) != metadata.num_columns:
         return [None] * metadata.num_columns
-    return [order if vars(order) else None for order in orders]
+    return list(orders)
 
 
 def _keeps_bounds(
     column: Node, theirs: structs.ColumnOrder | None, ours: structs.ColumnOrder
 ) -> bool:
     """Whether a source's bounds mean the same under the merged file's order and writer."""
+    kind = column.logical_type
+    if kind is logical.UNRECOGNISED:  # the merged file loses this type, and with it their order
+        return False
     if theirs:
         return vars(theirs).keys() == vars(ours).keys()
     # Without an order they are signed, and only the old writer's name warns of its other faults.
-    kind = column.logical_type
     is_unsigned = kind is not None and kind.name == "INTEGER" and not kind.is_signed
     return column.physical_type in (BOOLEAN, INT32, INT64) and not is_unsigned

@@ -462,5 +462,7 @@ cdef Status read_levels(
         if decode_levels(&decoder.definitions, definitions, levels.count, max_definition, error):
             return FAILED
     if decoder.levels_left or decoder.values_ahead:  # stopping here is right only before the end
-        return levels.count == 0 and decoder.row == decoder.row_count and check_chunk_end(decoder, error)
+        if levels.count == 0 and decoder.row == decoder.row_count:
+            return check_chunk_end(decoder, error)
+        return OK
     return too_few_rows(decoder, error) if decoder.row < decoder.row_count else OK

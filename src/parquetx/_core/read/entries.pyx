@@ -58,7 +58,9 @@ cdef struct Request:
     int64_t offset
 
 
-cdef inline void widen(const uint8_t* levels, int fill, int64_t count, int16_t* target) noexcept nogil:
+cdef inline void widen(
+    const uint8_t* levels, int fill, int64_t count, int16_t* target
+) noexcept nogil:
     cdef int64_t index
     for index in range(count):
         target[index] = levels[index] if levels else fill
@@ -116,7 +118,9 @@ cdef Status read_entries(void* context, int64_t job, Worker* worker) noexcept no
         if request.repetitions != NULL:
             widen(levels.repetitions, 0, levels.count, request.repetitions + request.entry_count)
         if request.definitions != NULL:
-            widen(levels.definitions, highest, levels.count, request.definitions + request.entry_count)
+            widen(
+                levels.definitions, highest, levels.count, request.definitions + request.entry_count
+            )
         request.entry_count += levels.count
         if read_values(request, present, &worker.error):
             return FAILED
@@ -178,8 +182,13 @@ cdef class ChunkReader:
     def __dealloc__(self):
         release_decoder(&self.decoder)
 
+    def allow_start_in_row(self):
+        """For a page on its own, whose first entries may belong to a row of the page before."""
+        self.decoder.value_count += 1  # as if an entry had been read
+
     @property
     def entries_left(self):
+        self.check_usable()
         return self.decoder.levels_left + self.decoder.values_ahead
 
     @property
@@ -245,7 +254,10 @@ cdef class ChunkReader:
         ]
 
     def next_page(self, bint decompress):
-        """(header, offset, offset of its bytes, rows that start in it, decompressed bytes), or None."""
+        """(header, offset, offset of its bytes, rows that start in it, decompressed bytes).
+
+        None after the last page.
+        """
         cdef Request request = self.new_request(0)
         request.decompress = decompress
         self.run(read_page, &request)
@@ -264,13 +276,17 @@ cdef class ChunkReader:
         request.decoder, request.rows = &self.decoder, rows
         return request
 
-    cdef int run(self, Job job, Request* request) except -1:
-        cdef Error error
-        cdef Status status
+    cdef int check_usable(self) except -1:
         if self.busy:
             raise StateError("the column reader is in use by another thread", column=self.path)
         if self.decoder.leaf == NULL:
             raise StateError("the column reader has failed", column=self.path)
+        return 0
+
+    cdef int run(self, Job job, Request* request) except -1:
+        cdef Error error
+        cdef Status status
+        self.check_usable()
         reset_error(&error)
         self.busy = True
         with nogil:

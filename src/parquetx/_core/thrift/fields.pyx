@@ -2,17 +2,10 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
-from parquetx._core.cursor cimport MAX_VARINT_SIZE, Cursor, cursor_over, read_zigzag, write_zigzag
+from parquetx._core.cursor cimport MAX_VARINT_SIZE, Cursor, cursor_over, write_zigzag
 from parquetx._core.memory cimport Buffer, release
 from parquetx._core.status cimport Error, reset_error, to_exception
-from parquetx._core.thrift.compact cimport (
-    STOP,
-    STRUCT,
-    Field,
-    next_field,
-    read_list_header,
-    skip_value,
-)
+from parquetx._core.thrift.compact cimport STOP, Field, next_field, skip_value
 from parquetx._core.thrift.page_header cimport PageHeader, write_page_header
 
 from parquetx.errors import CorruptFileError
@@ -43,29 +36,10 @@ def join_struct(dict fields not None):
         else:
             parts += (bytes([wire_type]), encode_integer(id), value)
         previous = id
-    return b"".join(parts) + b"\0"
+    return b"".join([*parts, b"\0"])
 
 
-def split_struct_list(bytes data not None):
-    cdef Cursor input = cursor_over(data, len(data))
-    cdef const uint8_t* start
-    cdef list structs = []
-    cdef int element_type
-    for _ in range(read_list_header(&input, &element_type)):
-        start = input.position
-        skip_value(&input, STRUCT)
-        structs.append(start[:input.position - start])
-    if input.failed:
-        raise CorruptFileError("the file's metadata is damaged")
-    return structs
-
-
-def decode_integer(bytes data not None):
-    cdef Cursor input = cursor_over(data, len(data))
-    return read_zigzag(&input)
-
-
-cpdef bytes encode_integer(int64_t value):
+cdef bytes encode_integer(int64_t value):
     cdef uint8_t encoded[MAX_VARINT_SIZE]
     return encoded[:write_zigzag(encoded, value) - &encoded[0]]
 

@@ -59,17 +59,24 @@ cdef void measure_step(const Entries* entries, Step* step, int64_t most_rows) no
         step.rows = step.count
     step.values = step.count
     if entries.definitions != NULL:
-        step.values = count_at_least(step.definitions, step.count, entries.encoder.spec.max_definition)
+        step.values = count_at_least(
+            step.definitions, step.count, entries.encoder.spec.max_definition
+        )
 
 
-cdef void choose_step(const Entries* entries, const Workspace* workspace, Step* step) noexcept nogil:
+cdef void choose_step(
+    const Entries* entries, const Workspace* workspace, Step* step
+) noexcept nogil:
     """As many entries as the page takes. A row that has begun goes on in the same page."""
     cdef const ColumnEncoder* encoder = entries.encoder
-    cdef int64_t room = room_in_page(encoder), rows = encoder.spec.pages.rows - encoder.page.row_count
+    cdef int64_t room = room_in_page(encoder)
+    cdef int64_t rows = encoder.spec.pages.rows - encoder.page.row_count
     cdef int64_t fewest_rows = encoder.page.row_count == 0
     step.count = min(entries.count, BATCH)
     if entries.repetitions != NULL:
         memcpy(step.repetitions, entries.repetitions, step.count)
+        if step.repetitions[0]:  # stop at the row's end, where a full dictionary can be given up
+            rows = 0
     if entries.definitions != NULL:
         memcpy(step.definitions, entries.definitions, step.count)
     measure_step(entries, step, rows if room > 0 else fewest_rows)
