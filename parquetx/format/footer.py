@@ -16,7 +16,7 @@ TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
 
 _TRAILER_SIZE = 8
 _USUAL_FOOTER_SIZE = 64 << 10
-_ROW_GROUPS_ID = 4
+_SCHEMA_ID, _ROW_GROUPS_ID = 2, 4
 _LIST = 9  # of Thrift's compact protocol
 
 
@@ -58,24 +58,26 @@ def decode_fields(footer: Footer, *ids: int) -> structs.FileMetaData:
 
 
 def encode_footer(
-    schema: list[structs.SchemaElement],
+    schema: list[structs.SchemaElement] | bytes,
     row_count: int,
     row_groups: bytes,
     key_values: Mapping[bytes, bytes],
     column_orders: list[structs.ColumnOrder] | None,
 ) -> bytes:
-    """`row_groups` is their list, already encoded."""
+    """`row_groups` is their list, already encoded, and so may `schema` be."""
     pairs = [structs.KeyValue.of(key=key, value=value) for key, value in key_values.items()]
     others = structs.FileMetaData.of(
         version=1,
-        schema=schema,
+        schema=None if isinstance(schema, bytes) else schema,
         num_rows=row_count,
         key_value_metadata=pairs or None,
         created_by=f"parquetx version {__version__}",
         column_orders=column_orders,
     )
     fields, _ = split_struct(others.encode())
+    if isinstance(schema, bytes):
+        fields[_SCHEMA_ID] = _LIST, schema
     footer = join_struct(fields | {_ROW_GROUPS_ID: (_LIST, row_groups)})
     if len(footer) >= 1 << 31:
         raise LimitError("the footer would be larger than 2 GiB: write fewer row groups")
-    return footer + len(footer).to_bytes(4, "little") + MAGIC
+    return footer + (len(footer).to_bytes(4, "little") + MAGIC)

@@ -90,7 +90,9 @@ class _Merger:
             message = encode_schema(self._root.replace(metadata=dict(pairs)))
             pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
         row_groups = self._ledger.finish(iter(self._sorting))
-        schema = self._first._schema.to_elements()
+        # While all sources agree, the stored schema serves, and keeps types that are unknown here.
+        _, stored = self._first._footer.fields[_SCHEMA]
+        schema = self._first._schema.to_elements() if self._root else stored
         footer = encode_footer(schema, self._ledger.row_count, row_groups, pairs, self._orders)
         self._ledger.write(footer, flush=True)
 
@@ -172,7 +174,7 @@ def _keeps_bounds(
 ) -> bool:
     """Whether a source's bounds mean the same under the merged file's order and writer."""
     kind = column.logical_type
-    if kind is logical.UNRECOGNISED:  # the merged file loses this type, and with it their order
+    if kind is logical.UNRECOGNISED:  # the merged file may lose this type, and with it their order
         return False
     if theirs:
         return vars(theirs).keys() == vars(ours).keys()
