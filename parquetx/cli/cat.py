@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from parquetx import ParquetFile, SchemaError
+from parquetx import ParquetFile
 from parquetx.cli import rows
 from parquetx.cli.inputs import (
     ALL_ROWS,
@@ -14,9 +14,10 @@ from parquetx.cli.inputs import (
     columns_option,
     files_argument,
     find_files,
+    naming,
 )
 from parquetx.cli.output import progress
-from parquetx.cli.values import plain_values
+from parquetx.cli.values import plain_reader
 
 _BATCH_BYTES = 512 << 10  # as Python objects and then as text, a batch takes twenty times this
 
@@ -78,7 +79,7 @@ def _print_rows(paths: list[str], columns: Sequence[str], limit: int, layout: ro
         is_redirected = not sys.stdout.isatty() and sys.stdout.seekable()
         with progress(len(paths), "Printing", enabled=is_redirected) as advance:
             for path in paths:
-                with ParquetFile(path) as file:
+                with naming(path), ParquetFile(path) as file:
                     limit -= _print_file(Selection(file, columns), limit, layout, advance)
                 if not limit:
                     break
@@ -93,12 +94,11 @@ def _print_file(
     exact = (unit for unit in INT96_UNITS if selection.is_exact_in(unit, limit))
     unit = next(exact, INT96_UNITS[0])  # failing both, the reader warns of the dropped digits
     fields = selection.root(unit).children
-    try:
-        layout.start(fields)
-    except SchemaError as error:
-        raise error.locate(file=selection.file._name) from None
+    layout.start(fields)
     count = min(selection.file.metadata.num_rows, limit)
+    readers = list(map(plain_reader, fields))
     for batch in selection.batches(_BATCH_BYTES, unit, limit):
-        layout.write(list(map(plain_values, fields, batch._columns)), batch.num_rows)
+        columns = [read(column) for read, column in zip(readers, batch._columns, strict=True)]
+        layout.write(columns, batch.num_rows)
         advance(batch.num_rows / count)
     return count

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from parquetx import ColumnChunkMetaData, ParquetFile, RowGroupMetaData
-from parquetx.cli.inputs import files_argument, find_files
+from parquetx.cli.inputs import files_argument, find_files, naming
 from parquetx.cli.output import cropped, escape, pretty_size, print_json, print_lines, print_table
 from parquetx.cli.schema import original_option
 from parquetx.cli.stored import StoredValues, type_text
@@ -31,14 +31,14 @@ _BAR_WIDTH = 20
 def meta(files: Sequence[str], as_json: bool, as_original: bool) -> None:
     """Print row groups, codecs, encodings, sizes and statistics."""
     for number, path in enumerate(find_files(files)):
-        with ParquetFile(path) as file:
+        with naming(path), ParquetFile(path) as file:
             footer = _Footer(path, file, as_original)
-        if as_json:
-            indent = 2 if sys.stdout.isatty() else None
-            print_json(json.dumps(footer.as_json(), ensure_ascii=False, indent=indent))
-        else:
-            print_lines([""] if number else [])
-            footer.print()
+            if as_json:
+                indent = 2 if sys.stdout.isatty() else None
+                print_json(json.dumps(footer.as_json(), ensure_ascii=False, indent=indent))
+            else:
+                print_lines([""] if number else [])
+                footer.print()
 
 
 class _Footer:

@@ -13,6 +13,7 @@ from parquetx.cli.inputs import (
     Selection,
     columns_option,
     find_sources,
+    naming,
     sources_and_target,
 )
 from parquetx.cli.output import note, progress
@@ -129,7 +130,8 @@ class _Survey:
         for number, selection in enumerate(_selections(paths, columns)):
             if number == 0:
                 first = selection
-            self._add(selection)
+            with naming(paths[number]):
+                self._add(selection)
             units = [unit for unit in units if int96_unit or selection.is_exact_in(unit)]
         if not units:
             raise px.LimitError(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import click
 
 from parquetx import FileMetaData, read_metadata
-from parquetx.cli.inputs import files_argument, find_files
+from parquetx.cli.inputs import files_argument, find_files, naming
 from parquetx.cli.output import escape, pretty_size, print_lines, progress
 
 _detailed_option = click.option("-d", "--detailed", is_flag=True, help="Also list each file.")
@@ -45,6 +45,7 @@ def _measure(files: Sequence[str], measure: Callable[[FileMetaData], int]) -> li
     paths, results = find_files(files), []
     with progress(len(paths), "Reading footers") as advance:
         for path in paths:
-            results.append((path, measure(read_metadata(path))))
+            with naming(path):
+                results.append((path, measure(read_metadata(path))))
             advance(1)
     return results

@@ -1,6 +1,6 @@
 """Values as text and as JSON, with nothing rounded or left out.
 
-Both take a value in its plain form, as `plain_values` gives it: a time is its count of ticks, since
+Both take a value in its plain form, as `plain_reader` gives it: a time is its count of ticks, since
 Python's types hold neither nanoseconds nor every year.
 """
 
@@ -45,8 +45,10 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return list(result)
 
 
-def plain_values(field: ArrowField, column: ChunkedArray) -> list[Any]:
-    return to_values(ChunkedArray(_plain_field(field), [column]))
+def plain_reader(field: ArrowField) -> Callable[[ChunkedArray], list[Any]]:
+    """A function from a column of this field to its plain values."""
+    plain = _plain_field(field)
+    return lambda column: to_values(ChunkedArray(plain, [column]))
 
 
 def _plain_field(field: ArrowField) -> ArrowField:

@@ -91,7 +91,7 @@ def test_totals_over_folders_and_patterns(saved, tmp_path):
     assert run("size", "-dp", large) == f"{large}: 3.0 KiB\nTotal Size: 3.0 KiB\n"
 
 
-@pytest.mark.parametrize("name", corpus_names())
+@pytest.mark.parametrize("name", corpus_names("*.parquet") + corpus_names("*.encrypted"))
 def test_corpus_gives_output_or_one_line(name):
     path = corpus_file(name)
     commands = ["schema -do", "meta", "meta --json", "rowcount", "size"]
@@ -103,5 +103,6 @@ def test_corpus_gives_output_or_one_line(name):
         result = invoke(*command.split(), path)
         errors = [line for line in result.stderr.splitlines() if not line.startswith("Warning: ")]
         assert (result.exit_code, len(errors)) in ((0, 0), (1, 1)), command
+        assert all(path.name in line for line in errors)
         if command.endswith("--json"):
             json_lines(result.stdout)

@@ -132,7 +132,7 @@ def test_head_reads_only_the_first_pages(saved, monkeypatch):
         monkeypatch.setattr(cat, "ParquetFile", lambda _: px.ParquetFile(file))
         assert len(run("head", path).splitlines()) == 6
     assert path.stat().st_size > 30 << 20
-    assert 0 < sum(counts) < 3 << 20  # the reader asks for 1 MiB of a column at a time
+    assert 0 < sum(counts) < 3 << 20  # a file object is read 1 MiB at a time
 
 
 def test_cat_holds_few_rows_at_a_time(saved, monkeypatch):
