@@ -19,6 +19,7 @@ class Sink:
     def position(self) -> int: ...
 
 class DescriptorSink(Sink):
+    descriptor: int
     def __init__(self, descriptor: int) -> None: ...
 
 class CallbackSink(Sink):

@@ -203,8 +203,7 @@ class BaseWriter(ABC):
             if not is_small:
                 self._encode(rows, are_last)
                 return
-            for batch in rows.split():
-                self._gatherer.collect(match.collected, batch, range(len(match.given.children)))
+            self._gatherer.collect(match.collected, rows)
             if self._gatherer.nbytes >= self._gathered_bytes:
                 self._drain()
 

@@ -1,12 +1,12 @@
 """`PartitionedWriter`, and `write_dataset` on top of it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.write.survey import plain_bytes
+from parquetx._core.arrow.stream import ImportedStream, export_table
 from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.arrow.schema import Schema
@@ -15,7 +15,6 @@ from parquetx.options import check_bytes, check_choice, check_integer, check_nam
 from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.hive import split_by_folder
-from parquetx.write.matching import Match
 from parquetx.write.partitions import Partitions
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
@@ -24,7 +23,8 @@ from parquetx.write.publish import MODES, Publisher, WrittenFile
 Mode = Literal["error", "append", "overwrite", "overwrite_partitions"]
 
 _SMALLEST_MEMORY_LIMIT = 1 << 20
-_MOST_ROWS_AT_ONCE = 1 << 18
+_GROUPING_BYTES = 8  # for each row, while rows are sorted into partitions
+_MOST_GROUPED_ROWS = 1 << 30
 
 
 class PartitionedWriter(BaseWriter):
@@ -112,28 +112,17 @@ class PartitionedWriter(BaseWriter):
         return [names.index(name) for name in self._key_names]
 
     def _encode(self, rows: ChunkedArray, are_last: bool) -> None:
-        assert self._plan is not None
-        match = self._plan.match(rows.field)
+        if not self._keys:
+            self._partitions.write("", rows, are_last)
+            return
         keys = self._key_positions(rows.field)
-        members = [position for position in range(len(rows.field.children)) if position not in keys]
-        field = match.collected.replace(
-            children=tuple(match.collected.children[member] for member in members)
-        )
-        for whole in rows.split():
-            for batch in self._portions(whole, match):
-                for folder, ranges in split_by_folder(batch, keys, self._keys):
-                    self._partitions.collect(folder, field, batch, members, ranges)
-
-    def _portions(self, batch: ChunkedArray, match: Match) -> Iterator[ChunkedArray]:
-        """Parts of a batch that are small beside the memory limit."""
-        if batch.length == 1 or (
-            batch.length <= _MOST_ROWS_AT_ONCE
-            and plain_bytes(match.inputs, batch) <= self._memory_limit // 8
-        ):
-            yield batch
-        else:
-            yield from self._portions(batch.slice(0, batch.length // 2), match)
-            yield from self._portions(batch.slice(batch.length // 2, batch.length), match)
+        others = [position for position in range(len(rows.field.children)) if position not in keys]
+        length = min(self._memory_limit // 8 // _GROUPING_BYTES, _MOST_GROUPED_ROWS)
+        for start in range(0, rows.length, length):
+            window = rows.slice(start, length)
+            groups = split_by_folder(_select(window, keys), self._keys)
+            is_last = are_last and start + length >= rows.length
+            self._partitions.write_groups(_select(window, others), groups, is_last)
 
     def _end_row_groups(self) -> None:
         self._partitions.flush()
@@ -142,7 +131,7 @@ class PartitionedWriter(BaseWriter):
         partitions = self._partitions
         partitions.close()
         if not self._keys and self._publisher.is_empty:  # so that readers still find the schema
-            partitions.write("", ChunkedArray(partitions.plan.root))
+            partitions.write("", ChunkedArray(partitions.plan.root), True)
             partitions.close()
         self._files = self._publisher.publish()
 
@@ -150,6 +139,13 @@ class PartitionedWriter(BaseWriter):
         if partitions := vars(self).pop("_partitions", None):
             partitions.discard()
         self._publisher.discard()
+
+
+def _select(rows: ChunkedArray, positions: list[int]) -> ChunkedArray:
+    """Some columns of record batches, without a copy."""
+    columns = [rows.child(position) for position in positions]
+    root = rows.field.replace(children=tuple(column.field for column in columns))
+    return ChunkedArray(root, ImportedStream(export_table(root, columns, rows.length)))
 
 
 def write_dataset(
@@ -164,7 +160,7 @@ def write_dataset(
     """Write a table, a stream, or an iterable of batches or rows, as `PartitionedWriter` does."""
     with PartitionedWriter(root, schema, partition_by=partition_by, mode=mode, **options) as writer:
         if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
-            writer.write(data)
+            writer._call(writer._write, data, True)
         else:
             items = iter(data)
             for item in items:

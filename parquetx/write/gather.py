@@ -1,7 +1,5 @@
 """Gathers rows and small batches, so that the encoder always gets enough to work on."""
 
-from collections.abc import Sequence
-
 from parquetx._core.arrow.builder import Builder
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.collector import Collector
@@ -39,17 +37,11 @@ class Gatherer:
         self._held = self._builder = self._builder or Builder(root)
         return self._builder
 
-    def collect(
-        self,
-        field: ArrowField,
-        batch: ChunkedArray,
-        members: Sequence[int],
-        ranges: bytes | None = None,
-    ) -> None:
-        """The arguments are those of a `Collector` and of its `append`."""
+    def collect(self, field: ArrowField, batches: ChunkedArray) -> None:
+        """`field` is the `collected_field` of the batches."""
         if not (isinstance(self._held, Collector) and self.takes(field)):
             self._held = Collector(field)
-        self._held.append(batch, members, ranges)
+        self._held.append(batches)
 
     def take(self) -> ChunkedArray | None:
         return self._held.finish() if self._held and self._held.length else None

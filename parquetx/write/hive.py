@@ -1,33 +1,34 @@
-"""Hive-style folder names, `column=value/`, for the rows of a batch."""
+"""Hive-style folder names, `column=value/`, for the rows of record batches."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.arrow.collector import Collector, collected_field
+from parquetx._core.arrow.collector import Collector, collected_field, distribute
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 
+_LONGEST_NAME = 255  # bytes, on all usual file systems
+
 
 def split_by_folder(
-    batch: ChunkedArray, members: list[int], keys: Sequence[ArrowField]
-) -> list[tuple[str, bytes | None]]:
-    """Each folder with its rows, as ranges for a Collector.
+    keys: ChunkedArray, fields: Sequence[ArrowField]
+) -> list[tuple[str, memoryview]]:
+    """Each folder with the numbers of its rows.
 
-    `members` are the positions in the batch of the partition columns, whose fields are `keys`.
+    `keys` has the partition columns alone, and `fields` has their types in the writer's schema.
     """
+    from array import array
+
     from parquetx._core.arrow.grouping import group_rows
 
-    if not keys:
-        return [("", None)]
-    first_rows, groups = group_rows(batch, members)
-    given = tuple(batch.field.children[member] for member in members)
-    collector = Collector(collected_field(batch.field.replace(children=given)))
-    collector.append(batch, members, first_rows)
+    groups = group_rows(keys)
+    collector = Collector(collected_field(keys.field))
+    distribute(keys, [(collector, memoryview(array("I", [rows[0] for rows in groups])))], 1)
     distinct = collector.finish()
-    names = [_names(distinct.child(position), key) for position, key in enumerate(keys)]
+    names = [_names(distinct.child(position), field) for position, field in enumerate(fields)]
     return list(zip(map("/".join, zip(*names, strict=True)), groups, strict=True))
 
 
@@ -44,14 +45,25 @@ def _names(values: ChunkedArray, key: ArrowField) -> list[str]:
     # All but letters, digits and "_.-~" is escaped, and no name can be "." or "..".
     prefix = quote(key.name, safe="")
     if prefix.startswith(("_", ".")):  # readers would take the folder for a hidden one
-        prefix = f"%{ord(prefix[0]):02X}{prefix[1:]}"
+        prefix = _escape_first(prefix)
     names = []
     for value in to_values(values):
         text = NULL if value is None else quote(_text(value), safe="")
         if text == NULL and value is not None:
             raise SchemaError(f"the value {NULL} would read back as null", column=key.name)
-        names.append(f"{prefix}={text}")
+        if text.upper() == "NULL":  # DuckDB would take it for null
+            text = _escape_first(text)
+        if len(name := f"{prefix}={text}") > _LONGEST_NAME:
+            raise SchemaError(
+                f"the folder name {name[:40]}... is longer than {_LONGEST_NAME} bytes",
+                column=key.name,
+            )
+        names.append(name)
     return names
+
+
+def _escape_first(text: str) -> str:
+    return f"%{ord(text[0]):02X}{text[1:]}"
 
 
 def _text(value: Any) -> str | bytes:

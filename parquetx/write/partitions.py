@@ -1,26 +1,23 @@
 """The files of many partitions, written side by side within limits on memory and open files."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.arrow.field import ArrowField
-from parquetx.write.encoder import FileEncoder, room_in_file
-from parquetx.write.gather import GATHERED_BYTES, Gatherer
+from parquetx._core.arrow.collector import Collector, distribute
+from parquetx._core.write.survey import plain_bytes
+from parquetx.threads import thread_count
+from parquetx.write.encoder import room_in_file
+from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.plan import FilePlan
 from parquetx.write.publish import Publisher
-from parquetx.write.target import open_target
+from parquetx.write.staged import StagedFile
 
-
-class _OpenFile:
-    def __init__(self, path: str, plan: FilePlan, room: int) -> None:
-        self.path = path
-        self.target = open_target(path, plan.properties.durable)
-        self.encoder = FileEncoder(plan, self.target.sink, room)
+# A folder, the numbers of some rows that belong in it, and whether it gets no more after them.
+_Share = tuple[str, memoryview, bool]
 
 
 class Partitions:
-    """A partition's rows are gathered first. Its file is opened when there are enough of them."""
+    """A partition's rows are gathered first. Its file is begun when there are enough of them."""
 
     def __init__(
         self,
@@ -35,100 +32,134 @@ class Partitions:
         self._room = room_in_file(plan, max_file_size)
         self._max_open_files = max_open_files
         self._memory = memory
-        self._numbers = itertools.count()
-        self._gathered: dict[str, Gatherer] = {}
-        self._files: dict[str, _OpenFile] = {}  # the one used longest ago comes first
+        self._step_bytes = min(GATHERED_BYTES, memory // 8)  # taken between looks at the memory
+        self._threads = thread_count() if plan.properties.use_threads else 1
+        self._gathered: dict[str, Collector] = {}
+        self._files: dict[str, StagedFile] = {}
+        self._open: dict[str, StagedFile] = {}  # the one used longest ago comes first
         self._held: dict[str, int] = {}  # bytes of memory
         self._total_held = 0
 
-    def collect(
-        self,
-        folder: str,
-        field: ArrowField,
-        batch: ChunkedArray,
-        members: Sequence[int],
-        ranges: bytes | None,
-    ) -> None:
-        if folder in self._gathered and not self._gathered[folder].takes(field):
-            self._drain(folder)
-        gatherer = self._gathered.get(folder) or self._gathered.setdefault(folder, Gatherer())
-        gatherer.collect(field, batch, members, ranges)
-        if gatherer.nbytes >= GATHERED_BYTES:
-            self._drain(folder)
-        self._account(folder)
+    def write(self, folder: str, rows: ChunkedArray, are_last: bool) -> None:
+        """Encode rows of one partition from where they lie."""
+        self._drain(folder)
+        self._encode(folder, rows, are_last)
+        self._update(folder)
+        self._free_memory()
 
-    def write(self, folder: str, rows: ChunkedArray, are_last: bool = False) -> None:
-        """Encode rows at once. The partition has none gathered."""
-        while True:
-            taken = self._file(folder).encoder.write(rows, are_last)
-            if taken == rows.length:
-                return
-            self._close(folder)
-            rows = rows.slice(taken, rows.length)
+    def write_groups(
+        self, rows: ChunkedArray, groups: Iterable[tuple[str, memoryview]], are_last: bool
+    ) -> None:
+        """Partition by partition, so that the last rows of each can end its file at once."""
+        match = self.plan.match(rows.field)
+        step = max(1, self._step_bytes * rows.length // max(plain_bytes(match.inputs, rows), 1))
+        scattered = []
+        for folder, numbers in groups:
+            count = len(numbers)
+            if count >= step // 2 and numbers[-1] - numbers[0] + 1 == count:
+                self.write(folder, rows.slice(numbers[0], count), are_last)
+            else:
+                scattered.append((folder, numbers))
+        for shares in _in_steps(scattered, step):
+            for folder, _, _ in shares:
+                held = self._gathered.get(folder)
+                if not held or (
+                    held.field is not match.collected and held.field != match.collected
+                ):
+                    self._drain(folder)
+                    self._gathered[folder] = Collector(match.collected)
+            copies = [(self._gathered[folder], numbers) for folder, numbers, _ in shares]
+            distribute(rows, copies, self._threads)
+            for folder, _, is_end in shares:
+                if are_last and is_end:
+                    self._finish(folder)
+                elif (held := self._gathered.get(folder)) and held.nbytes >= self._step_bytes // 2:
+                    self._drain(folder)
+                self._update(folder)
+            self._free_memory()
 
     def flush(self) -> None:
-        for folder in [*self._files, *self._gathered]:
+        for folder in [*self._held]:
             self._flush(folder)
 
     def close(self) -> None:
-        # Open files first, so that none is closed early to make way for another.
-        for folder in [*self._files, *self._gathered]:
-            self._drain(folder, are_last=True)
-            self._close(folder)
+        # Open files first, so that none is closed to make way for another.
+        for folder in {**self._open, **self._files, **self._gathered}:
+            self._finish(folder)
 
     def discard(self) -> None:
         for file in self._files.values():
-            file.target.discard()
+            file.discard()
         self._files.clear()
+        self._open.clear()
         self._gathered.clear()
 
-    def _account(self, folder: str) -> None:
-        self._update(folder)
+    def _free_memory(self) -> None:
         if self._total_held <= self._memory:
             return
         for largest in sorted(self._held, key=self._held.__getitem__, reverse=True):
-            if largest in self._gathered or self._has_open_rows(largest):
+            if largest in self._gathered or self._files[largest].encoder.open_rows:
                 self._flush(largest)
             else:
-                self._close(largest)  # only its footer is left to give up
-            if self._total_held <= self._memory * 7 // 8:
+                self._finish(largest)  # only its footer is left to give up
+            if self._total_held <= self._memory * 15 // 16:
                 break
 
     def _update(self, folder: str) -> None:
-        gatherer, file = self._gathered.get(folder), self._files.get(folder)
-        size = (gatherer.nbytes if gatherer else 0) + (file.encoder.nbytes if file else 0)
+        held, file = self._gathered.get(folder), self._files.get(folder)
+        size = (held.nbytes if held else 0) + (file.encoder.nbytes if file else 0)
         self._total_held += size - self._held.pop(folder, 0)
         if size:
             self._held[folder] = size
 
-    def _has_open_rows(self, folder: str) -> bool:
-        return folder in self._files and self._files[folder].encoder.open_rows > 0
-
     def _drain(self, folder: str, are_last: bool = False) -> None:
-        gatherer = self._gathered.pop(folder, None)
-        if gatherer and (rows := gatherer.take()) is not None:
-            self.write(folder, rows, are_last)
+        if held := self._gathered.pop(folder, None):
+            self._encode(folder, held.finish(), are_last)
+
+    def _encode(self, folder: str, rows: ChunkedArray, are_last: bool) -> None:
+        while (taken := self._opened(folder).encoder.write(rows, are_last)) < rows.length:
+            self._end_file(folder)
+            rows = rows.slice(taken, rows.length)
 
     def _flush(self, folder: str) -> None:
         self._drain(folder, are_last=True)
-        if file := self._files.get(folder):
-            file.encoder.end_row_group()
+        self._opened(folder).encoder.end_row_group()
         self._update(folder)
 
-    def _file(self, folder: str) -> _OpenFile:
-        file = self._files.pop(folder, None)
-        if file is None:
-            if len(self._files) == self._max_open_files:
-                self._close(next(iter(self._files)))
-            path = self._publisher.staging_path(next(self._numbers))
-            file = _OpenFile(path, self.plan, self._room)
-        self._files[folder] = file
+    def _finish(self, folder: str) -> None:
+        self._drain(folder, are_last=True)
+        if folder in self._files:
+            self._end_file(folder)
+        self._update(folder)
+
+    def _opened(self, folder: str) -> StagedFile:
+        if folder not in self._files:
+            self._files[folder] = StagedFile(self._publisher.staging_path(), self.plan, self._room)
+        file = self._files[folder]
+        if not self._open.pop(folder, None):
+            if len(self._open) == self._max_open_files:
+                self._open.pop(next(iter(self._open))).close()
+            file.open()
+        self._open[folder] = file
         return file
 
-    def _close(self, folder: str) -> None:
-        if file := self._files.get(folder):
-            file.encoder.finish({})
-            file.target.publish()
-            self._publisher.add(file.path, folder, file.encoder.row_count, file.encoder.size)
-            del self._files[folder]
-        self._update(folder)
+    def _end_file(self, folder: str) -> None:
+        file = self._opened(folder)
+        file.finish()
+        self._publisher.add(file.path, folder, file.encoder.row_count, file.encoder.size)
+        del self._files[folder], self._open[folder]
+
+
+def _in_steps(groups: Iterable[tuple[str, memoryview]], step: int) -> Iterator[list[_Share]]:
+    """At most `step` rows at a time. Only a group that is longer than that is cut."""
+    shares: list[_Share] = []
+    count = 0
+    for folder, numbers in groups:
+        for start in range(0, len(numbers), step):
+            part = numbers[start : start + step]
+            if count + len(part) > step:
+                yield shares
+                shares, count = [], 0
+            shares.append((folder, part, start + step >= len(numbers)))
+            count += len(part)
+    yield shares

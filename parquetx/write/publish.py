@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -35,6 +36,8 @@ class Publisher:
         self._mode, self._durable = mode, durable
         self._process = os.getpid()
         self._run = os.urandom(8).hex()
+        self._numbers = itertools.count()
+        self._moves: list[tuple[str, str]] = []  # of `publish`, so that they can be undone
         self._staged: list[_Staged] = []
         self._created: list[str] = []  # folders, outermost first
         self._check_mode()
@@ -49,37 +52,41 @@ class Publisher:
     def is_empty(self) -> bool:
         return not self._staged
 
-    def staging_path(self, number: int) -> str:
-        """It does not end in ".parquet", as a reader's glob may look into hidden folders."""
-        return os.path.join(self._root, f".parquetx-{self._run}", f"{number}.tmp")
+    def staging_path(self) -> str:
+        """A new one. It does not end in ".parquet", as a glob may look into hidden folders."""
+        return os.path.join(self._root, f".parquetx-{self._run}", f"{next(self._numbers)}.tmp")
 
     def add(self, path: str, folder: str, rows: int, size: int) -> None:
         """Take a complete file, to be published in `folder` under the root."""
         self._staged.append(_Staged(path, folder, rows, size))
 
     def publish(self) -> list[WrittenFile]:
+        """Every step is a rename, so that a failure can put everything back."""
         self._check_mode()
         old_files = self._files_to_replace()
-        marker = os.path.join(self._root, SUCCESS)
-        was_complete = _remove(marker)
-        self._sync({self._root})
+        names = [
+            os.path.join(file.folder, f"part-{self._run}-{number:05}.parquet")
+            for number, file in enumerate(self._staged)
+        ]
+        marker, new_marker = os.path.join(self._root, SUCCESS), self.staging_path()
+        os.close(os.open(new_marker, os.O_WRONLY | os.O_CREAT, 0o666))
         try:
-            written = self._move_in()
+            self._retire([marker])
+            self._move_in(names)
+            self._retire(old_files)
+            self._move(new_marker, marker)
+            self._sync({self._root})
         except BaseException:
-            if was_complete:
-                with contextlib.suppress(OSError):
-                    _touch(marker)
+            self._undo()
             raise
-        for path in old_files:
-            _remove(path)
-        self._sync({os.path.dirname(path) for path in old_files})
-        for path in old_files:
-            self._remove_empty_folders(os.path.dirname(path))
         self._created.clear()
         self.discard()
-        _touch(marker)
-        self._sync({self._root})
-        return written
+        for folder in {os.path.dirname(path) for path in old_files}:
+            self._remove_empty_folders(folder)
+        return [
+            WrittenFile(os.path.join(self._given_root, name), file.rows, file.size)
+            for name, file in zip(names, self._staged, strict=True)
+        ]
 
     def discard(self) -> None:
         """Remove what is not published. Never raises."""
@@ -88,7 +95,8 @@ class Publisher:
             return
         with contextlib.suppress(OSError):
             for name in os.listdir(staging):
-                os.unlink(os.path.join(staging, name))
+                with contextlib.suppress(OSError):
+                    os.unlink(os.path.join(staging, name))
         for folder in (staging, *reversed(self._created)):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
@@ -105,35 +113,53 @@ class Publisher:
             )
 
     def _files_to_replace(self) -> list[str]:
-        if self._mode == "overwrite":
-            folders = {self._root}
-        elif self._mode == "overwrite_partitions":
-            folders = {os.path.join(self._root, file.folder) for file in self._staged}
-        else:
+        if self._mode not in ("overwrite", "overwrite_partitions"):
             return []
+        folders = {file.folder for file in self._staged}
+        for folder in folders:
+            self._refuse_links(folder)
+        if self._mode == "overwrite":
+            folders = {""}
+        files = [
+            path for name in folders for path in _visible_files(os.path.join(self._root, name))
+        ]
         summaries = [os.path.join(self._root, name) for name in _SUMMARIES]
-        return [path for folder in folders for path in _visible_files(folder)] + summaries
+        return files + summaries if folders else []
 
-    def _move_in(self) -> list[WrittenFile]:
-        """All files or none."""
-        written: list[WrittenFile] = []
-        moved: list[str] = []
-        try:
-            for number, file in enumerate(self._staged):
-                name = os.path.join(file.folder, f"part-{self._run}-{number:05}.parquet")
-                moved.append(os.path.join(self._root, name))
-                self._make_folders(os.path.dirname(moved[-1]))
-                os.rename(file.path, moved[-1])
-                written.append(
-                    WrittenFile(os.path.join(self._given_root, name), file.rows, file.size)
-                )
-            self._sync({os.path.dirname(path) for path in (*moved, *self._created)})
-        except BaseException:
-            for path in moved:
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
-            raise
-        return written
+    def _refuse_links(self, folder: str) -> None:
+        """Files behind a link may be another dataset's, and removing the link would lose ours."""
+        while folder:
+            if os.path.islink(path := os.path.join(self._root, folder)):
+                raise OSError(errno.ELOOP, "cannot overwrite a partition through a link", path)
+            folder = os.path.dirname(folder)
+
+    def _move_in(self, names: list[str]) -> None:
+        paths = [os.path.join(self._root, name) for name in names]
+        for file, path in zip(self._staged, paths, strict=True):
+            self._make_folders(os.path.dirname(path))
+            self._move(file.path, path)
+        self._sync({os.path.dirname(path) for path in (*paths, *self._created)})
+
+    def _retire(self, paths: list[str]) -> None:
+        """Move files into the staging folder, with which they are deleted."""
+        folders = set()
+        for path in filter(os.path.lexists, paths):
+            self._move(path, self.staging_path())
+            folders.add(os.path.dirname(path))
+        self._sync(folders)
+
+    def _move(self, source: str, target: str) -> None:
+        self._moves.append((source, target))  # first, as Ctrl-C may come right after the rename
+        os.rename(source, target)
+
+    def _undo(self) -> None:
+        """If this fails too, it stops and deletes nothing, which leaves what a crash would."""
+        staging, self._staging = self._staging, None
+        with contextlib.suppress(OSError):
+            for source, target in reversed(self._moves):
+                if os.path.lexists(target):
+                    os.rename(target, source)
+            self._staging = staging
 
     def _make_folders(self, folder: str) -> None:
         if not os.path.isdir(folder):
@@ -163,15 +189,3 @@ def _visible_files(folder: str) -> Iterator[str]:
                 yield from _visible_files(entry.path)
             else:
                 yield entry.path
-
-
-def _remove(path: str) -> bool:
-    try:
-        os.unlink(path)
-    except FileNotFoundError:
-        return False
-    return True
-
-
-def _touch(path: str) -> None:
-    open(path, "wb").close()

@@ -149,7 +149,7 @@ cdef class Sink:
 cdef class DescriptorSink(Sink):
     """Borrows the descriptor."""
 
-    cdef int descriptor
+    cdef public int descriptor
 
     def __cinit__(self, int descriptor):
         self.descriptor = descriptor
