@@ -65,7 +65,7 @@ class FileEncoder:
     @property
     def nbytes(self) -> int:
         """The memory held."""
-        return self._ledger.nbytes + self._open.nbytes
+        return self._ledger.nbytes + (self._open.nbytes if "_open" in vars(self) else 0)
 
     def write(self, rows: ChunkedArray, are_last: bool) -> int:
         """Gives the number of rows taken, which is all of them unless the file is full.

@@ -1,5 +1,6 @@
 """Hive-style folder names, `column=value/`, for the rows of record batches."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -71,4 +72,6 @@ def _text(value: Any) -> str | bytes:
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
+    if hasattr(value, "microsecond"):  # pyarrow refuses more digits than the type has
+        return re.sub(r"(\.\d{3})000\b", r"\1", str(value))
     return format(value, "f") if hasattr(value, "as_tuple") else str(value)  # no exponent

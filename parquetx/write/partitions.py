@@ -98,10 +98,11 @@ class Partitions:
         if self._total_held <= self._memory:
             return
         for largest in sorted(self._held, key=self._held.__getitem__, reverse=True):
-            if largest in self._gathered or self._files[largest].encoder.open_rows:
-                self._flush(largest)
-            else:
-                self._finish(largest)  # only its footer is left to give up
+            before = self._held[largest]
+            self._flush(largest)
+            # What is left is the footer. It would crowd out rows, and so grow ever faster.
+            if self._held[largest] > before // 3:
+                self._finish(largest)
             if self._total_held <= self._memory * 15 // 16:
                 break
 
