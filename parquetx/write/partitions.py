@@ -60,7 +60,7 @@ class Partitions:
                 self.write(folder, rows.slice(numbers[0], count), are_last)
             else:
                 scattered.append((folder, numbers))
-        for shares in _in_steps(scattered, step):
+        for shares in self._in_steps(scattered, step):
             for folder, _, _ in shares:
                 held = self._gathered.get(folder)
                 if not held or (
@@ -93,6 +93,24 @@ class Partitions:
         self._files.clear()
         self._open.clear()
         self._gathered.clear()
+
+    def _in_steps(self, groups: list[tuple[str, memoryview]], step: int) -> Iterator[list[_Share]]:
+        """At most `step` rows at a time. Only a group that is longer than that is cut.
+
+        Partitions of like size double their buffers together, so a step reaches only some.
+        """
+        shares: list[_Share] = []
+        count = held = 0
+        for folder, numbers in groups:
+            for start in range(0, len(numbers), step):
+                part = numbers[start : start + step]
+                if count + len(part) > step or held > self._memory // 8:
+                    yield shares
+                    shares, count, held = [], 0, 0
+                shares.append((folder, part, start + step >= len(numbers)))
+                count += len(part)
+                held += self._held.get(folder, 0)
+        yield shares
 
     def _free_memory(self) -> None:
         if self._total_held <= self._memory:
@@ -149,18 +167,3 @@ class Partitions:
         file.finish()
         self._publisher.add(file.path, folder, file.encoder.row_count, file.encoder.size)
         del self._files[folder], self._open[folder]
-
-
-def _in_steps(groups: Iterable[tuple[str, memoryview]], step: int) -> Iterator[list[_Share]]:
-    """At most `step` rows at a time. Only a group that is longer than that is cut."""
-    shares: list[_Share] = []
-    count = 0
-    for folder, numbers in groups:
-        for start in range(0, len(numbers), step):
-            part = numbers[start : start + step]
-            if count + len(part) > step:
-                yield shares
-                shares, count = [], 0
-            shares.append((folder, part, start + step >= len(numbers)))
-            count += len(part)
-    yield shares

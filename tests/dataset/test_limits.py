@@ -103,6 +103,14 @@ def test_a_table_gives_one_file_for_each_partition_under_tight_limits(tmp_path):
     assert [pq.read_metadata(file.path).num_row_groups for file in files] == [1] * 300
 
 
+def test_footers_do_not_crowd_out_rows(tmp_path):
+    data = numbered(400_000, 50).to_reader(5000)
+    files = px.write_dataset(data, tmp_path, partition_by="k", memory_limit="1MiB")
+    groups = sum(pq.read_metadata(file.path).num_row_groups for file in files)
+    assert sum(file.rows for file in files) == 400_000
+    assert groups < 400_000 // 500
+
+
 MEMORY_SCRIPT = """
 import sys, numpy as np, parquetx as px
 

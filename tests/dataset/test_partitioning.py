@@ -189,6 +189,16 @@ def test_long_runs_and_scattered_rows_keep_their_order(tmp_path):
         assert pq.ParquetFile(file.path).read()["id"].to_pylist() == wanted
 
 
+def test_a_long_dictionary_is_not_repeated_in_each_file(tmp_path):
+    names = [f"name {n}" for n in range(5000)]
+    column = pa.DictionaryArray.from_arrays([n % 50 * 99 for n in range(1000)], names)
+    table = numbered(1000, 10).append_column("name", column)
+    files = px.write_dataset(table.to_reader(300), tmp_path, partition_by="k")
+    assert by_pyarrow(tmp_path)["name"].to_pylist() == column.to_pylist()
+    for file in files:
+        assert len(pq.ParquetFile(file.path).read()["name"].chunk(0).dictionary) == 5
+
+
 def test_flush_ends_a_row_group_in_each_file(tmp_path):
     with px.PartitionedWriter(tmp_path, partition_by="k", max_open_files=1) as writer:
         writer.write(numbered(9, 3))
