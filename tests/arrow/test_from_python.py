@@ -145,7 +145,7 @@ def test_a_list_that_holds_itself():
     ("type", "value", "reason"),
     [
         ("null", 0, "expected None"),
-        ("bool", 1, "expected a bool"),
+        ("bool", 2, "expected a bool"),
         ("int8", 128, "out of range for int8"),
         ("int64", -(2**63) - 1, "out of range for int64"),
         ("int64", 1.5, "expected an int"),
@@ -216,7 +216,7 @@ def test_forms_of_a_row():
         namedtuple("Same", "x y")(1, "a"),
         namedtuple("Swapped", "y x")("a", 1),
         record(1, "a"),
-        database.execute("select 1, 'a'").fetchone(),
+        database.execute("select 'a' as y, 1 as x").fetchone(),
     ]
     database.close()
     assert convert(rows, "struct<x: int8, y: string>").to_pylist() == [rows[0]] * len(rows)

@@ -26,6 +26,7 @@ cdef class Appender:
     cdef bint append_array(self, array) except -1
     cdef int truncate(self, int64_t length) except -1
     cdef int finish(self, ArrowArray* array) except -1
+    cdef int reserve_like(self, const ArrowArray* array) except -1
     cdef int64_t nbytes(self) except -1
 
     cdef bint put(self, value) except -1

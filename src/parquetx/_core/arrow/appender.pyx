@@ -6,7 +6,7 @@ and double.
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memcpy, memset
 
@@ -15,11 +15,26 @@ from parquetx._core.arrow.abi cimport View, number_at, offset_width
 from parquetx._core.arrow.array cimport Storage, init_array, seal_array, storage_of
 from parquetx._core.arrow.elements cimport store_integer
 from parquetx._core.arrow.scalars cimport Scalar, is_missing, misfit, new_scalar
-from parquetx._core.bits cimport bytes_for_bits, bytes_to_bits, count_ones, load64, put_run
-from parquetx._core.memory cimport extend, release
+from parquetx._core.bits cimport (
+    bytes_for_bits,
+    bytes_to_bits,
+    count_ones,
+    load64,
+    prefetch,
+    put_run,
+)
+from parquetx._core.memory cimport extend, release, reserve
 from parquetx._core.status cimport to_exception
 
 from parquetx.errors import SchemaError
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_COMPACT_ASCII(text)
+
+
+cdef enum:
+    PREFETCH_BYTES = 256
 
 
 class ArrayFull(Exception):
@@ -32,6 +47,23 @@ cdef Appender new_leaf(ArrowField field, str path):
     if abi.is_binary(field.layout):
         return BinaryAppender(field, path)
     return FixedAppender(field, path)
+
+
+cdef inline uint8_t* claim(Buffer* buffer, int64_t size, Error* error) except NULL:
+    cdef uint8_t* start = extend(buffer, size, error)
+    if start == NULL:
+        raise to_exception(error)
+    prefetch(start + PREFETCH_BYTES)  # rows fill more buffers at once than the processor follows
+    return start
+
+
+cdef inline int put_offset(Buffer* offsets, int width, int64_t end, Error* error) except -1:
+    if width == 4 and end > INT32_MAX:
+        raise ArrayFull
+    if offsets.size == 0:
+        store_integer(claim(offsets, width, error), width, 0)
+    store_integer(claim(offsets, width, error), width, end)
+    return 0
 
 
 @cython.no_gc
@@ -108,6 +140,19 @@ cdef class Appender:
             )
         return 0
 
+    cdef int reserve_like(self, const ArrowArray* array) except -1:
+        """Make room for a little more than `finish` gave, so that no buffer is copied to grow."""
+        cdef const Storage* last = storage_of(<ArrowArray*>array)
+        cdef int64_t index
+        if (
+            reserve(&self.values, last.values.size * 9 // 8, &self.error)
+            or reserve(&self.data, last.data.size * 9 // 8, &self.error)
+        ):
+            raise to_exception(&self.error)
+        for index in range(array.n_children):
+            (<Appender>self.children[index]).reserve_like(array.children[index])
+        return 0
+
     cdef int64_t nbytes(self) except -1:
         cdef int64_t size = bytes_for_bits(self.marked) + self.values.size + self.data.size
         for child in self.children:
@@ -137,20 +182,11 @@ cdef class Appender:
     # What they build on.
 
     cdef uint8_t* claim(self, Buffer* buffer, int64_t size) except NULL:
-        cdef uint8_t* start = extend(buffer, size, &self.error)
-        if start == NULL:
-            raise to_exception(&self.error)
-        return start
+        return claim(buffer, size, &self.error)
 
     cdef int put_end(self, int64_t end) except -1:
         """Append to the offsets in `values`."""
-        cdef int width = offset_width(self.field.layout)
-        if width == 4 and end > INT32_MAX:
-            raise ArrayFull
-        if self.values.size == 0:
-            store_integer(self.claim(&self.values, width), width, 0)
-        store_integer(self.claim(&self.values, width), width, end)
-        return 0
+        return put_offset(&self.values, offset_width(self.field.layout), end, &self.error)
 
     cdef int64_t drop_ends(self, int64_t length) noexcept:
         """Keep the offsets of `length` values, and give the last."""
@@ -179,7 +215,7 @@ cdef class FixedAppender(Appender):
         self.expected = self.scalar.expected
 
     cdef bint put(self, value) except -1:
-        if self.scalar.encode(value, Appender.claim(self, &self.values, self.scalar.width)):
+        if self.scalar.encode(value, claim(&self.values, self.scalar.width, &self.error)):
             return True
         self.values.size -= self.scalar.width
         return False
@@ -220,9 +256,11 @@ cdef class BinaryAppender(Appender):
     """Views are offsets until the end."""
 
     cdef bint is_text
+    cdef int offset_width
 
     def __cinit__(self):
         self.is_text = self.field.format in ("u", "U", "vu")
+        self.offset_width = offset_width(self.field.layout)
         self.expected = "a str" if self.is_text else "bytes"
 
     cdef bint put(self, value) except -1:
@@ -231,10 +269,10 @@ cdef class BinaryAppender(Appender):
         if self.is_text:
             if not isinstance(value, str):
                 return False
-            try:
-                source = PyUnicode_AsUTF8AndSize(value, &size)
-            except UnicodeEncodeError:
-                raise misfit(value, "has a lone surrogate, which UTF-8 cannot hold") from None
+            if PyUnicode_IS_COMPACT_ASCII(value):
+                source, size = <const char*>PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value)
+            else:
+                source = utf8_of(value, &size)
         elif isinstance(value, bytearray):
             source, size = <bytearray>value, len(<bytearray>value)
         else:
@@ -243,8 +281,8 @@ cdef class BinaryAppender(Appender):
             elif not isinstance(value, bytes):
                 return False
             source, size = PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value)
-        Appender.put_end(self, self.data.size + size)
-        memcpy(Appender.claim(self, &self.data, size), source, size)
+        put_offset(&self.values, self.offset_width, self.data.size + size, &self.error)
+        memcpy(claim(&self.data, size, &self.error), source, size)
         return True
 
     cdef int put_empty(self) except -1:
@@ -276,5 +314,12 @@ cdef class BinaryAppender(Appender):
         return 0
 
     cdef bytes last_value(self):
-        cdef int width = offset_width(self.field.layout)
-        return self.data.data[number_at(self.values.data, width, self.length - 1):self.data.size]
+        cdef int64_t start = number_at(self.values.data, self.offset_width, self.length - 1)
+        return self.data.data[start:self.data.size]
+
+
+cdef const char* utf8_of(text, Py_ssize_t* size) except NULL:
+    try:
+        return PyUnicode_AsUTF8AndSize(text, size)
+    except UnicodeEncodeError:
+        raise misfit(text, "has a lone surrogate, which UTF-8 cannot hold") from None

@@ -16,7 +16,7 @@ from parquetx.errors import LimitError, SchemaError
 
 cdef enum:
     ROWS_BETWEEN_SIGNALS = 4096
-    ROWS_BETWEEN_SIZE_CHECKS = 8
+    MOST_ROWS_UNMEASURED = 16
 
 
 @cython.final
@@ -31,6 +31,8 @@ cdef class Builder:
     cdef ChunkedArray full_chunks
     cdef int64_t full_bytes
     cdef int64_t offered
+    cdef int64_t measure_at  # the value of `offered` from which `fill` looks at the size again
+    cdef bint is_filled  # so that as much again is likely to follow
     cdef bint busy
 
     def __cinit__(self, ArrowField field not None):
@@ -60,10 +62,8 @@ cdef class Builder:
         """Take from an iterator until about `nbytes` are held. False if it ended first."""
         for value in values:
             self.add(value)
-            if self.offered % ROWS_BETWEEN_SIZE_CHECKS == 0:
-                PyErr_CheckSignals()
-                if self.full_bytes + self.root.nbytes() >= nbytes:
-                    return True
+            if self.offered >= self.measure_at and self.has_reached(nbytes):
+                return True
         return False
 
     def finish(self):
@@ -73,6 +73,15 @@ cdef class Builder:
         column, self.full_chunks = self.full_chunks, new_chunked(self.root.field)
         self.full_bytes = 0
         return column
+
+    cdef bint has_reached(self, int64_t nbytes) except -1:
+        """Measuring visits every field, so it is put off while rows of this size have room."""
+        PyErr_CheckSignals()
+        cdef int64_t held = self.full_bytes + self.root.nbytes()
+        cdef int64_t row_bytes = held // (self.full_chunks.length + self.root.length) + 1
+        self.measure_at = self.offered + min((nbytes - held) // row_bytes, MOST_ROWS_UNMEASURED)
+        self.is_filled = held >= nbytes
+        return self.is_filled
 
     cdef int check_idle(self) except -1:
         # A value's own methods run in mid-row, and can let another thread in.
@@ -116,6 +125,9 @@ cdef class Builder:
         self.full_bytes += self.root.nbytes()
         try:
             self.root.finish(&array)
+            if self.is_filled:
+                self.is_filled = False
+                self.root.reserve_like(&array)
             return self.full_chunks.adopt(&array)
         finally:
             release_array(&array)

@@ -23,9 +23,11 @@ cdef inline int64_t floor_divide(int64_t number, int64_t positive) noexcept nogi
 
 
 cdef inline int64_t days_of(int year, int month, int day) noexcept nogil:
-    cdef int years = year - (month < 3), months = (month + 9) % 12
-    cdef int leap_days = years // 4 - years // 100 + years // 400
-    return 365 * years + leap_days + (153 * months + 2) // 5 + day - 1 - EPOCH_SINCE_MARCH_0
+    # Unsigned numbers divide faster.
+    cdef unsigned years = year - (month < 3), months = month - 3 + 12 * (month < 3)
+    cdef unsigned leap_days = years // 4 - years // 100 + years // 400
+    cdef int64_t first_of_month = 365 * years + leap_days + (153 * months + 2) // 5
+    return first_of_month + day - 1 - EPOCH_SINCE_MARCH_0
 
 
 cdef inline Civil civil_of(int days) noexcept nogil:

@@ -5,8 +5,10 @@ the context's precision cannot round.
 """
 
 cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeASCII
+from cpython.object cimport Py_TYPE
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_DecodeASCII
 from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdlib cimport strtoll
 from libc.string cimport memcpy
 
 from parquetx._core.arrow.elements cimport load_signed
@@ -27,6 +29,16 @@ cdef object DECIMAL = Decimal
 cdef dict MOST_DIGITS = {4: 9, 8: 18, 16: 38, 32: 76}
 cdef int64_t POWERS[INT64_DIGITS + 1]
 POWERS[:] = [10 ** <object>exponent for exponent in range(INT64_DIGITS + 1)]
+
+
+cdef inline const char* take_digits(const char* text, int64_t* number) noexcept:
+    """Append digits to `number` until it has 18, and give the first character not taken."""
+    cdef int64_t taken = number[0]
+    while c"0" <= text[0] <= c"9" and taken < POWERS[INT64_DIGITS - 1]:
+        taken = 10 * taken + (text[0] - c"0")
+        text += 1
+    number[0] = taken
+    return text
 
 
 @cython.final
@@ -86,7 +98,8 @@ cdef class DecimalScalar(Scalar):
             if isinstance(value, bool) or not isinstance(value, (int, DECIMAL)):
                 return False
             value = DECIMAL(value)
-        if not self.scale_short(str(value), &number):
+        text = Py_TYPE(value).tp_str(value)  # always ASCII
+        if not self.scale_short(<const char*>PyUnicode_DATA(text), &number):
             data = self.scale_any(value).to_bytes(self.width, "little", signed=True)
             memcpy(target, <const char*>data, self.width)
         elif self.width == 4:
@@ -97,21 +110,26 @@ cdef class DecimalScalar(Scalar):
                 store64(target + position, number >> 63)
         return True
 
-    cdef bint scale_short(self, str text, int64_t* result) except -1:
-        """The usual case: no exponent, no excess digits, and a result that an int64 holds."""
-        cdef Py_ssize_t size, position, point = -1
-        cdef const char* characters = PyUnicode_AsUTF8AndSize(text, &size)
-        cdef bint negative = characters[0] == c"-"
-        cdef int64_t number = 0
-        for position in range(negative, size):
-            if c"0" <= characters[position] <= c"9" and number < POWERS[INT64_DIGITS - 1]:
-                number = 10 * number + characters[position] - c"0"
-            elif characters[position] == c".":
-                point = position
-            else:
+    cdef inline bint scale_short(self, const char* text, int64_t* result) noexcept:
+        """The usual case: a number that fits, with at most 18 digits before and after scaling."""
+        cdef bint negative = text[0] == c"-"
+        cdef int64_t number = 0, shift = self.scale
+        cdef const char* end = take_digits(text + negative, &number)
+        cdef const char* fraction = end + 1
+        if end[0] == c".":
+            end = take_digits(fraction, &number)
+            shift -= end - fraction
+        if end[0] == c"E" or end[0] == c"e":
+            shift += strtoll(end + 1, NULL, 10)
+        elif end[0]:  # more digits, or not a finite number
+            return False
+        if not -INT64_DIGITS <= shift <= INT64_DIGITS:
+            return False
+        if shift < 0:
+            if number % POWERS[-shift]:
                 return False
-        cdef int64_t shift = self.scale - (size - 1 - point if point >= 0 else 0)
-        if not 0 <= shift <= INT64_DIGITS or multiply_overflows(number, POWERS[shift], &number):
+            number //= POWERS[-shift]
+        elif multiply_overflows(number, POWERS[shift], &number):
             return False
         result[0] = -number if negative else number
         return number < POWERS[min(self.precision, INT64_DIGITS)]

@@ -10,12 +10,17 @@ from parquetx._core.arrow.abi cimport number_at, offset_width
 from parquetx._core.arrow.appender cimport append_to, new_leaf
 from parquetx._core.arrow.elements cimport store_integer
 from parquetx._core.arrow.scalars cimport is_numpy, misfit
-from parquetx._core.bits cimport low_bits
+from parquetx._core.bits cimport low_bits, prefetch, rare
 
 from collections.abc import Mapping, Sequence
 
 from parquetx._core.arrow.appender import ArrayFull
 from parquetx.errors import SchemaError
+
+cdef enum:
+    PREFETCH_BYTES = 512
+    CACHE_LINE = 64
+    BYTES_PER_ENTRY = 200  # of the Python objects that find a dictionary's entry again
 
 
 cdef Appender new_appender(ArrowField field, str path):
@@ -33,6 +38,35 @@ cdef list member_appenders(ArrowField field, str path):
         new_appender(child, f"{path}.{child.name}" if path else child.name)
         for child in field.children
     ]
+
+
+cdef inline void prefetch_successors(const void* value) noexcept:
+    """Objects that were made one after another mostly lie so, and later rows will bring them."""
+    prefetch(<const char*>value + PREFETCH_BYTES)
+    prefetch(<const char*>value + PREFETCH_BYTES + CACHE_LINE)
+
+
+def row_as_dict(row):
+    """The values of a row that names them, or None for any other object."""
+    names = attribute_names(type(row))
+    if names is not None:
+        return {name: getattr(row, name) for name in names}
+    if not isinstance(row, Sequence):
+        return dict(row) if isinstance(row, Mapping) or hasattr(type(row), "keys") else None
+    names = column_names(row)
+    if names is None:
+        return None
+    values = dict(zip(names, row, strict=True))
+    if len(values) < len(names):
+        raise misfit(names, "names a column twice")
+    return values
+
+
+cdef tuple column_names(sequence):
+    """Of a database driver's row, such as sqlite3's or SQLAlchemy's. None if it has none."""
+    if hasattr(type(sequence), "_fields"):
+        return tuple(sequence._fields)
+    return tuple(sequence.keys()) if hasattr(type(sequence), "keys") else None
 
 
 cdef tuple attribute_names(record_type):
@@ -111,12 +145,13 @@ cdef class ListAppender(Appender):
 @cython.final
 @cython.no_gc
 cdef class StructAppender(Appender):
-    """Takes mappings, named tuples and dataclasses by name, and other sequences by position.
+    """Takes whatever names its values by name, and other sequences by position.
 
     A member that is not named is null.
     """
 
     cdef tuple names
+    cdef bint has_namesakes
     cdef list last_keys  # equal to `names`, and most likely the very objects in the next dict
     cdef object record_type  # the last class whose `attributes` were looked up
     cdef tuple attributes
@@ -124,10 +159,12 @@ cdef class StructAppender(Appender):
     def __cinit__(self):
         self.children = member_appenders(self.field, self.path)
         self.names = tuple([child.name for child in self.field.children])
+        self.has_namesakes = len(set(self.names)) < len(self.names)
         self.last_keys = list(self.names)
         self.expected = "a dict, a tuple or a dataclass"
 
     cdef bint put(self, value) except -1:
+        prefetch_successors(<PyObject*>value)
         if type(value) is dict:
             return self.put_named(<dict>value)
         if type(value) is tuple:
@@ -144,11 +181,12 @@ cdef class StructAppender(Appender):
             return self.put_ordered(tuple([getattr(value, name) for name in self.names]))
         if self.attributes is not None:
             return self.put_named({name: getattr(value, name) for name in self.attributes})
-        if isinstance(value, Mapping):
-            return self.put_named(dict(value))
         if isinstance(value, Sequence) and not isinstance(value, (str, bytes, bytearray)):
-            return self.put_ordered(tuple(value))
-        return False
+            names = column_names(value)
+            if names is None or names == self.names:
+                return self.put_ordered(tuple(value))
+        named = row_as_dict(value)
+        return named is not None and self.put_named(named)
 
     cdef bint put_ordered(self, tuple values) except -1:
         cdef Py_ssize_t position = 0
@@ -156,32 +194,35 @@ cdef class StructAppender(Appender):
             raise misfit(values, f"has {len(values)} values, not {len(self.names)}")
         try:
             for position in range(len(self.names)):
-                append_to(<Appender>self.children[position], values[position])
+                prefetch_successors(<PyObject*>values[position])
+                append_to(<Appender><PyObject*>self.children[position], values[position])
         except SchemaError as error:
             error.locate(column=(<Appender>self.children[position]).path)
             raise
         return True
 
     cdef bint put_named(self, dict values) except -1:
-        cdef Py_ssize_t position = 0, found = 0, cursor = 0
+        cdef Py_ssize_t position = 0, absent = 0, cursor = 0
         cdef PyObject* key
         cdef PyObject* item
         cdef bint in_order = True  # walking a dict is faster than looking up each key
         try:
             for position in range(len(self.names)):
                 in_order = in_order and PyDict_Next(values, &cursor, &key, &item)
-                if not in_order or key != <PyObject*>self.last_keys[position]:
+                if rare(not in_order or key != <PyObject*>self.last_keys[position]):
                     in_order = in_order and self.learn_key(position, <object>key)
                     item = PyDict_GetItemWithError(values, self.names[position])
-                found += item != NULL
-                value = <object>item if item else None
-                append_to(<Appender>self.children[position], value)
+                    if item == NULL:
+                        item, absent = <PyObject*>None, absent + 1
+                prefetch_successors(item)
+                value = <object>item  # owned, as its own methods might change the dict
+                append_to(<Appender><PyObject*>self.children[position], value)
         except SchemaError as error:
             if self.names[position] not in values:
                 self.check_keys(values)  # a misspelt key is the likelier cause
             error.locate(column=(<Appender>self.children[position]).path)
             raise
-        if found != len(values):
+        if len(self.names) - absent != len(values) or self.has_namesakes:
             self.check_keys(values)
         return True
 
@@ -239,6 +280,9 @@ cdef class DictionaryAppender(Appender):
         self.put_index_of_last()
         self.length += 1
         return 0
+
+    cdef int64_t nbytes(self) except -1:
+        return Appender.nbytes(self) + BYTES_PER_ENTRY * len(self.origins)
 
     cdef int put_index_of_last(self) except -1:
         self.entries.length += 1

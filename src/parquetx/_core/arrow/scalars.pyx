@@ -86,15 +86,17 @@ cdef bint is_missing(value) except -1:
 @cython.final
 @cython.no_gc
 cdef class Boolean(Scalar):
+    """Takes 0 and 1 too, which is how SQLite and MySQL give booleans."""
+
     def __init__(self):
         self.width = 1
-        self.expected = "a bool"
+        self.expected = "a bool, 0 or 1"
 
     cdef object decode(self, const uint8_t* source):
         return source[0] != 0
 
     cdef bint encode(self, value, uint8_t* target) except -1:
-        if value is not True and value is not False and not is_numpy(value, "bool_"):
+        if not (value in (False, True) if isinstance(value, int) else is_numpy(value, "bool_")):
             return False
         target[0] = 1 if value else 0
         return True

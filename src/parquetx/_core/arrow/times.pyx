@@ -235,12 +235,14 @@ cdef class Timestamp(Temporal):
 
     cdef str column
     cdef str zone_name
+    cdef bint takes_naive
     cdef object zone  # looked up on first use: only decoding needs it
 
     def __cinit__(self, ArrowField field not None):
         self.expected = "a datetime"
         self.column = field.name
         self.zone_name = field.format[4:]
+        self.takes_naive = self.zone_name in ("", "UTC", "Etc/UTC", "+00:00")
 
     cdef object decode(self, const uint8_t* source):
         cdef int64_t count = load_signed(source, self.width)
@@ -277,7 +279,7 @@ cdef class Timestamp(Temporal):
         offset = None if dt.datetime_tzinfo(value) is None else datetime.utcoffset(value)
         if offset is not None and not self.zone_name:
             raise misfit(value, "has a time zone, but its type has none")
-        if offset is None and self.zone_name not in ("", "UTC", "Etc/UTC", "+00:00"):
+        if offset is None and not self.takes_naive:
             raise misfit(value, f"has no time zone, but its type has {self.zone_name!r}")
         if is_pandas:
             return self.store_attoseconds(value, attoseconds_of(value.asm8, "datetime64"), target)
