@@ -9,14 +9,14 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from benchmarks import report
+from benchmarks.arguments import add_data_arguments, positive
 from benchmarks.libraries import DEFAULT_LIBRARIES, LIBRARIES
 from benchmarks.measure import Schedule, measure
-from benchmarks.workloads import CACHE, OPERATIONS, WORKLOADS
+from benchmarks.workloads import OPERATIONS, WORKLOADS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -77,41 +77,20 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "-r",
         "--rounds",
-        type=_positive(int),
+        type=positive(int),
         default=Schedule.rounds,
         help="the most warm turns that a library takes (default: %(default)s)",
     )
     parser.add_argument(
         "-b",
         "--budget",
-        type=_positive(float),
+        type=positive(float),
         default=Schedule.budget_seconds,
         metavar="SECONDS",
         help="the warm time after which a library sits out further rounds (default: %(default)s)",
     )
-    parser.add_argument(
-        "-s", "--scale", type=_positive(float), default=1.0, help="size of the data (default: 1)"
-    )
-    parser.add_argument(
-        "--cache",
-        type=Path,
-        default=CACHE,
-        metavar="DIRECTORY",
-        help="where inputs are kept and outputs written (default: build/benchmarks)",
-    )
-    parser.add_argument(
-        "--json", type=Path, metavar="FILE", help="the JSON report (default: results.json there)"
-    )
+    add_data_arguments(parser, "results.json")
     return parser
-
-
-def _positive(convert: Callable[[str], float]) -> Callable[[str], float]:
-    def positive_number(text: str) -> float:
-        if not (value := convert(text)) > 0:
-            raise ValueError(text)
-        return value
-
-    return positive_number
 
 
 if __name__ == "__main__":

@@ -34,8 +34,10 @@ class Comparison:
 
 def document(comparisons: Sequence[Comparison], settings: Mapping[str, Any]) -> Record:
     results = [record for comparison in comparisons for record in _records(comparison)]
+    ran = [result for each in comparisons for result in each.results if not result.error]
+    peers = [result.library for result in ran if result.is_peer]
     return {
-        "environment": _environment(comparisons),
+        "environment": environment(peers, with_parquetx=len(peers) < len(ran)),
         "settings": dict(settings),
         "results": results,
         "means": list(_means(results)),
@@ -78,13 +80,10 @@ def _means(results: Sequence[Record]) -> Iterator[Record]:
         }
 
 
-def _environment(comparisons: Sequence[Comparison]) -> Record:
-    ran = [result for each in comparisons for result in each.results if not result.error]
-    packages = [
-        _PEER_PACKAGES.get(result.library, result.library) for result in ran if result.is_peer
-    ]
+def environment(peers: Sequence[str], with_parquetx: bool) -> Record:
+    packages = [_PEER_PACKAGES.get(peer, peer) for peer in peers]
     cpus = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    environment: Record = {
+    record: Record = {
         "date": date.today().isoformat(),
         "cpu": cpus[0] if cpus else platform.machine(),  # Arm kernels name no model.
         "cores": len(os.sched_getaffinity(0)),
@@ -92,21 +91,24 @@ def _environment(comparisons: Sequence[Comparison]) -> Record:
         "versions": {"Python": platform.python_version()}
         | {package: metadata.version(package) for package in dict.fromkeys(packages)},
     }
-    if any(not result.is_peer for result in ran):
+    if with_parquetx:
         from parquetx import build_info
         from parquetx._version import __version__
 
-        environment["versions"]["parquetx"] = __version__
-        environment["parquetx_build"] = build_info()
-    return environment
+        record["versions"]["parquetx"] = __version__
+        record["parquetx_build"] = build_info()
+    return record
+
+
+def heading(report: Record) -> str:
+    machine, scale = report["environment"], report["settings"]["scale"]
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    return f"{machine['cpu']}, {_cores(machine['cores'])}; {versions}; scale {scale:g}."
 
 
 def markdown(report: Record) -> str:
-    environment = report["environment"]
-    versions = ", ".join(f"{name} {version}" for name, version in environment["versions"].items())
     blocks = [
-        f"{environment['cpu']}, {_cores(environment['cores'])}; {versions}; "
-        f"scale {report['settings']['scale']:g}.",
+        heading(report),
         "A speed-up is the fastest peer's warm median over the library's: above 1 is faster. "
         "Means are geometric.",
     ]

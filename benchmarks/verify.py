@@ -21,6 +21,17 @@ def check_file(path: Path, expected: pa.Table) -> None:
         check_table(file.read(), expected)
 
 
+def check_repeated(path: Path, expected: pa.Table, repeats: int) -> None:
+    """As `check_file` for a table written several times over, with one batch in memory."""
+    repeated, start = pa.concat_tables([expected] * repeats), 0
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        for batch in file.iter_batches():
+            check_table(pa.table(batch), repeated.slice(start, len(batch)))
+            start += len(batch)
+    if start != len(repeated):
+        raise MismatchError(f"{start:,} rows instead of {len(repeated):,}")
+
+
 def check_table(actual: pa.Table, expected: pa.Table) -> None:
     """Raise `MismatchError` unless the tables hold the same values in the same order."""
     if actual.column_names != expected.column_names:

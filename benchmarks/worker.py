@@ -9,6 +9,7 @@ import re
 import statistics
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -49,11 +50,9 @@ class Trial(ABC):
 
     def first_call(self) -> tuple[float, int]:
         """Return the seconds taken and the peak of resident bytes above the level before."""
-        gc.collect()
-        Path("/proc/self/clear_refs").write_text("5")  # Resets VmHWM to the present level.
-        before = _status_bytes("VmRSS")
-        seconds = self._time_call()
-        return seconds, max(_status_bytes("VmHWM") - before, 0)
+        seconds = []
+        peak = peak_bytes(lambda: seconds.append(self._time_call()))
+        return seconds[0], peak
 
     def turn(self) -> float:
         """Return the median seconds of a warm call."""
@@ -112,9 +111,7 @@ class WriteTrial(Trial):
         self.task = task
         self.output = output
         self.path = str(output)
-        # Read, not mapped: the first call must not pay for faulting its input in.
-        with pa.OSFile(str(task.source)) as file:
-            self.data = library.from_arrow(pa.ipc.open_file(file).read_all())
+        self.data = library.from_arrow(load_source(task.source))
         pa.default_memory_pool().release_unused()
 
     def verify(self) -> int:
@@ -158,6 +155,23 @@ def map_source(source: Path) -> Any:
     import pyarrow as pa
 
     return pa.ipc.open_file(pa.memory_map(str(source))).read_all()
+
+
+def load_source(source: Path) -> Any:
+    """Read, not map, an Arrow IPC file, so that no call pays for faulting its input in."""
+    import pyarrow as pa
+
+    with pa.OSFile(str(source)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
+def peak_bytes(call: Callable[[], object]) -> int:
+    """Return the peak of resident bytes during a call, above the level before it."""
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets VmHWM to the present level.
+    before = _status_bytes("VmRSS")
+    call()
+    return max(_status_bytes("VmHWM") - before, 0)
 
 
 def _status_bytes(field: str) -> int:

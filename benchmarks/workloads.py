@@ -35,10 +35,11 @@ class Workload:
 
     def task(self, operation: Operation, scale: float, cache: Path) -> Task:
         """Return the task, after generating the inputs that the cache lacks."""
-        source, file = self._source(scale, cache), self.file(scale, cache)
+        source, file = self.source(scale, cache), self.file(scale, cache)
         return ReadTask(source, file) if operation == "read" else WriteTask(source, self.options)
 
-    def _source(self, scale: float, cache: Path) -> Path:
+    def source(self, scale: float, cache: Path) -> Path:
+        """Return the table as an Arrow IPC file."""
         path = cache / f"scale-{scale:g}" / f"{self.dataset.__name__}.arrow"
         if not path.exists():
             table = self.dataset(scale).combine_chunks()
@@ -49,7 +50,7 @@ class Workload:
 
     def file(self, scale: float, cache: Path) -> Path:
         """Return the table's file as pyarrow writes it."""
-        source = self._source(scale, cache)
+        source = self.source(scale, cache)
         path = source.with_name(f"{self.name}.parquet")
         if not path.exists():
             with _creating(path) as draft:

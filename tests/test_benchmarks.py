@@ -6,13 +6,14 @@ import sys
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import demo, report
+from benchmarks import demo, etl, etl_trials, report
 from benchmarks.__main__ import main
 from benchmarks.libraries import LIBRARIES, PyArrow
 from benchmarks.measure import Measurement, Schedule, measure
-from benchmarks.verify import MismatchError, check_file, check_table
+from benchmarks.verify import MismatchError, check_file, check_repeated, check_table
 from benchmarks.workloads import WORKLOADS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="pins cores and reads /proc")
@@ -112,6 +113,34 @@ def test_demo(capsys):
     demo.main(["--scale", str(SCALE)])
     output = capsys.readouterr().out
     assert all(f"| {name}" in output for name in ("parquetx", "polars", "pyarrow"))
+
+
+@linux_only
+def test_etl(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(etl, "MEMORY_LIMITS", etl.MEMORY_LIMITS[:1])
+    monkeypatch.setattr(etl, "PARTITION_LIMITS", etl.PARTITION_LIMITS[:1])
+    monkeypatch.setattr(os, "sync", lambda: None)
+    etl.main(["--scale", "0.002", "--rounds", "1", "--cache", str(tmp_path)])
+    document = json.loads((tmp_path / "etl.json").read_text())
+    once, ten_times = document["stream_memory"]
+    assert ten_times["rows"] == 10 * once["rows"]
+    assert document["rows"]["rows"] == 600
+    assert document["partition_memory"][0]["partitions"] == 2
+    assert "| one-row batches" in capsys.readouterr().out
+
+
+def test_etl_reports_the_fill_of_row_groups(tmp_path):
+    source = WORKLOADS["lineitem-snappy"].source(SCALE, tmp_path)
+    (record,) = etl_trials.byte_limits(source, tmp_path, [50_000], as_stream=True, rounds=1)
+    assert record["row_groups"] > 2
+    assert 0.5 < record["smallest_fill"] <= record["largest_fill"] <= 1
+
+
+@pytest.mark.parametrize("values", [[1, 2], [1, 2, 2, 1], [1, 2] * 3])
+def test_verification_catches_a_wrong_repetition(values, tmp_path):
+    pq.write_table(pa.table({"x": values}), tmp_path / "file")
+    with pytest.raises(MismatchError):
+        check_repeated(tmp_path / "file", pa.table({"x": [1, 2]}), 2)
 
 
 MAP = pa.map_(pa.string(), pa.int64())

@@ -1,0 +1,32 @@
+"""The command-line arguments that the benchmarks share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.workloads import CACHE
+
+
+def add_data_arguments(parser: argparse.ArgumentParser, json_name: str) -> None:
+    parser.add_argument(
+        "-s", "--scale", type=positive(float), default=1.0, help="size of the data (default: 1)"
+    )
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=CACHE,
+        metavar="DIRECTORY",
+        help="where inputs are kept and outputs written (default: build/benchmarks)",
+    )
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help=f"the JSON report (default: {json_name} there)"
+    )
+
+
+def positive(convert: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not (value := convert(text)) > 0:
+            raise ValueError(text)
+        return value
+
+    return positive_number

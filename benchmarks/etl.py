@@ -1,0 +1,165 @@
+"""Measure what an ETL job relies on: byte limits, row appends and the writer's memory.
+
+The report goes to standard output and progress to standard error. A wrong result ends the run
+with an error; a missed target is only reported.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from benchmarks import etl_trials, report
+from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.report import Record, mebibytes, milliseconds
+from benchmarks.workloads import WORKLOADS
+
+MIB = 1 << 20
+
+TIMED_LIMITS = [4 * MIB, 32 * MIB, 128 * MIB]
+MEMORY_LIMITS = [32 * MIB, 128 * MIB]
+PARTITION_LIMITS = [64 * MIB, 256 * MIB]
+SMALL_BATCHES = 2_000
+# At scale 1.
+DICT_ROWS = 300_000
+PARTITIONED_ROWS = 2_000_000
+PARTITIONS = 1_000
+
+# The targets.
+HIGHEST_COST, COSTED_FROM = 0.15, 32 * MIB
+LOWEST_FILL = 0.97
+LOWEST_SPEEDUP = 2.5
+SPARE_BYTES = 64 * MIB  # beyond twice the limit
+SMALL_BATCH_BYTES = 1_400_000
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.etl", description=__doc__)
+    parser.add_argument(
+        "-r", "--rounds", type=positive(int), default=5, help="warm rounds (default: %(default)s)"
+    )
+    add_data_arguments(parser, "etl.json")
+    args = parser.parse_args(argv)
+
+    document = {
+        "environment": report.environment(["pyarrow"], with_parquetx=True),
+        "settings": {"scale": args.scale, "rounds": args.rounds},
+        **_measure(args.scale, args.rounds, args.cache),
+    }
+    print(markdown(document))
+    (args.json or args.cache / "etl.json").write_text(json.dumps(document, indent=2) + "\n")
+
+
+def _measure(scale: float, rounds: int, cache: Path) -> Record:
+    source = WORKLOADS["lineitem-snappy"].source(scale, cache)
+
+    def run(trial: Callable[..., Any], *arguments: object) -> Any:
+        print(trial.__name__, *arguments, file=sys.stderr)
+        os.sync()  # so that no trial competes with the flushing of earlier files
+        with (
+            tempfile.TemporaryDirectory(dir=cache) as scratch,
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+        ):
+            return process.submit(trial, source, Path(scratch), *arguments).result()
+
+    dict_rows, partitioned_rows, partitions = (
+        max(round(count * scale), 1) for count in (DICT_ROWS, PARTITIONED_ROWS, PARTITIONS)
+    )
+    return {
+        "byte_limits": [
+            record
+            for as_stream in (False, True)
+            for record in run(etl_trials.byte_limits, TIMED_LIMITS, as_stream, rounds)
+        ],
+        "rows": run(etl_trials.rows, dict_rows, rounds),
+        "stream_memory": [
+            run(etl_trials.stream_memory, limit, repeats)
+            for limit in MEMORY_LIMITS
+            for repeats in (1, 10)
+        ],
+        "small_batch_memory": run(etl_trials.small_batch_memory, SMALL_BATCHES),
+        "partition_memory": [
+            run(etl_trials.partition_memory, partitioned_rows, partitions, limit)
+            for limit in PARTITION_LIMITS
+        ],
+    }
+
+
+def markdown(document: Record) -> str:
+    blocks = [
+        report.heading(document),
+        "### Byte limits",
+        f"lineitem as one table, and as a stream of {etl_trials.BATCH_ROWS:,}-row batches. The cost"
+        f" is the share of write speed lost; the target is at most {HIGHEST_COST:.0%} from"
+        f" {COSTED_FROM // MIB} MiB up. All groups but the last must be {LOWEST_FILL:.0%} full.",
+        report.table(list(_limit_lines(document["byte_limits"])), text_columns=1),
+        "### Rows",
+        "`write_rows` of lineitem dicts, against `Table.from_pylist` and `write_table`.",
+        report.table(list(_row_lines(document["rows"])), text_columns=0),
+        "### Memory",
+        "Peak resident memory above the start, in a fresh process, without the input.",
+        report.table(list(_memory_lines(document)), text_columns=1),
+    ]
+    return "\n\n".join(blocks)
+
+
+def _limit_lines(records: Sequence[Record]) -> Iterator[list[str]]:
+    yield [
+        *("input", "limit MiB", "ms", "no limit ms", "cost"),
+        *("groups", "smallest fill", "largest fill", "met"),
+    ]
+    for record in records:
+        smallest = record["smallest_fill"]
+        is_cheap = record["limit_bytes"] < COSTED_FROM or record["cost"] <= HIGHEST_COST
+        yield [
+            record["input"],
+            str(record["limit_bytes"] // MIB),
+            milliseconds(record["seconds"]),
+            milliseconds(record["unlimited_seconds"]),
+            f"{record['cost']:.1%}",
+            str(record["row_groups"]),
+            "" if smallest is None else f"{smallest:.2%}",
+            f"{record['largest_fill']:.2%}",
+            _verdict(is_cheap and (smallest is None or smallest >= LOWEST_FILL)),
+        ]
+
+
+def _row_lines(record: Record) -> Iterator[list[str]]:
+    yield ["rows", "parquetx ms", "pyarrow ms", "speed-up", "target", "met"]
+    yield [
+        f"{record['rows']:,}",
+        milliseconds(record["seconds"]),
+        milliseconds(record["pyarrow_seconds"]),
+        f"{record['speedup']:.2f}",
+        f"{LOWEST_SPEEDUP:.2f}",
+        _verdict(record["speedup"] >= LOWEST_SPEEDUP),
+    ]
+
+
+def _memory_lines(document: Record) -> Iterator[list[str]]:
+    def line(case: str, record: Record, target: int) -> list[str]:
+        rows, peak = record["rows"], record["peak_bytes"]
+        return [case, f"{rows:,}", mebibytes(peak), mebibytes(target), _verdict(peak <= target)]
+
+    yield ["case", "rows", "peak MiB", "target MiB", "met"]
+    for record in document["stream_memory"]:
+        limit = record["limit_bytes"]
+        yield line(f"row groups of {limit // MIB} MiB", record, 2 * limit + SPARE_BYTES)
+    yield line("one-row batches", document["small_batch_memory"], SMALL_BATCH_BYTES)
+    for record in document["partition_memory"]:
+        limit = record["limit_bytes"]
+        yield line(f"{record['partitions']:,} partitions in {limit // MIB} MiB", record, limit)
+
+
+def _verdict(is_met: bool) -> str:
+    return "yes" if is_met else "no"
+
+
+if __name__ == "__main__":
+    main()
