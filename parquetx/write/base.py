@@ -1,10 +1,10 @@
 """What every writer has in common: the ways in for data, and how it ends or fails."""
 
+import contextlib
 import itertools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Self, TypeAlias
 
@@ -25,6 +25,7 @@ SchemaLike: TypeAlias = "HasArrowSchema | Mapping[str, str | HasArrowSchema]"
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4
 _SMALL_BATCH_ROWS = 1 << 16
+_NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 
 def writer_properties(
@@ -49,8 +50,8 @@ class BaseWriter(ABC):
         self._root = root
         self._plan: FilePlan | None = None  # for the whole of `_root`
         self._gatherer = Gatherer()
-        self._lock = threading.RLock()
-        self._busy = self._closed = False
+        self._lock = threading.Lock()  # held during a call
+        self._closed = False
         self._failure: BaseException | None = None
         if root is not None:
             self._call(self._start_or_fail, root)
@@ -105,10 +106,12 @@ class BaseWriter(ABC):
         self._call(self._flush)
 
     def abort(self) -> None:
-        """Give up, and leave what was there before. Never raises."""
-        with self._lock:
-            self._release()
-            self._failure = None
+        """Give up, and leave what was there before. Never raises, and never waits.
+
+        If another call is under way, that one releases everything and raises StateError.
+        """
+        self._closed, self._failure = True, None
+        self._release_if_closed()
 
     def __enter__(self) -> Self:
         return self
@@ -124,23 +127,22 @@ class BaseWriter(ABC):
             self._call(self._finish)
 
     def _call(self, action: Callable[..., None], *arguments: object) -> None:
-        if not self._lock.acquire(blocking=False):
-            raise StateError("the writer is in use by another thread", file=self._name)
-        was_busy, self._busy = self._busy, True
+        if self._lock.locked():
+            raise StateError(
+                "the writer is in use by another thread, or by a call that has not returned",
+                file=self._name,
+            )
         try:
-            if was_busy:
-                raise StateError("the writer was called from inside one of its own calls")
-            self._check_open()
-            action(*arguments)
+            with self._lock:
+                self._check_open()
+                action(*arguments)
         except BaseException as error:
             if isinstance(error, ParquetError):
                 error.locate(file=self._name)
-            if self._closed:
-                _clear_own_frames(error.__traceback__)
+            _clear_own_frames(error.__traceback__)
             raise
         finally:
-            self._busy = was_busy
-            self._lock.release()
+            self._release_if_closed()
 
     def _check_open(self) -> None:
         if self._failure is not None:
@@ -148,22 +150,25 @@ class BaseWriter(ABC):
         if self._closed:
             raise StateError("the writer is closed")
 
-    @contextmanager
+    @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
         """For steps that cannot be taken back: if one fails, so has the writer."""
         self._check_open()  # the code that yields the data may have aborted it
         try:
             yield
         except BaseException as error:
-            if isinstance(error, OSError) and error.errno and error.filename is None:
+            if isinstance(error, OSError) and error.errno and self._name and not error.filename:
                 error.filename = self._name
-            self._failure = error
-            self._release()
+            if not self._closed:
+                self._closed, self._failure = True, error
             raise
 
-    def _release(self) -> None:
-        self._closed, self._plan, self._gatherer = True, None, Gatherer()
-        self._discard()
+    def _release_if_closed(self) -> None:
+        """Never under a running call, whose threads may still be using the descriptors."""
+        if self._closed and not self._lock.locked():
+            with self._lock:
+                self._plan, self._gatherer = None, Gatherer()
+                self._discard()
 
     def _started(self, root: ArrowField) -> FilePlan:
         if self._plan is None:
@@ -180,16 +185,17 @@ class BaseWriter(ABC):
         match = plan.match(given)
         if _is_in_memory(data):
             self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
-            return
-        with self._failing():  # a stream cannot be read again
-            for batch in batches:
-                self._write_batches(plan, match, batch, False)
+        else:
+            with self._failing():  # a stream cannot be read again
+                for batch in batches:
+                    self._write_batches(plan, match, batch, False)
+        self._check_open()
 
     def _write_batches(
         self, plan: FilePlan, match: Match, rows: ChunkedArray, are_last: bool
     ) -> None:
         if rows.length and not plan.schema.columns:
-            raise SchemaError("Parquet cannot hold rows that have no columns")
+            raise SchemaError(_NO_COLUMNS)
         is_small = (
             not are_last
             and rows.length < _SMALL_BATCH_ROWS
@@ -215,6 +221,9 @@ class BaseWriter(ABC):
                 self._started(schema_of_row(first))
                 self._write_rows(itertools.chain([first], rows))
             return
+        if not self._plan.schema.columns:
+            for _ in rows:
+                raise SchemaError(_NO_COLUMNS)
         if not self._gatherer.takes_rows:
             with self._failing():
                 self._drain()
@@ -233,14 +242,16 @@ class BaseWriter(ABC):
             if self._plan is not None:
                 self._drain()
                 self._end_row_groups()
+        self._check_open()
 
     def _finish(self) -> None:
         with self._failing():
             if self._plan is None:
                 raise StateError("nothing was written, and there is no schema for an empty file")
             self._drain(are_last=True)
+            self._check_open()
             self._publish()
-        self._release()
+        self._closed = True
 
 
 def _is_in_memory(data: object) -> bool:
@@ -252,4 +263,5 @@ def _clear_own_frames(traceback: TracebackType | None) -> None:
     """Otherwise their variables would keep buffers alive for as long as the exception lives."""
     while traceback := traceback and traceback.tb_next:
         if traceback.tb_frame.f_globals.get("__name__", "").startswith("parquetx."):
-            traceback.tb_frame.clear()
+            with contextlib.suppress(RuntimeError):  # it still runs, if this was raised before
+                traceback.tb_frame.clear()

@@ -22,8 +22,9 @@ from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
 from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
 
-_OPEN_PAGE_BYTES = 8 << 20
-_SMALLEST_SHARE = 8 << 10
+_RAW_BYTES = 4 << 20
+_SMALLEST_SHARE = 4 << 10
+_LARGEST_SHARE = (1 << 31) - 1
 _BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
 _TYPES_OF_ENCODINGS = {
     "PLAIN": set(PhysicalType),
@@ -73,11 +74,13 @@ def column_specs(
         _by_column(schema, properties.write_statistics, False),
         strict=True,
     )
+    share = _memory_share(properties, len(columns))
     pages = {
         "version": int(properties.data_page_version[0]),
-        "size": _page_size(properties, codecs, levels),
+        "size": min(_page_size(properties, codecs, levels), share),
+        "held_size": share,
         "rows": properties.max_rows_per_page,
-        "dictionary_size": properties.dictionary_pagesize_limit,
+        "dictionary_size": min(properties.dictionary_pagesize_limit, 2 * share),
         "longest_bound": properties.statistics_truncate_length,
         "with_index": properties.write_page_index,
         "with_checksum": properties.write_page_checksum,
@@ -88,12 +91,15 @@ def column_specs(
 def _page_size(properties: WriterProperties, codecs: list[Codec], levels: list[int]) -> int:
     # A small page stays in the L2 cache. Only codecs that look far back gain from a larger one.
     looks_far = Codec.BROTLI in codecs or (Codec.ZSTD in codecs and max(levels) > 1)
-    size = properties.data_page_size or (1 << 20 if looks_far else 256 << 10)
+    return properties.data_page_size or (1 << 20 if looks_far else 256 << 10)
+
+
+def _memory_share(properties: WriterProperties, column_count: int) -> int:
+    """Open pages and dictionaries are held raw, so a byte limit must bound all of them together."""
     if not isinstance(properties.max_row_group_size, int):
-        return size
-    # Open pages are held raw, so under a byte limit all of them together must stay near it.
-    share = (_OPEN_PAGE_BYTES + properties.max_row_group_size // 8) // max(len(codecs), 1)
-    return min(size, max(share, _SMALLEST_SHARE))
+        return _LARGEST_SHARE
+    share = (_RAW_BYTES + properties.max_row_group_size // 10) // max(column_count, 1)
+    return min(max(share, _SMALLEST_SHARE), _LARGEST_SHARE)
 
 
 def sorting_keys(

@@ -84,7 +84,7 @@ class FileEncoder:
             ends = are_last or rows.length >= room
             self._open.append(rows.slice(0, room), inputs, ends)
             if ends:
-                self._end_open_group()
+                self.end_open_group()
             rows = rows.slice(room, rows.length)
         rest = 0 if are_last else rows.length % self._length
         if rows.length > rest:
@@ -93,7 +93,8 @@ class FileEncoder:
         if rest:
             self._open.append(rows.slice(rows.length - rest, rest), inputs, False)
 
-    def _end_open_group(self) -> None:
+    def end_open_group(self) -> None:
+        """Unlike `end_row_group`, this may keep its last bytes for the next write."""
         if self._sizer:
             self._sizer.end_group()
         elif self.open_rows:
@@ -101,11 +102,11 @@ class FileEncoder:
             self._open.write_pending()
 
     def end_row_group(self) -> None:
-        self._end_open_group()
+        self.end_open_group()
         self._ledger.write(b"", flush=True)
 
     def finish(self, added_metadata: Mapping[bytes, bytes]) -> None:
-        self._end_open_group()
+        self.end_open_group()
         row_groups = self._ledger.finish(self._plan.sorting)
         lengths = map(self._ledger.longest_dictionary, itertools.count())
         footer = self._plan.footer(self._ledger.row_count, row_groups, added_metadata, lengths)

@@ -20,6 +20,7 @@ _FULL = 0.972  # of the limit; the promise is 97%
 _AIM = 0.986
 _STEADY = 0.01  # two row groups whose bytes per row differ less than this predict the next one
 _CAUTION = 0.85  # otherwise a long slice stops short, as taking it back would be costly
+_LEEWAY = 1 << 20  # a slice is stopped this far, and an eighth of the limit, beyond the limit
 _ABANDONED = 8  # times the limit: the size assumed of a slice that was stopped on the way
 
 
@@ -47,7 +48,7 @@ class RowGroupSizer:
         self._start = self._position = position
         self._footer_size = 0
         self._bytes_per_row = self._last_average = 0.0
-        self._is_steady = self._is_file_full = False
+        self._is_steady = self._is_file_full = self._has_large_categories = False
         self._begin_group()
 
     def write(self, rows: ChunkedArray, inputs: Inputs, are_last: bool) -> int:
@@ -56,6 +57,8 @@ class RowGroupSizer:
         self._bytes_per_row = self._bytes_per_row or sum(bytes_per_row(inputs, rows))
         while done < rows.length and not self._is_file_full:
             held = self._group.row_count
+            if not held and self._overshoot is None and self._group.keeps_categories:
+                self._weigh_categories(rows.slice(done, 1), inputs)
             available = min(rows.length - done, self._limits.row_group_length - held)
             step = min(available, self._next_step(held))
             size = self._try(rows.slice(done, step), inputs, are_last or step < available)
@@ -90,6 +93,17 @@ class RowGroupSizer:
     def _left_in_block(self) -> int:
         return self._limits.block_size - self._position % self._limits.block_size
 
+    def _weigh_categories(self, first_row: ChunkedArray, inputs: Inputs) -> None:
+        """Each row group repeats the whole dictionary of a categorical, unless that is most of it."""
+        if not self._has_large_categories:
+            limits = self._limits
+            largest_group = min(limits.row_group_size, limits.block_size, limits.file_room)
+            self._group.try_append(first_row, inputs, UNLIMITED, True)
+            self._has_large_categories = self._group.category_size > largest_group // 2
+            self._group.restore()
+        if self._has_large_categories:
+            self._group.omit_unused_categories()
+
     def _next_step(self, held: int) -> int:
         measured, overshoot, per_row = self._measured, self._overshoot, self._bytes_per_row
         missing = _AIM * self._limit - measured.size
@@ -105,9 +119,9 @@ class RowGroupSizer:
 
     def _try(self, rows: ChunkedArray, inputs: Inputs, exactly: bool) -> float | None:
         """Append the rows and give the row group's size, or None if a bound shows that it fits."""
-        allowance = 2 * max(self._limit, 0) if rows.length > 1 else UNLIMITED
-        if not self._group.try_append(rows, inputs, min(allowance, UNLIMITED), exactly):
-            return _ABANDONED * max(self._limit, 1)
+        allowance = self._limit + self._limit // 8 + _LEEWAY if rows.length > 1 else UNLIMITED
+        if not self._group.try_append(rows, inputs, allowance, exactly):
+            return _ABANDONED * self._limit
         if not exactly:
             if self._size() <= self._limit:
                 return None
@@ -141,6 +155,11 @@ class RowGroupSizer:
         padding = self._padding(data)
         in_file = self._position + padding + data + footer + self._footer_size
         fits_file = in_file <= self._limits.file_room
+        if data > self._limits.row_group_size and self._group.keeps_categories:
+            self._group.restore()  # the row may have brought a dictionary with it
+            self._group.omit_unused_categories()
+            self._overshoot = None
+            return 0
         if not held and fits_file and (self._may_pad or data <= self._left_in_block()):
             self._end_group()
             return 1

@@ -107,8 +107,9 @@ class _PathTarget:
         self._descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         self._temporary = temporary
         if old:
-            with contextlib.suppress(OSError):  # only root may give a file away
-                os.fchown(self._descriptor, old.st_uid, old.st_gid)
+            with contextlib.suppress(OSError):  # any member may set the group, only root the owner
+                os.fchown(self._descriptor, -1, old.st_gid)
+                os.fchown(self._descriptor, old.st_uid, -1)
             with contextlib.suppress(OSError):  # some file systems have no modes
                 os.fchmod(self._descriptor, mode)
         return self._descriptor

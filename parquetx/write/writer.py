@@ -56,6 +56,8 @@ class ParquetWriter(BaseWriter):
         self._encoder.end_row_group()
 
     def _publish(self) -> None:
+        self._encoder.end_open_group()
+        self._check_open()  # no footer follows an abort
         self._encoder.finish(self._added_metadata)
         self._target.publish()
 

@@ -89,11 +89,13 @@ def test_a_stream_is_consumed_as_a_stream():
     def batches():
         for seed in range(4):
             positions.append(sink.tell())
-            yield pa.record_batch({"x": np.random.default_rng(seed).random(50_000)})
+            yield pa.record_batch(
+                {"x": np.random.default_rng(seed).random(100_000)}
+            )  # not gathered
 
     stream = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), batches())
-    px.write_table(stream, sink, max_row_group_length=50_000)
-    assert min(np.diff(positions)) > 300_000
+    px.write_table(stream, sink, max_row_group_length=100_000)
+    assert min(np.diff(positions)) > 600_000
 
 
 def test_a_duckdb_query_is_written_while_it_runs():

@@ -218,8 +218,16 @@ def test_nulls_of_other_forms_in_a_required_field():
 
 
 def test_an_error_names_its_row_group():
+    indices = pa.array([0] * 250_000 + [1], pa.int32())
+    table = pa.table({"x": pa.DictionaryArray.from_arrays(indices, ["a"], safe=False)})
+    for data in (table, table.to_reader(90_000)):
+        with pytest.raises(px.SchemaError, match="row group 2, column 'x'"):
+            written(data, max_row_group_length=100_000)
+
+
+def test_a_null_is_refused_before_it_has_a_row_group():
     schema = pa.schema([pa.field("x", pa.int64(), nullable=False)])
     table = pa.table({"x": [*range(25), None]})
     for data in (table, table.to_reader(3)):
-        with pytest.raises(px.SchemaError, match="row group 2, column 'x'"):
+        with pytest.raises(px.SchemaError, match="column 'x'"):
             written(data, schema=schema, max_row_group_length=10)

@@ -162,7 +162,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     writer.write(TABLE)
     assert path.read_bytes() == b"old"
     with pytest.raises(px.SchemaError, match="has a null") as caught:
-        writer.write(pa.table({"x": [1.0, None]}))
+        writer.write(pa.table({"x": [1.0, None]}).to_reader())  # a stream cannot be read again
     assert caught.value.file == str(path)
     for call in (lambda: writer.write(TABLE), writer.close):
         with pytest.raises(px.StateError, match="has failed"):

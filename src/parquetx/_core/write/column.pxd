@@ -18,6 +18,7 @@ cdef struct ColumnEncoder:
     const ColumnSpec* spec
     OpenPage page
     bint uses_dictionary  # for the open page and those after it
+    bint omits_unused_categories
     Interner dictionary
     EncodedChunk chunk
 
@@ -45,6 +46,13 @@ cdef Status finish_chunk(
 ) noexcept nogil
 cdef void release_encoder(ColumnEncoder* encoder) noexcept nogil
 cdef void release_workspace(Workspace* workspace) noexcept nogil
+
+
+cdef inline bint keeps_categories(const ColumnEncoder* encoder) noexcept nogil:
+    return (
+        encoder.uses_dictionary and encoder.spec.is_categorical
+        and not encoder.omits_unused_categories
+    )
 
 
 cdef inline int64_t rows_so_far(const ColumnEncoder* encoder) noexcept nogil:

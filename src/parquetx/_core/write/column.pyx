@@ -66,6 +66,7 @@ cdef void start_page(OpenPage* page, int64_t first_row) noexcept nogil:
 cdef void start_chunk(ColumnEncoder* encoder, const ColumnSpec* spec) noexcept nogil:
     """Forget any rows so far, but keep the scratch memory."""
     encoder.spec, encoder.uses_dictionary = spec, spec.use_dictionary
+    encoder.omits_unused_categories = False
     start_page(&encoder.page, 0)
     truncate_interner(&encoder.dictionary, 0)
     release_chunk(&encoder.chunk)
@@ -89,10 +90,7 @@ cdef Status close_page(ColumnEncoder* encoder, Workspace* workspace, Worker* wor
 
 
 cdef inline bint has_categories(const ColumnEncoder* encoder, const Input* input) noexcept nogil:
-    return (
-        encoder.uses_dictionary and encoder.spec.is_categorical
-        and input.index_width and is_binary(input.layout)
-    )
+    return keeps_categories(encoder) and input.index_width and is_binary(input.layout)
 
 
 cdef inline bint is_entry(const Interner* dictionary, int64_t index, Span value) noexcept nogil:
@@ -220,10 +218,12 @@ cdef Status hold_rows(
 
 cdef int64_t room_in_page(const ColumnEncoder* encoder) noexcept nogil:
     cdef const OpenPage* page = &encoder.page
-    cdef int64_t size = page.values.size
+    cdef int64_t size = page.values.size, levels = page.repetitions.size + page.definitions.size
+    if size + levels >= encoder.spec.pages.held_size:
+        return 0
     if encoder.uses_dictionary:
         size = page.value_count * max(bit_width(encoder.dictionary.count), 8) // 8
-    return encoder.spec.pages.size - size - (page.repetitions.size + page.definitions.size) // 8
+    return encoder.spec.pages.size - size - levels // 8
 
 
 cdef int64_t rows_that_fit(

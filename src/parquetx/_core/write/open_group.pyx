@@ -10,11 +10,13 @@ from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, releas
 from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport (
     ARRAY_FULL,
+    CANCELLED,
     FAILED,
     OK,
     Error,
     Status,
     discard_error,
+    fail,
     reset_error,
 )
 from parquetx._core.write.checkpoint cimport (
@@ -29,6 +31,7 @@ from parquetx._core.write.column cimport (
     Workspace,
     finish_chunk,
     flush_chunk,
+    keeps_categories,
     release_encoder,
     rows_so_far,
     start_chunk,
@@ -47,7 +50,7 @@ from parquetx._core.write.size cimport (
 
 cdef enum:
     # Between calls, the columns share this much for hash tables. Larger ones are built anew.
-    TABLE_BYTES = 24 << 20
+    TABLE_BYTES = 16 << 20
 
 cdef struct OpenColumn:
     ColumnEncoder encoder
@@ -68,6 +71,7 @@ cdef struct Work:
     int64_t row_group
     int64_t pending_rows
     int64_t pending_padding
+    Error write_error  # apart, as a run keeps only its first error, which may be a harmless one
 
 
 cdef Status write_pending_chunks(Work* work, Error* error) noexcept nogil:
@@ -106,7 +110,9 @@ cdef Status run_job(void* context, int64_t job, Worker* worker) noexcept nogil:
     """The first job writes out the row group before, so that I/O overlaps with encoding."""
     cdef Work* work = <Work*>context
     if job == 0:
-        return write_pending_chunks(work, &worker.error)
+        if write_pending_chunks(work, &work.write_error):
+            return fail(&worker.error, CANCELLED, "cancelled")
+        return OK
     if encode_column(work, work.order[job - 1], worker):
         worker.error.row_group, worker.error.column = work.row_group, work.order[job - 1]
         return FAILED
@@ -132,6 +138,7 @@ cdef class OpenRowGroup:
         cdef int index
         self.crew, self.ledger = crew, ledger
         reset_error(&self.error)
+        reset_error(&self.work.write_error)
         self.work.ledger, self.work.order, self.work.seats = <void*>ledger, crew.order, crew.seats
         self.work.columns = <OpenColumn*>allocate_or_raise(crew.columns.count, sizeof(OpenColumn))
         self.work.column_count = crew.columns.count
@@ -161,6 +168,30 @@ cdef class OpenRowGroup:
             size += page_footprint(&column.before_seal.page)
         return size
 
+    @property
+    def keeps_categories(self):
+        """Whether any column stores the whole dictionary of its input, used or not."""
+        cdef int index
+        for index in range(self.work.column_count):
+            if keeps_categories(&self.work.columns[index].encoder):
+                return True
+        return False
+
+    @property
+    def category_size(self):
+        """The bytes that those dictionaries take while the row group is sealed."""
+        cdef int64_t index, size = 0
+        for index in range(self.work.column_count):
+            if keeps_categories(&self.work.columns[index].encoder):
+                size += self.work.columns[index].encoder.chunk.dictionary_page.size
+        return size
+
+    def omit_unused_categories(self):
+        """For the rest of this row group."""
+        cdef int index
+        for index in range(self.work.column_count):
+            self.work.columns[index].encoder.omits_unused_categories = True
+
     def append(self, ChunkedArray rows not None, Inputs inputs not None, bint seal):
         self.unseal()
         self.can_restore = False
@@ -169,13 +200,14 @@ cdef class OpenRowGroup:
     def try_append(
         self, ChunkedArray rows not None, Inputs inputs not None, int64_t allowance, bint seal
     ):
-        """Append so that `restore` can undo it. Past `allowance` new bytes, stop and give False."""
+        """Append so that `restore` can undo it. Past `allowance` bytes in all, give False."""
         cdef OpenColumn* column
         cdef int index
         self.unseal()
         for index in range(self.work.column_count):
             column = &self.work.columns[index]
             self.check(save_encoder(&column.encoder, &column.before_slice, &self.error))
+            allowance -= column.encoder.chunk.pages.size
         self.can_restore = True
         cdef Status status = self.encode(rows, inputs, seal, &allowance)
         if status and self.error.kind == ARRAY_FULL and rows.length > 1:
@@ -222,7 +254,7 @@ cdef class OpenRowGroup:
         return data, footer
 
     def finish(self, int64_t padding):
-        """End the row group, to follow `padding` zeros. It goes out by `write_pending` at latest."""
+        """End the row group, to follow `padding` zeros. The next call writes it out."""
         cdef OpenColumn* column
         cdef int index
         if self.row_count == 0:
@@ -272,6 +304,10 @@ cdef class OpenRowGroup:
         cdef Status status = self.crew.run(
             run_job, &self.work, 1 + self.work.column_count, threads, allowance, &self.error
         )
+        if self.work.write_error.kind:
+            discard_error(&self.error)
+            self.error = self.work.write_error
+            reset_error(&self.work.write_error)
         self.is_sealed = self.work.seal and status == OK
         return status
 

@@ -21,6 +21,7 @@ cpdef enum Order:
 
 cdef struct PageOptions:
     int version
+    int held_size  # in memory, while the page is open
     int64_t size
     int64_t rows
     int64_t dictionary_size
