@@ -49,7 +49,7 @@ cdef Appender new_leaf(ArrowField field, str path):
     return FixedAppender(field, path)
 
 
-cdef inline uint8_t* claim(Buffer* buffer, int64_t size, Error* error) except NULL:
+cdef inline uint8_t* extend_or_raise(Buffer* buffer, int64_t size, Error* error) except NULL:
     cdef uint8_t* start = extend(buffer, size, error)
     if start == NULL:
         raise to_exception(error)
@@ -61,8 +61,8 @@ cdef inline int put_offset(Buffer* offsets, int width, int64_t end, Error* error
     if width == 4 and end > INT32_MAX:
         raise ArrayFull
     if offsets.size == 0:
-        store_integer(claim(offsets, width, error), width, 0)
-    store_integer(claim(offsets, width, error), width, end)
+        store_integer(extend_or_raise(offsets, width, error), width, 0)
+    store_integer(extend_or_raise(offsets, width, error), width, end)
     return 0
 
 
@@ -182,7 +182,7 @@ cdef class Appender:
     # What they build on.
 
     cdef uint8_t* claim(self, Buffer* buffer, int64_t size) except NULL:
-        return claim(buffer, size, &self.error)
+        return extend_or_raise(buffer, size, &self.error)
 
     cdef int put_end(self, int64_t end) except -1:
         """Append to the offsets in `values`."""
@@ -215,7 +215,8 @@ cdef class FixedAppender(Appender):
         self.expected = self.scalar.expected
 
     cdef bint put(self, value) except -1:
-        if self.scalar.encode(value, claim(&self.values, self.scalar.width, &self.error)):
+        cdef uint8_t* target = extend_or_raise(&self.values, self.scalar.width, &self.error)
+        if self.scalar.encode(value, target):
             return True
         self.values.size -= self.scalar.width
         return False
@@ -282,7 +283,7 @@ cdef class BinaryAppender(Appender):
                 return False
             source, size = PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value)
         put_offset(&self.values, self.offset_width, self.data.size + size, &self.error)
-        memcpy(claim(&self.data, size, &self.error), source, size)
+        memcpy(extend_or_raise(&self.data, size, &self.error), source, size)
         return True
 
     cdef int put_empty(self) except -1:
