@@ -22,7 +22,7 @@ from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
 from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
 
-_RAW_BYTES = 4 << 20
+_RAW_BYTES = 2 << 20
 _SMALLEST_SHARE = 4 << 10
 _LARGEST_SHARE = (1 << 31) - 1
 _BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
@@ -80,7 +80,7 @@ def column_specs(
         "size": min(_page_size(properties, codecs, levels), share),
         "held_size": share,
         "rows": properties.max_rows_per_page,
-        "dictionary_size": min(properties.dictionary_pagesize_limit, 2 * share),
+        "dictionary_size": min(properties.dictionary_pagesize_limit, share),
         "longest_bound": properties.statistics_truncate_length,
         "with_index": properties.write_page_index,
         "with_checksum": properties.write_page_checksum,

@@ -94,7 +94,7 @@ class RowGroupSizer:
         return self._limits.block_size - self._position % self._limits.block_size
 
     def _weigh_categories(self, first_row: ChunkedArray, inputs: Inputs) -> None:
-        """Each row group repeats the whole dictionary of a categorical, unless that is most of it."""
+        """Each row group repeats the whole dictionaries of categoricals, unless they fill half."""
         if not self._has_large_categories:
             limits = self._limits
             largest_group = min(limits.row_group_size, limits.block_size, limits.file_room)

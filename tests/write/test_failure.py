@@ -167,15 +167,15 @@ def test_a_disk_that_fills_at_every_write(options, path, leaked):
 @feeds
 def test_a_full_device(feed, leaked):
     writer = px.ParquetWriter("/dev/full", TABLE.schema)
-    with pytest.raises(OSError, match="No space left.*/dev/full"), writer:
+    with pytest.raises(OSError, match="No space left on device: '/dev/full'"), writer:
         feed(writer)
     assert leaked() == 0
 
 
 def test_a_swallowed_failure_is_raised_on_leaving():
-    writer = px.ParquetWriter(Sink(0, disk_full), max_row_group_length=1000)
+    writer = px.ParquetWriter(Sink(0, disk_full))
+    writer.write(TABLE[:10])
     with pytest.raises(px.StateError, match="has failed"), writer, contextlib.suppress(OSError):
-        writer.write(TABLE.to_reader())
         writer.flush()
 
 

@@ -39,6 +39,7 @@ cdef enum:
     # A tail this long takes longer to fault in as small pages than a huge page takes to clear.
     LONGEST_SMALL_TAIL = 512 << 10
     CACHE_BYTES = 64 << 20
+    ALWAYS_CACHED = 8 << 20
     CACHE_SLOTS = CACHE_BYTES // SMALLEST_MAPPING
 
 cdef int64_t LARGEST_BUFFER = <int64_t>1 << 46
@@ -79,7 +80,10 @@ cdef inline bint is_mapped(const Buffer* buffer) noexcept nogil:
 
 
 cdef Mapping take_cached(int64_t size) noexcept nogil:
-    """The smallest cached mapping that holds `size` and wastes under a third of itself."""
+    """The smallest cached mapping that holds `size` and wastes under a third of itself.
+
+    If there is none, as much leaves the cache, so that it adds little to the peak of memory.
+    """
     global cached_count, cached_bytes
     cdef Mapping best = Mapping(NULL, size + size // 2)
     cdef int index, best_index = 0
@@ -91,6 +95,8 @@ cdef Mapping take_cached(int64_t size) noexcept nogil:
         cached_count -= 1
         cached_bytes -= best.size
         cache[best_index] = cache[cached_count]
+    else:
+        shrink_cache(max(cached_bytes - size, <int64_t>ALWAYS_CACHED))
     unlock_cache()
     return best
 

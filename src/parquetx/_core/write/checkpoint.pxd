@@ -7,7 +7,7 @@ from parquetx._core.write.page cimport OpenPage
 
 # An encoder's state between two rows. A zeroed struct is ready for `save_encoder`.
 cdef struct Checkpoint:
-    OpenPage page  # a copy
+    OpenPage page  # a copy, or after `save_before_finish` only the sizes
     bint uses_dictionary
     int64_t dictionary_count
     EncodedChunk chunk  # only the sizes count
@@ -20,4 +20,6 @@ cdef Status save_encoder(
 cdef Status restore_encoder(
     ColumnEncoder* encoder, const Checkpoint* checkpoint, Error* error
 ) noexcept nogil
+cdef void save_before_finish(const ColumnEncoder* encoder, Checkpoint* checkpoint) noexcept nogil
+cdef void undo_finish(ColumnEncoder* encoder, const Checkpoint* checkpoint) noexcept nogil
 cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil

@@ -9,9 +9,16 @@ cdef Status copy_buffer(const Buffer* source, Buffer* target, Error* error) noex
     return source.size and append(target, source.data, source.size, error)
 
 
-cdef Status copy_page(const OpenPage* source, OpenPage* target, Error* error) noexcept nogil:
+cdef void copy_page_sizes(const OpenPage* source, OpenPage* target) noexcept nogil:
     target.first_row, target.row_count = source.first_row, source.row_count
     target.value_count = source.value_count
+    target.repetitions.size = source.repetitions.size
+    target.definitions.size = source.definitions.size
+    target.values.size = source.values.size
+
+
+cdef Status copy_page(const OpenPage* source, OpenPage* target, Error* error) noexcept nogil:
+    copy_page_sizes(source, target)
     return (
         copy_buffer(&source.repetitions, &target.repetitions, error)
         or copy_buffer(&source.definitions, &target.definitions, error)
@@ -45,6 +52,17 @@ cdef Status restore_encoder(
     truncate_interner(&encoder.dictionary, checkpoint.dictionary_count)
     copy_sizes(&checkpoint.chunk, &encoder.chunk)
     return copy_page(&checkpoint.page, &encoder.page, error)
+
+
+cdef void save_before_finish(const ColumnEncoder* encoder, Checkpoint* checkpoint) noexcept nogil:
+    """`finish_chunk` leaves the dictionary and the page's bytes alone, so none are copied."""
+    copy_sizes(&encoder.chunk, &checkpoint.chunk)
+    copy_page_sizes(&encoder.page, &checkpoint.page)
+
+
+cdef void undo_finish(ColumnEncoder* encoder, const Checkpoint* checkpoint) noexcept nogil:
+    copy_sizes(&checkpoint.chunk, &encoder.chunk)
+    copy_page_sizes(&checkpoint.page, &encoder.page)
 
 
 cdef void release_checkpoint(Checkpoint* checkpoint) noexcept nogil:

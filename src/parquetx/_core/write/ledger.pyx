@@ -152,7 +152,7 @@ cdef class Ledger:
         return self.dictionary_lengths[column]
 
     def finish(self, list sorting_columns not None):
-        """Write the page index, and give the footer's list of row groups.
+        """Write the page index, and give the footer's list of row groups. Call it once.
 
         A sorting column is (column index, descending, nulls first).
         """
@@ -168,6 +168,8 @@ cdef class Ledger:
                 self.put(self.column_indexes.data, self.column_indexes.size, &error)
                 or self.put(self.offset_indexes.data, self.offset_indexes.size, &error)
             )
+        release(&self.column_indexes)
+        release(&self.offset_indexes)
         try:
             put_list_header(&writer, STRUCT, self.group_count)
             for index in range(self.group_count):

@@ -5,8 +5,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from parquetx._core.arrow.chunked cimport ChunkedArray
-from parquetx._core.encodings.interner cimport release_table
-from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
+from parquetx._core.encodings.interner cimport Interner, release_table
+from parquetx._core.memory cimport Buffer, allocate_or_raise, append, deallocate, release
 from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport (
     ARRAY_FULL,
@@ -23,7 +23,9 @@ from parquetx._core.write.checkpoint cimport (
     Checkpoint,
     release_checkpoint,
     restore_encoder,
+    save_before_finish,
     save_encoder,
+    undo_finish,
 )
 from parquetx._core.write.chunk cimport EncodedChunk, chunk_size, release_chunk
 from parquetx._core.write.column cimport (
@@ -50,7 +52,7 @@ from parquetx._core.write.size cimport (
 
 cdef enum:
     # Between calls, the columns share this much for hash tables. Larger ones are built anew.
-    TABLE_BYTES = 16 << 20
+    TABLE_BYTES = 12 << 20
 
 cdef struct OpenColumn:
     ColumnEncoder encoder
@@ -88,6 +90,28 @@ cdef Status write_pending_chunks(Work* work, Error* error) noexcept nogil:
     return OK
 
 
+cdef Status shrink(Buffer* buffer, Error* error) noexcept nogil:
+    cdef Buffer exact = Buffer(NULL, 0, 0)
+    if buffer.capacity <= 2 * buffer.size or buffer.size == 0:
+        return OK
+    if append(&exact, buffer.data, buffer.size, error):
+        return FAILED
+    release(buffer)
+    buffer[0] = exact
+    return OK
+
+
+cdef Status slim_dictionary(ColumnEncoder* encoder, int64_t share, Error* error) noexcept nogil:
+    """Give up a table that is larger than `share`, and the room to grow if that is over."""
+    cdef Interner* dictionary = &encoder.dictionary
+    if not encoder.uses_dictionary:
+        release_table(dictionary)
+        return shrink(&dictionary.values, error) or shrink(&dictionary.entries, error)
+    if dictionary.slots.capacity + dictionary.window.capacity > share:
+        release_table(dictionary)
+    return OK
+
+
 cdef Status encode_column(Work* work, int index, Worker* worker) noexcept nogil:
     cdef OpenColumn* column = &work.columns[index]
     cdef ColumnEncoder* encoder = &column.encoder
@@ -96,14 +120,12 @@ cdef Status encode_column(Work* work, int index, Worker* worker) noexcept nogil:
         encoder, &work.inputs[index], work.rows, work.seal, workspace, worker
     ):
         return FAILED
-    if not encoder.uses_dictionary or (
-        encoder.dictionary.slots.capacity > TABLE_BYTES // work.column_count
+    if slim_dictionary(encoder, TABLE_BYTES // work.column_count, &worker.error) or flush_chunk(
+        encoder, workspace, worker
     ):
-        release_table(&encoder.dictionary)
-    return flush_chunk(encoder, workspace, worker) or work.seal and (
-        save_encoder(encoder, &column.before_seal, &worker.error)
-        or finish_chunk(encoder, workspace, worker)
-    )
+        return FAILED
+    save_before_finish(encoder, &column.before_seal)
+    return work.seal and finish_chunk(encoder, workspace, worker)
 
 
 cdef Status run_job(void* context, int64_t job, Worker* worker) noexcept nogil:
@@ -165,7 +187,6 @@ cdef class OpenRowGroup:
             column = &self.work.columns[index]
             size += encoder_footprint(&column.encoder)
             size += page_footprint(&column.before_slice.page)
-            size += page_footprint(&column.before_seal.page)
         return size
 
     @property
@@ -282,14 +303,11 @@ cdef class OpenRowGroup:
             raise self.crew.exception(&self.error)
         return 0
 
-    cdef int unseal(self) except -1:
-        cdef OpenColumn* column
+    cdef void unseal(self) noexcept:
         cdef int index
         for index in range(self.work.column_count if self.is_sealed else 0):
-            column = &self.work.columns[index]
-            self.check(restore_encoder(&column.encoder, &column.before_seal, &self.error))
+            undo_finish(&self.work.columns[index].encoder, &self.work.columns[index].before_seal)
         self.is_sealed = False
-        return 0
 
     cdef Status encode(
         self, ChunkedArray rows, Inputs inputs, bint seal, int64_t* allowance
@@ -315,4 +333,3 @@ cdef class OpenRowGroup:
 cdef void release_column(OpenColumn* column) noexcept:
     release_encoder(&column.encoder)
     release_checkpoint(&column.before_slice)
-    release_checkpoint(&column.before_seal)
