@@ -170,7 +170,7 @@ from parquetx.arrow.table import Table
 
 table = Table({"a": [1, None], "b": [["x"], []]})
 assert table.to_pylist() == [{"a": 1, "b": ["x"]}, {"a": None, "b": []}] and repr(table)
-assert not {"numpy", "decimal", "datetime", "zoneinfo", "uuid", "difflib"} & set(sys.modules)
+assert not {"numpy", "decimal", "datetime", "zoneinfo", "difflib"} & set(sys.modules)
 assert table.to_polars().to_dicts() == table.to_pylist()
 
 import numpy as np

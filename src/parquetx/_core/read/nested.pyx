@@ -92,12 +92,17 @@ cdef inline Status append_offsets(
 ) noexcept nogil:
     """offsets[0] holds the number of elements so far, and the last offset will again."""
     cdef int64_t start = 0, total = 0 if is_first else offsets[0]
-    cdef uint64_t starts, entries, elements, stray = 0
+    cdef uint64_t starts, entries, elements, valid, stray = 0
     while start < levels.count:
         starts = slot_starts(node, levels, start)
         entries = repeats_at_most(levels, start, node.repetition + 1)
         elements = entries & defined(levels, start, node.valid_level + 1)
-        stray |= entries & ~elements & ~repeats_at_most(levels, start, node.repetition)
+        # DuckDB gives a null fixed-size list an entry for each element. Those count for nothing.
+        valid = defined(levels, start, node.valid_level)
+        stray |= (
+            entries & ~elements & ~repeats_at_most(levels, start, node.repetition)
+            & (valid | valid << 1)
+        )
         while starts:
             offsets[0] = <Offset>(total + popcount(elements & (starts - 1) & ~starts))
             offsets += 1
