@@ -23,6 +23,7 @@ SchemaLike: TypeAlias = "HasArrowSchema | Mapping[str, str | HasArrowSchema]"
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4
 _SMALL_BATCH_ROWS = 1 << 16
+_NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 
 def writer_properties(
@@ -103,16 +104,17 @@ class BaseWriter(Lifecycle):
         match = plan.match(given)
         if _is_in_memory(data):
             self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
-            return
-        with self._failing():  # a stream cannot be read again
-            for batch in batches:
-                self._write_batches(plan, match, batch, False)
+        else:
+            with self._failing():  # a stream cannot be read again
+                for batch in batches:
+                    self._write_batches(plan, match, batch, False)
+        self._check_open()
 
     def _write_batches(
         self, plan: FilePlan, match: Match, rows: ChunkedArray, are_last: bool
     ) -> None:
         if rows.length and not plan.schema.columns:
-            raise SchemaError("Parquet cannot hold rows that have no columns")
+            raise SchemaError(_NO_COLUMNS)
         is_small = (
             not are_last
             and rows.length < _SMALL_BATCH_ROWS
@@ -126,8 +128,7 @@ class BaseWriter(Lifecycle):
             if not is_small:
                 self._encode(rows, are_last)
                 return
-            for batch in rows.split():
-                self._gatherer.collect(match.collected, batch, range(len(match.given.children)))
+            self._gatherer.collect(match.collected, rows)
             if self._gatherer.nbytes >= self._gathered_bytes:
                 self._drain()
 
@@ -139,6 +140,9 @@ class BaseWriter(Lifecycle):
                 self._started(schema_of_row(first))
                 self._write_rows(itertools.chain([first], rows))
             return
+        if not self._plan.schema.columns:
+            for _ in rows:
+                raise SchemaError(_NO_COLUMNS)
         if not self._gatherer.takes_rows:
             with self._failing():
                 self._drain()
@@ -157,11 +161,13 @@ class BaseWriter(Lifecycle):
             if self._plan is not None:
                 self._drain()
                 self._end_row_groups()
+        self._check_open()
 
     def _finish(self) -> None:
         if self._plan is None:
             raise StateError("nothing was written, and there is no schema for an empty file")
         self._drain(are_last=True)
+        self._check_open()
         self._publish()
 
     def _release(self) -> None:

@@ -1,9 +1,9 @@
 """How a writer is used by one call at a time, and how it ends or fails."""
 
+import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -20,8 +20,8 @@ class Lifecycle(ABC):
 
     def __init__(self, name: str | None) -> None:
         self._name = name
-        self._lock = threading.RLock()
-        self._busy = self._closed = False
+        self._lock = threading.Lock()  # held during a call
+        self._closed = False
         self._failure: BaseException | None = None
 
     @abstractmethod
@@ -37,10 +37,12 @@ class Lifecycle(ABC):
         return self._closed
 
     def abort(self) -> None:
-        """Give up, and leave what was there before. Never raises."""
-        with self._lock:
-            self._release()
-            self._failure = None
+        """Give up, and leave what was there before. Never raises, and never waits.
+
+        If another call is under way, that one releases everything and raises StateError.
+        """
+        self._closed, self._failure = True, None
+        self._release_if_closed()
 
     def __enter__(self) -> Self:
         return self
@@ -56,23 +58,22 @@ class Lifecycle(ABC):
             self._call(self._finish_or_fail)
 
     def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
-        if not self._lock.acquire(blocking=False):
-            raise StateError("the writer is in use by another thread", file=self._name)
-        was_busy, self._busy = self._busy, True
+        if self._lock.locked():
+            raise StateError(
+                "the writer is in use by another thread, or by a call that has not returned",
+                file=self._name,
+            )
         try:
-            if was_busy:
-                raise StateError("the writer was called from inside one of its own calls")
-            self._check_open()
-            return action(*arguments)
+            with self._lock:
+                self._check_open()
+                return action(*arguments)
         except BaseException as error:
             if isinstance(error, ParquetError):
                 error.locate(file=self._name)
-            if self._closed:
-                _clear_own_frames(error.__traceback__)
+            _clear_own_frames(error.__traceback__)
             raise
         finally:
-            self._busy = was_busy
-            self._lock.release()
+            self._release_if_closed()
 
     def _check_open(self) -> None:
         if self._failure is not None:
@@ -80,26 +81,31 @@ class Lifecycle(ABC):
         if self._closed:
             raise StateError("the writer is closed")
 
-    @contextmanager
+    @contextlib.contextmanager
     def _failing(self) -> Iterator[None]:
         """For steps that cannot be taken back: if one fails, so has the writer."""
         self._check_open()  # the code that yields the data may have aborted it
         try:
             yield
         except BaseException as error:
-            if isinstance(error, OSError) and error.errno and error.filename is None:
+            if isinstance(error, OSError) and error.errno and self._name and not error.filename:
                 error.filename = self._name
-            self._failure = error
-            self._release()
+            if not self._closed:
+                self._closed, self._failure = True, error
             raise
+
+    def _release_if_closed(self) -> None:
+        """Never under a running call, whose threads may still be using the descriptors."""
+        if self._closed and not self._lock.locked():
+            with self._lock:
+                self._release()
 
     def _finish_or_fail(self) -> None:
         with self._failing():
             self._finish()
-        self._release()
+        self._closed = True
 
     def _release(self) -> None:
-        self._closed = True
         self._discard()
 
 
@@ -107,4 +113,5 @@ def _clear_own_frames(traceback: TracebackType | None) -> None:
     """Otherwise their variables would keep buffers alive for as long as the exception lives."""
     while traceback := traceback and traceback.tb_next:
         if traceback.tb_frame.f_globals.get("__name__", "").startswith("parquetx."):
-            traceback.tb_frame.clear()
+            with contextlib.suppress(RuntimeError):  # it still runs, if this was raised before
+                traceback.tb_frame.clear()

@@ -9,6 +9,7 @@ import re
 import statistics
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -53,13 +54,9 @@ class Trial(ABC):
 
     def first_call(self) -> tuple[float, int]:
         """Return the seconds taken and the peak of resident bytes above the level before."""
-        gc.collect()
-        if not can_measure_memory():
-            return self._time_call(), 0
-        _CLEAR_REFS.write_text("5")  # Resets VmHWM to the present level.
-        before = _status_bytes("VmRSS")
-        seconds = self._time_call()
-        return seconds, max(_status_bytes("VmHWM") - before, 0)
+        seconds = []
+        peak = peak_bytes(lambda: seconds.append(self._time_call()))
+        return seconds[0], peak
 
     def turn(self) -> float:
         """Return the median seconds of a warm call."""
@@ -123,9 +120,7 @@ class WriteTrial(Trial):
 
         import pyarrow as pa
 
-        # Read, not mapped: the first call must not pay for faulting its input in.
-        with pa.OSFile(str(task.source)) as file:
-            self.data = library.from_arrow(pa.ipc.open_file(file).read_all())
+        self.data = library.from_arrow(load_source(task.source))
         pa.default_memory_pool().release_unused()
 
     def verify(self) -> int:
@@ -192,6 +187,26 @@ def _pin(cpus: list[int]) -> None:
 
 def _is_parquet(source: Path) -> bool:
     return source.suffix == ".parquet"
+
+
+def load_source(source: Path) -> Any:
+    """Read, not map, an Arrow IPC file, so that no call pays for faulting its input in."""
+    import pyarrow as pa
+
+    with pa.OSFile(str(source)) as file:
+        return pa.ipc.open_file(file).read_all()
+
+
+def peak_bytes(call: Callable[[], object]) -> int:
+    """Return the peak of resident bytes during a call, above the level before it."""
+    gc.collect()
+    if not can_measure_memory():
+        call()
+        return 0
+    _CLEAR_REFS.write_text("5")  # Resets VmHWM to the present level.
+    before = _status_bytes("VmRSS")
+    call()
+    return max(_status_bytes("VmHWM") - before, 0)
 
 
 def _status_bytes(field: str) -> int:

@@ -4,7 +4,15 @@ cimport cython
 from libc.string cimport memset
 
 from parquetx._core.io cimport Source
-from parquetx._core.memory cimport allocate_or_raise, append, deallocate, end_of, footprint, release, reserve
+from parquetx._core.memory cimport (
+    allocate_or_raise,
+    append,
+    deallocate,
+    end_of,
+    footprint,
+    release,
+    reserve,
+)
 from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
     STRUCT,
@@ -188,9 +196,9 @@ cdef class Ledger:
         return self.dictionary_lengths[column]
 
     def finish(self, sorting_columns):
-        """Write the page index, and give the footer's list of row groups.
+        """Write the page index, and give the footer's list of row groups. Call it once.
 
-        `sorting_columns` yields a list for each row group, of (column index, descending, nulls first).
+        `sorting_columns` yields each row group's list of (column index, descending, nulls first).
         """
         cdef ChunkEntry position = ChunkEntry(0, self.position, 0)
         cdef int64_t index
@@ -204,6 +212,8 @@ cdef class Ledger:
                 self.put(self.column_indexes.data, self.column_indexes.size, &error)
                 or self.put(self.offset_indexes.data, self.offset_indexes.size, &error)
             )
+        release(&self.column_indexes)
+        release(&self.offset_indexes)
         try:
             put_list_header(&writer, STRUCT, self.group_count)
             for index in range(self.group_count):
