@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Self
 
@@ -69,6 +71,16 @@ class SchemaError(ParquetError):
 
 class StateError(ParquetError):
     """A call came out of order, such as a write after `close()`."""
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Put the file's name into errors from parts, such as its metadata, that do not know it."""
+    try:
+        yield
+    except ParquetError as error:
+        error.locate(file=file)
+        raise
 
 
 def warn(message: str) -> None:

@@ -14,10 +14,10 @@ from parquetx.cli.inputs import (
     columns_option,
     files_argument,
     find_files,
-    naming,
 )
 from parquetx.cli.output import progress
 from parquetx.cli.values import plain_reader
+from parquetx.errors import naming
 
 _BATCH_BYTES = 512 << 10  # as Python objects and then as text, a batch takes twenty times this
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from parquetx.cli.inputs import columns_option, files_argument, find_files, naming
+from parquetx.cli.inputs import columns_option, files_argument, find_files
 from parquetx.cli.meta import describe_row_group
 from parquetx.cli.output import escape, escape_controls, print_lines, print_table
 from parquetx.cli.stored import StoredValues, type_text
+from parquetx.errors import naming
 from parquetx.format.schema import Node
 from parquetx.lowlevel import ColumnReader, FileReader, Page
 

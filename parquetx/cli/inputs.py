@@ -5,7 +5,6 @@ import glob
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Literal
 
 import click
@@ -67,16 +66,6 @@ def _files_under(path: str) -> Iterator[str]:
 def _is_hidden(name: str) -> bool:
     """Hadoop's rule, which covers _SUCCESS, _metadata and checksums. Data may have no suffix."""
     return name.startswith((".", "_"))
-
-
-@contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Put the file's name into errors from parts, such as its metadata, that do not know it."""
-    try:
-        yield
-    except ParquetError as error:
-        error.locate(file=path)
-        raise
 
 
 def sources_and_target(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,10 +11,11 @@ from typing import Any
 import click
 
 from parquetx import ColumnChunkMetaData, ParquetFile, RowGroupMetaData
-from parquetx.cli.inputs import files_argument, find_files, naming
+from parquetx.cli.inputs import files_argument, find_files
 from parquetx.cli.output import cropped, escape, pretty_size, print_json, print_lines, print_table
 from parquetx.cli.schema import original_option
 from parquetx.cli.stored import StoredValues, type_text
+from parquetx.errors import naming
 from parquetx.format.schema_text import format_schema
 
 _STORAGE = ("codec", "encodings", "values", "compressed", "uncompressed")

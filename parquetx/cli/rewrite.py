@@ -13,11 +13,11 @@ from parquetx.cli.inputs import (
     Selection,
     columns_option,
     find_sources,
-    naming,
     sources_and_target,
 )
 from parquetx.cli.output import note, progress
 from parquetx.cli.stored import type_text
+from parquetx.errors import naming
 from parquetx.format.enums import INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA
 from parquetx.format.from_arrow import to_parquet_schema

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import click
 
 from parquetx import FileMetaData, read_metadata
-from parquetx.cli.inputs import files_argument, find_files, naming
+from parquetx.cli.inputs import files_argument, find_files
 from parquetx.cli.output import escape, pretty_size, print_lines, progress
+from parquetx.errors import naming
 
 _detailed_option = click.option("-d", "--detailed", is_flag=True, help="Also list each file.")
 

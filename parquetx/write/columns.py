@@ -159,7 +159,7 @@ def _order(column: Node) -> Order:
         if kind.name == "INTEGER" and not kind.is_signed:
             return Order.UNSIGNED
         if kind.name == "DECIMAL" and column.physical_type not in (INT32, INT64):
-            return Order.BIG_ENDIAN_SIGNED if column.type_length else Order.UNORDERED
+            return Order.BIG_ENDIAN_SIGNED
     return _PHYSICAL_ORDERS.get(column.physical_type, Order.UNORDERED)
 
 

@@ -3,13 +3,12 @@
 import binascii
 import itertools
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.ledger import Ledger
-from parquetx.errors import ParquetError, SchemaError
+from parquetx.errors import SchemaError, naming
 from parquetx.format import logical, structs
 from parquetx.format.enums import BOOLEAN, INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
@@ -41,21 +40,12 @@ def merge(sources: Iterable[SourceLike], where: TargetLike, *, durable: bool = F
     try:
         merger = _Merger(first, target)
         for number, file in enumerate(itertools.chain([first], files)):
-            with file, _naming(file._name or f"source {number}"):
+            with file, naming(file._name or f"source {number}"):
                 merger.add(file)
         merger.finish()
         target.publish()
     finally:
         target.discard()
-
-
-@contextmanager
-def _naming(file: str) -> Iterator[None]:
-    try:
-        yield
-    except ParquetError as error:
-        error.locate(file=file)
-        raise
 
 
 class _Merger:

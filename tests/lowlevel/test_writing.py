@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import itertools
+import random
 from decimal import Decimal
 
 import duckdb
@@ -343,3 +344,17 @@ def test_a_wrong_page_changes_nothing(wrong):
         with pytest.raises(px.StateError, match="must come first"):
             column.write_page(*page(TEXT, 1, "DICTIONARY_PAGE"))
     assert read(file) == ["a"]
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+@pytest.mark.parametrize("seed", range(10))
+def test_byte_array_decimals_are_bounded_by_their_value(seed, use_dictionary):
+    rng, file = random.Random(seed), io.BytesIO()
+    sign = rng.choice([(-1,), (1,), (-1, 1)])
+    numbers = [rng.choice(sign) * rng.getrandbits(rng.randint(1, 90)) for _ in range(50)]
+    values = [n.to_bytes(n.bit_length() // 8 + rng.randint(1, 3), signed=True) for n in numbers]
+    schema = "message m { required binary a (DECIMAL(30,0)); }"
+    with FileWriter(file, schema, max_rows_per_page=7, use_dictionary=use_dictionary) as writer:
+        writer.next_row_group().next_column().write_batch(values)
+    statistics = pq.read_metadata(file).row_group(0).column(0).statistics
+    assert (statistics.min, statistics.max) == (min(numbers), max(numbers))

@@ -120,9 +120,21 @@ cdef inline int compare_bytes(Span a, Span b) noexcept nogil:
     return memcmp(a.data, b.data, min(a.size, b.size)) or (a.size > b.size) - (a.size < b.size)
 
 
+cdef int compare_signed(Span a, Span b) noexcept nogil:
+    """Big-endian numbers of at least one byte. The shorter is extended by its sign."""
+    cdef int64_t index, extra = a.size - b.size
+    cdef int order = (b.data[0] >> 7) - (a.data[0] >> 7)
+    if extra < 0:
+        return -compare_signed(b, a)
+    for index in range(extra):
+        order = order or a.data[index] - <uint8_t>(<int8_t>b.data[0] >> 7)
+    return order or memcmp(a.data + extra, b.data, b.size)
+
+
 # While scanning byte arrays, their first eight bytes as a number settle most comparisons.
 cdef struct Contest:
-    uint64_t sign_flip
+    bint is_signed
+    uint64_t prefix_mask  # 0 for numbers of varying length, whose first bytes tell nothing
     uint64_t least_prefix
     uint64_t greatest_prefix
     Span least
@@ -130,12 +142,18 @@ cdef struct Contest:
 
 
 cdef inline uint64_t prefix_of(const Contest* contest, Span value) noexcept nogil:
-    return swap_bytes(load64(value.data) & low_bits(8 * value.size)) ^ contest.sign_flip
+    cdef uint64_t first_bytes = load64(value.data) & low_bits(8 * value.size) & contest.prefix_mask
+    return swap_bytes(first_bytes) ^ <uint64_t>contest.is_signed << 63
+
+
+cdef inline int compare_in(const Contest* contest, Span a, Span b) noexcept nogil:
+    return compare_signed(a, b) if contest.is_signed else compare_bytes(a, b)
 
 
 cdef inline Contest open_contest(const ColumnSpec* spec, Span first) noexcept nogil:
     cdef Contest contest
-    contest.sign_flip = <uint64_t>(spec.order == BIG_ENDIAN_SIGNED) << 63
+    contest.is_signed = spec.order == BIG_ENDIAN_SIGNED
+    contest.prefix_mask = 0 if contest.is_signed and not spec.width else <uint64_t>-1
     contest.least_prefix = contest.greatest_prefix = prefix_of(&contest, first)
     contest.least = contest.greatest = first
     return contest
@@ -144,11 +162,11 @@ cdef inline Contest open_contest(const ColumnSpec* spec, Span first) noexcept no
 cdef inline void enter(Contest* contest, Span value) noexcept nogil:
     cdef uint64_t prefix = prefix_of(contest, value)
     if rare(prefix <= contest.least_prefix) and (
-        prefix < contest.least_prefix or compare_bytes(value, contest.least) < 0
+        prefix < contest.least_prefix or compare_in(contest, value, contest.least) < 0
     ):
         contest.least_prefix, contest.least = prefix, value
     if rare(prefix >= contest.greatest_prefix) and (
-        prefix > contest.greatest_prefix or compare_bytes(value, contest.greatest) > 0
+        prefix > contest.greatest_prefix or compare_in(contest, value, contest.greatest) > 0
     ):
         contest.greatest_prefix, contest.greatest = prefix, value
 
@@ -294,7 +312,7 @@ cdef inline uint64_t rank_of(Order order, Span value) noexcept nogil:
 cdef int compare_plain(Order order, Span a, Span b) noexcept nogil:
     """Of two stored bounds: negative if a is less, positive if it is greater."""
     if order == BIG_ENDIAN_SIGNED:
-        return <int8_t>a.data[0] - <int8_t>b.data[0] or compare_bytes(a, b)
+        return compare_signed(a, b)
     if order == TEXT or order == BYTES or order == WHOLE_BYTES:
         return compare_bytes(a, b)
     return (rank_of(order, a) > rank_of(order, b)) - (rank_of(order, a) < rank_of(order, b))
