@@ -14,13 +14,15 @@ test: build
 lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(SOURCES))
+	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(SOURCES))
 	$(BIN)/mypy
 
 bench: build
 	$(BIN)/python -m benchmarks
 
-build: $(VENV)/built
+# A second make, so that it sees the stamp that installing leaves.
+build: $(VENV)/installed
+	@$(MAKE) --no-print-directory -s $(VENV)/built
 
 # Installing compiles everything once. Later changes to src/ are built in place.
 $(VENV)/installed: pyproject.toml setup.py
@@ -30,7 +32,7 @@ $(VENV)/installed: pyproject.toml setup.py
 	$(BIN)/python -m pip install -q --no-build-isolation -e .
 	touch $@ $(VENV)/built
 
-$(VENV)/built: $(SOURCES) | $(VENV)/installed
+$(VENV)/built: $(SOURCES)
 	$(BIN)/python setup.py -q build_ext --inplace
 	touch $@
 
