@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.workloads import CACHE
 
 
-def add_data_arguments(parser: argparse.ArgumentParser, json_name: str) -> None:
+def add_data_arguments(parser: argparse.ArgumentParser, json_name: str | None = None) -> None:
     parser.add_argument(
         "-s", "--scale", type=positive(float), default=1.0, help="size of the data (default: 1)"
     )
@@ -18,9 +18,13 @@ def add_data_arguments(parser: argparse.ArgumentParser, json_name: str) -> None:
         metavar="DIRECTORY",
         help="where inputs are kept and outputs written (default: build/benchmarks)",
     )
-    parser.add_argument(
-        "--json", type=Path, metavar="FILE", help=f"the JSON report (default: {json_name} there)"
-    )
+    if json_name:
+        parser.add_argument(
+            "--json",
+            type=Path,
+            metavar="FILE",
+            help=f"the JSON report (default: {json_name} there)",
+        )
 
 
 def positive(convert: Callable[[str], float]) -> Callable[[str], float]:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import parquetx as px
 from benchmarks import report
-from benchmarks.workloads import CACHE, WORKLOADS
+from benchmarks.arguments import add_data_arguments
+from benchmarks.workloads import WORKLOADS
 from parquetx.lowlevel import FileReader
 
 ROUNDS = 5
@@ -24,16 +25,7 @@ NUMBERS = ("INT32", "INT64", "FLOAT", "DOUBLE")
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.lowlevel", description=__doc__)
-    parser.add_argument(
-        "-s", "--scale", type=float, default=1.0, help="size of the data (default: 1)"
-    )
-    parser.add_argument(
-        "--cache",
-        type=Path,
-        default=CACHE,
-        metavar="DIRECTORY",
-        help="where inputs are kept and outputs written (default: build/benchmarks)",
-    )
+    add_data_arguments(parser)
     args = parser.parse_args(argv)
     files = {name: WORKLOADS[name].file(args.scale, args.cache) for name in (*SCANNED, *MERGED)}
 
