@@ -30,7 +30,7 @@ _BAR_WIDTH = 20
 @click.option("-j", "--json", "as_json", is_flag=True, help="One JSON object for each file.")
 @original_option
 def meta(files: Sequence[str], as_json: bool, as_original: bool) -> None:
-    """Print row groups, codecs, encodings, sizes and statistics."""
+    """Print row groups, codecs, encodings, sizes, statistics and bloom filters."""
     for number, path in enumerate(find_files(files)):
         with naming(path), ParquetFile(path) as file:
             footer = _Footer(path, file, as_original)
@@ -111,6 +111,9 @@ class _Footer:
                 print_table(("column", *_STATISTICS), ((row[0], *row[split:]) for row in rows))
             else:
                 print_table(("column", *_STORAGE, *_STATISTICS), rows)
+            if filters := [_filter_row(chunk) for chunk in chunks if chunk.bloom_filter_offset]:
+                print_lines([""])
+                print_table(("column", "bloom filter"), filters)
 
     def _shares(self) -> list[tuple[str, ...]]:
         return [
@@ -142,6 +145,11 @@ def _chunk_row(chunk: ColumnChunkMetaData, values: StoredValues) -> tuple[str, .
         "" if known is None or known.null_count is None else _count(known.null_count),
         *("" if bound is None else _bound(values.text(bound)) for bound in bounds),
     )
+
+
+def _filter_row(chunk: ColumnChunkMetaData) -> tuple[str, str]:
+    length = chunk.bloom_filter_length
+    return chunk.path_in_schema, _size(length) if length else "size not stated"
 
 
 def _json_chunk(chunk: ColumnChunkMetaData, values: StoredValues) -> dict[str, Any]:

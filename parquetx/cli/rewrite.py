@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 import click
@@ -75,6 +76,18 @@ def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]
 @click.option("--page-version", type=click.Choice(["1.0", "2.0"]), default="1.0")
 @click.option("--checksums", is_flag=True, help="Give each page a checksum.")
 @click.option(
+    "--bloom-filter",
+    "bloom_filters",
+    multiple=True,
+    metavar="COLUMN",
+    help="Give this column bloom filters. May be repeated.",
+)
+@click.option(
+    "--drop-bloom-filters",
+    is_flag=True,
+    help="By default, a column that has a bloom filter in any input gets new ones.",
+)
+@click.option(
     "--int96-unit",
     type=click.Choice(INT96_UNITS),
     help="The unit for INT96 timestamps. By default, the first that changes no value.",
@@ -126,6 +139,7 @@ class _Survey:
         self.row_count = 0
         self._codecs: Counter[str] = Counter()
         self._pairs: dict[bytes, bytes | None] = {}  # None where inputs disagree
+        self._filtered: set[str] = set()  # paths in the new file
         units = list(INT96_UNITS)
         for number, selection in enumerate(_selections(paths, columns)):
             if number == 0:
@@ -154,6 +168,7 @@ class _Survey:
             group = metadata.row_group(0)
             chunks = map(group.column, range(group.num_columns))
             self._codecs.update(chunk.compression.lower() for chunk in chunks)
+        self._filtered.update(_filtered_columns(selection))
 
     @property
     def codec(self) -> str:
@@ -166,15 +181,40 @@ class _Survey:
             for column in self.columns
         )
 
+    @cached_property
+    def _written(self) -> list[Node]:
+        return to_parquet_schema(self.root, self.has_integer_decimals).columns
+
+    @property
+    def bloom_filters(self) -> list[str]:
+        """The new paths of the columns that have had one."""
+        return [column.path for column in self._written if column.path in self._filtered]
+
     def type_changes(self) -> Iterator[str]:
         """The annotations that Arrow's types cannot carry into the new file."""
-        written = to_parquet_schema(self.root, self.has_integer_decimals)
-        for old, new in zip(self.columns, written.columns, strict=True):
+        for old, new in zip(self.columns, self._written, strict=True):
             if old.logical_type != new.logical_type and _kind(old) != "INTEGER":
                 yield f"the column {old.path!r} changes from {type_text(old)} to {type_text(new)}"
         for group in _variants(self._fields):
             if not set(group.columns()).isdisjoint(self.columns):
                 yield f"the group {group.path!r} loses its VARIANT annotation"
+
+
+def _filtered_columns(selection: Selection) -> list[str]:
+    """Those with a bloom filter, by their paths in the standard layout of lists and maps."""
+    metadata = selection.file.metadata
+    # Writers leave out single filters, such as those of chunks that have a dictionary.
+    filtered = {
+        index
+        for group in map(metadata.row_group, range(metadata.num_row_groups))
+        for index, chunk in enumerate(group._chunks)
+        if chunk.meta_data and chunk.meta_data.bloom_filter_offset
+    }
+    if not filtered:
+        return []
+    written = to_parquet_schema(selection.root("us"), False).columns
+    pairs = zip(selection.columns, written, strict=True)
+    return [new.path for old, new in pairs if old.index in filtered]
 
 
 def _kind(node: Node) -> str | None:
@@ -196,6 +236,8 @@ def _properties(
     row_group_rows: int | None,
     page_version: Literal["1.0", "2.0"],
     checksums: bool,
+    bloom_filters: Sequence[str],
+    drop_bloom_filters: bool,
 ) -> px.WriterProperties:
     if "" in encodings:
         names = (field.name for field in survey.root.children)
@@ -209,5 +251,9 @@ def _properties(
         max_row_group_length=row_group_rows or (None if row_group_size else _ROW_GROUP_ROWS),
         data_page_version=page_version,
         write_page_checksum=checksums,
+        bloom_filter_options=[
+            *bloom_filters,
+            *([] if drop_bloom_filters else survey.bloom_filters),
+        ],
         store_decimal_as_integer=survey.has_integer_decimals,
     )

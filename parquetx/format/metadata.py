@@ -37,6 +37,9 @@ class ColumnChunkMetaData:
     dictionary_page_offset: int | None
     has_column_index: bool
     has_offset_index: bool
+    bloom_filter_offset: int | None
+    bloom_filter_length: int | None
+    """With the filter's header. Older writers give only the offset."""
     statistics: Statistics | None
 
 
@@ -103,6 +106,8 @@ class RowGroupMetaData:
             dictionary_page_offset=stored.dictionary_page_offset or None,
             has_column_index=chunk.column_index_offset is not None,
             has_offset_index=chunk.offset_index_offset is not None,
+            bloom_filter_offset=stored.bloom_filter_offset or None,
+            bloom_filter_length=stored.bloom_filter_length or None,
             statistics=read_statistics(statistics, column, has_order) if statistics else None,
         )
 

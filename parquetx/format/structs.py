@@ -143,7 +143,22 @@ class ColumnMetaData(Struct):
     dictionary_page_offset: int | None = field(11, I64)
     statistics: Statistics | None = field(12, Statistics)
     encoding_stats: list[PageEncodingStats] | None = field(13, list_of(PageEncodingStats))
+    bloom_filter_offset: int | None = field(14, I64)
+    bloom_filter_length: int | None = field(15, I32)
     size_statistics: SizeStatistics | None = field(16, SizeStatistics)
+
+
+class BloomFilterChoice(Struct):
+    """Any of three unions, each of which has one member so far."""
+
+    FIRST: Empty | None = field(1, Empty)
+
+
+class BloomFilterHeader(Struct):
+    num_bytes: int | None = field(1, I32)
+    algorithm: BloomFilterChoice | None = field(2, BloomFilterChoice)
+    hash: BloomFilterChoice | None = field(3, BloomFilterChoice)
+    compression: BloomFilterChoice | None = field(4, BloomFilterChoice)
 
 
 class ColumnChunk(Struct):

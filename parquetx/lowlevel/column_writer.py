@@ -94,7 +94,7 @@ class ColumnWriter(ChunkWriter):
 
     @property
     def bytes_buffered(self) -> int:
-        """Finished pages as they will lie on disk, and the open page and the dictionary raw."""
+        """Finished pages as they will lie on disk, and the open page, dictionary and hashes raw."""
         return self._encoder.encoded_size + self._encoder.held_size if self._encoder else 0
 
     def write_batch(self, values: Any, def_levels: Any = None, rep_levels: Any = None) -> None:
@@ -137,7 +137,7 @@ class ColumnWriter(ChunkWriter):
 class PageWriter(ChunkWriter):
     """Takes ready pages. Each is decoded once, so that a wrong one cannot enter the file.
 
-    The chunk gets no statistics and no page index.
+    The chunk gets no statistics, no page index and no bloom filter.
     """
 
     def __init__(self, group: "RowGroupWriter", descriptor: ColumnDescriptor, codec: Codec) -> None:

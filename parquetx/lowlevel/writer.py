@@ -170,6 +170,8 @@ class RowGroupWriter:
             raise StateError("the row group lacks a column", column=columns[begun].path)
         if self._column:
             self._column._close()
+        with self._file._failing():
+            self._file._ledger.write_filters()
         self._file._rows += self._rows
         self._file._values += self._values
         self._file._group = None

@@ -1,5 +1,6 @@
-"""Settles, for each column, the codec, the encoding, the dictionary and the statistics."""
+"""Settles, for each column, the codec, the encoding, the dictionary, statistics and filter."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,10 @@ from parquetx.format.logical import UNORDERED_TYPES
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
+from parquetx.write.bloom_sizing import bytes_per_value
 from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
 
+_FALSE_POSITIVE_RATE = 0.05  # as in pyarrow
 _RAW_BYTES = 2 << 20
 _SMALLEST_SHARE = 4 << 10
 _LARGEST_SHARE = (1 << 31) - 1
@@ -74,6 +77,7 @@ def column_specs(
         dictionaries,
         _categorical_flags(root) if root else [False] * len(columns),
         _by_column(schema, properties.write_statistics, False),
+        map(_bloom_filter, columns, _by_column(schema, properties.bloom_filter_options, None)),
         strict=True,
     )
     share = _memory_share(properties, len(columns))
@@ -150,6 +154,15 @@ def _encoding(column: Node, name: str | None) -> int:
             f"{name} cannot encode the {column.physical_type.name} column {column.path!r}"
         )
     return Encoding[name]
+
+
+def _bloom_filter(
+    column: Node, option: bool | Mapping[str, float] | None
+) -> tuple[float, float] | None:
+    if option is None or option is False or column.physical_type is BOOLEAN:
+        return None
+    given = {} if option is True else option
+    return bytes_per_value(given.get("fpp", _FALSE_POSITIVE_RATE)), given.get("ndv", math.inf)
 
 
 def _order(column: Node) -> Order:

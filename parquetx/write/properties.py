@@ -95,6 +95,11 @@ class WriterProperties:
     dictionary_pagesize_limit: int = 1 << 20
     write_page_index: bool = True
     write_page_checksum: bool = False
+    bloom_filter_options: bool | Sequence[str] | Mapping[str, bool | Mapping[str, float]] | None = (
+        None
+    )
+    """For a column, True or a dict with "fpp", the rate of false positives (0.05), and "ndv", the
+    most distinct values to make room for."""
     store_schema: bool = True
     store_decimal_as_integer: bool = False
     sorting_columns: Sequence[SortingColumn | str] = ()
@@ -152,6 +157,30 @@ def _check_flag_or_names(name: str, value: object) -> object:
     return value if isinstance(value, bool) else check_names(name, value)
 
 
+def _check_bloom_filters(name: str, value: object) -> object:
+    check = _per_column(_check_bloom_filter) if isinstance(value, Mapping) else _check_flag_or_names
+    return check(name, value)
+
+
+def _check_bloom_filter(name: str, value: object) -> object:
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} maps each column to True, False or a dict, not to {value!r}")
+    checks = {"ndv": check_integer, "fpp": _check_probability}
+    if unknown := [key for key in value if key not in checks]:
+        raise ValueError(f"{name} takes 'ndv' and 'fpp' for a column, not {unknown[0]!r}")
+    return FrozenMapping({key: checks[key](f"{key} in {name}", value[key]) for key in value})
+
+
+def _check_probability(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 < value < 1:
+        raise ValueError(f"{name} must be above 0 and below 1, not {value}")
+    return float(value)
+
+
 def _check_sorting(name: str, keys: Any) -> tuple[SortingColumn, ...]:
     if not isinstance(keys, str | SortingColumn) and isinstance(keys, Sequence):
         checked = tuple(SortingColumn(key) if isinstance(key, str) else key for key in keys)
@@ -185,6 +214,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "dictionary_pagesize_limit": _check_size,
     "write_page_index": check_flag,
     "write_page_checksum": check_flag,
+    "bloom_filter_options": _check_bloom_filters,
     "store_schema": check_flag,
     "store_decimal_as_integer": check_flag,
     "sorting_columns": _check_sorting,

@@ -3,6 +3,8 @@
 Rows are encoded in slices whose length is predicted from the bytes per row so far. A slice that
 overshoots is taken back and narrowed down. The open row group is known to fit after every slice,
 because rows cannot be taken back once the call that brought them has returned.
+
+Bloom filters follow their row group. They count in its block and in the file, but not in its size.
 """
 
 import math
@@ -80,10 +82,12 @@ class RowGroupSizer:
     def _begin_group(self, may_pad: bool = False) -> None:
         limits = self._limits
         left = self._left_in_block()
-        self._may_pad = may_pad or (left <= limits.max_padding and self._position > self._start)
-        self._data_limit = min(limits.row_group_size, limits.block_size if self._may_pad else left)
+        is_cramped = left <= limits.max_padding and left < limits.row_group_size
+        self._may_pad = may_pad or (is_cramped and self._position > self._start)
+        self._block_limit = limits.block_size if self._may_pad else left
+        self._data_limit = min(limits.row_group_size, self._block_limit)
         self._file_limit = limits.file_room - self._position - self._footer_size
-        if self._may_pad and left < self._data_limit:
+        if self._may_pad and left < limits.block_size:
             self._file_limit -= left
         self._limit = min(self._data_limit, self._file_limit)
         self._measured = _Point(0, 0)
@@ -128,14 +132,17 @@ class RowGroupSizer:
             self._group.seal()
         return self._size()
 
-    def _sizes(self) -> tuple[int, int]:
-        data, footer = self._group.sizes()
-        return data, footer + self._limits.row_group_entry
+    def _sizes(self) -> tuple[int, int, int]:
+        """Of the chunks, of those with their bloom filters, and in the footer."""
+        data, filters, footer = self._group.sizes()
+        return data, data + filters, footer + self._limits.row_group_entry
 
     def _size(self) -> int:
-        """Measured against `_limit`, by whichever of the two limits it is nearer to."""
-        data, footer = self._sizes()
-        return self._limit + max(data - self._data_limit, data + footer - self._file_limit)
+        """Measured against `_limit`, by whichever of the three limits it is nearest to."""
+        data, extent, footer = self._sizes()
+        return self._limit + max(
+            data - self._data_limit, extent - self._block_limit, extent + footer - self._file_limit
+        )
 
     def _accept(self, held: int, size: float | None) -> None:
         if self._overshoot and self._overshoot.rows <= held:
@@ -151,16 +158,15 @@ class RowGroupSizer:
 
     def _settle_one_row(self, held: int) -> int:
         """One more row does not fit. Gives 1 if it is written all the same, else 0."""
-        data, footer = self._sizes()
-        padding = self._padding(data)
-        in_file = self._position + padding + data + footer + self._footer_size
+        data, extent, footer = self._sizes()
+        in_file = self._position + self._padding(extent) + extent + footer + self._footer_size
         fits_file = in_file <= self._limits.file_room
         if data > self._limits.row_group_size and self._group.keeps_categories:
             self._group.restore()  # the row may have brought a dictionary with it
             self._group.omit_unused_categories()
             self._overshoot = None
             return 0
-        if not held and fits_file and (self._may_pad or data <= self._left_in_block()):
+        if not held and fits_file and (self._may_pad or extent <= self._left_in_block()):
             self._end_group()
             return 1
         self._group.restore()
@@ -190,10 +196,10 @@ class RowGroupSizer:
         if not (rows := self._group.row_count):
             return
         self._group.seal()
-        data, footer = self._sizes()
-        padding = self._padding(data)
+        data, extent, footer = self._sizes()
+        padding = self._padding(extent)
         self._group.finish(padding)
-        self._position += padding + data
+        self._position += padding + extent
         self._footer_size += footer
         self._is_steady = math.isclose(data / rows, self._last_average, rel_tol=_STEADY)
         self._bytes_per_row = self._last_average = data / rows

@@ -72,4 +72,5 @@ def random_options(rng):
         "store_decimal_as_integer": rng.random() < 0.5,
         "write_page_checksum": rng.random() < 0.5,
         "use_threads": rng.random() < 0.5,
+        "bloom_filter_options": rng.random() < 0.5,
     }

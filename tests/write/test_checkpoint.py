@@ -41,7 +41,7 @@ def file_of(schema, batches, options, before_each=lambda file: None):
     for batch in filter(len, batches):
         before_each(file)
         file.append(batch)
-    size, _ = file.measure()
+    size, _, _ = file.measure()
     file.encoder.finish({})
     return file.sink.getvalue(), size
 
@@ -75,8 +75,9 @@ def assert_sizes_are_bounded(schema, batches, options):
     file = OpenFile(schema, **options)
     for batch in filter(len, batches):
         file.append(batch)
-        data_bound, footer_bound = file.group.sizes()
-        data, footer = file.measure()
+        data_bound, filters_before, footer_bound = file.group.sizes()
+        data, filters, footer = file.measure()
+        assert filters == filters_before
         assert data <= data_bound
         assert footer <= footer_bound
 

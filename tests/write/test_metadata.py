@@ -194,6 +194,9 @@ def check_layout(file):
             for page in pages:
                 assert page.header.crc is None or page.header.crc % 2**32 == zlib.crc32(page.body)
             position += meta.total_compressed_size
+        for meta in metas:
+            assert meta.bloom_filter_offset in (None, position)
+            position += meta.bloom_filter_length or 0
     indexes = [(c.column_index_offset, c.column_index_length) for c in chunks]
     for offset, length in indexes + [
         (c.offset_index_offset, c.offset_index_length) for c in chunks

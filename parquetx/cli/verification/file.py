@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
+from parquetx.cli.verification.bloom_filter import load_bitset
 from parquetx.cli.verification.chunk import check_chunk
 from parquetx.cli.verification.findings import Place, Severity
 from parquetx.cli.verification.page_index import check_page_index
@@ -75,7 +76,8 @@ class FileCheck:
         chunks = []
         for column, stored in zip(columns, stored_chunks, strict=True):
             here = replace(place, column=column.node.path)
-            chunk = scan_chunk(group.column(column.node.index), column, self._source, here)
+            bitset = load_bitset(stored.meta_data, self._source, here)
+            chunk = scan_chunk(group.column(column.node.index), column, bitset, self._source, here)
             if chunk.is_decoded and stored.meta_data:
                 check_chunk(stored.meta_data, chunk, group.num_rows, here)
             if chunk.is_decoded and chunk.data_pages:

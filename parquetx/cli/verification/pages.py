@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parquetx._core.io import Source
+from parquetx.cli.verification.bloom_filter import holds_all
 from parquetx.cli.verification.findings import Place
 from parquetx.cli.verification.statistics import check_statistics
 from parquetx.cli.verification.summary import Column, Summary
@@ -45,9 +46,11 @@ class SeenChunk:
         return [page for page in self.pages if page.is_data]
 
 
-def scan_chunk(reader: ColumnReader, column: Column, source: Source, place: Place) -> SeenChunk:
+def scan_chunk(
+    reader: ColumnReader, column: Column, bitset: bytes | None, source: Source, place: Place
+) -> SeenChunk:
     """After a page that cannot be decoded, only the checksums of the others are checked."""
-    chunk, decoder = SeenChunk(Summary(column)), _Decoder(reader)
+    chunk, decoder = SeenChunk(Summary(column)), _Decoder(reader, bitset)
     try:
         for ordinal, page in enumerate(reader.pages()):
             seen = SeenPage(ordinal, page.header, page.offset, page.size, Summary(column))
@@ -65,6 +68,8 @@ def scan_chunk(reader: ColumnReader, column: Column, source: Source, place: Plac
             else:
                 chunk.data.add(seen.data)
                 _check_header(page, seen.data, source, here)
+                if decoder.missed_filter:
+                    here.add("the bloom filter lacks a value of this page")
     except ParquetError as error:
         if chunk.is_decoded:  # Otherwise this is most likely the same damage again.
             place.add_error(error)
@@ -86,14 +91,17 @@ def _check_header(page: Page, data: Summary, source: Source, place: Place) -> No
 
 
 class _Decoder:
-    def __init__(self, reader: ColumnReader) -> None:
+    def __init__(self, reader: ColumnReader, bitset: bytes | None) -> None:
         self._reader = reader
+        self._bitset = bitset  # of the chunk's bloom filter
+        self.missed_filter = False  # on the last page
         dtype = reader.descriptor.dtype
         self._has_byte_arrays = dtype.hasobject
         self._step = max(1, min(_BATCH_ENTRIES, _BATCH_BYTES // dtype.itemsize))
 
     def summarise(self, count: int, summary: Summary) -> None:
         """Add the next `count` entries, which are those of one page."""
+        self.missed_filter = False
         while count:
             # As indices, a long dictionary entry is not copied for each of its uses.
             as_indices = self._has_byte_arrays and self._reader.has_indices
@@ -114,6 +122,8 @@ class _Decoder:
             elif self._has_byte_arrays:
                 summary.byte_array_bytes += sum(map(len, values))
             summary.add_values(values)
+            if self._bitset and not holds_all(self._bitset, values):
+                self._bitset, self.missed_filter = None, True  # one finding for a filter is enough
 
     @cached_property
     def _dictionary(self) -> tuple[NDArray[Any], NDArray[np.int64]]:

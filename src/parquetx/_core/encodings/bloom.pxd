@@ -4,9 +4,8 @@
 # the lower half one bit in each of its words. A byte array is hashed without its length.
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
 
-from parquetx._core.bits cimport load32, load64
+from parquetx._core.bits cimport load32, load64, store32
 
 cdef enum:
     BLOCK_SIZE = 32
@@ -77,9 +76,6 @@ cdef inline bint block_contains(const uint8_t* block, uint64_t hash) noexcept no
 
 
 cdef inline void block_insert(uint8_t* block, uint64_t hash) noexcept nogil:
-    cdef uint32_t words[BLOCK_WORDS]
     cdef int word
-    memcpy(words, block, BLOCK_SIZE)
     for word in range(BLOCK_WORDS):
-        words[word] |= bit_in_word(hash, word)
-    memcpy(block, words, BLOCK_SIZE)
+        store32(block + 4 * word, load32(block + 4 * word) | bit_in_word(hash, word))

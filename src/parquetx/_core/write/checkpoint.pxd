@@ -13,9 +13,9 @@ cdef struct Checkpoint:
     EncodedChunk chunk  # only the sizes count
 
 
-# The encoder has no page in a workspace's queue.
+# The encoder has no page in a workspace's queue. Only its last checkpoint can be restored.
 cdef Status save_encoder(
-    const ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
+    ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
 ) noexcept nogil
 cdef Status restore_encoder(
     ColumnEncoder* encoder, const Checkpoint* checkpoint, Error* error

@@ -1,12 +1,9 @@
 """Takes a column encoder back to an earlier row, as if the rows after it had never come."""
 
 from parquetx._core.encodings.interner cimport truncate_interner
-from parquetx._core.memory cimport Buffer, append, release
-
-
-cdef Status copy_buffer(const Buffer* source, Buffer* target, Error* error) noexcept nogil:
-    target.size = 0
-    return source.size and append(target, source.data, source.size, error)
+from parquetx._core.memory cimport release
+from parquetx._core.write.bloom_filter cimport restore_log, save_log
+from parquetx._core.write.chunk cimport copy_buffer
 
 
 cdef void copy_page_sizes(const OpenPage* source, OpenPage* target) noexcept nogil:
@@ -36,12 +33,12 @@ cdef void copy_sizes(const EncodedChunk* source, EncodedChunk* target) noexcept 
 
 
 cdef Status save_encoder(
-    const ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
+    ColumnEncoder* encoder, Checkpoint* checkpoint, Error* error
 ) noexcept nogil:
     checkpoint.uses_dictionary = encoder.uses_dictionary
     checkpoint.dictionary_count = encoder.dictionary.count
     copy_sizes(&encoder.chunk, &checkpoint.chunk)
-    return copy_page(&encoder.page, &checkpoint.page, error)
+    return copy_page(&encoder.page, &checkpoint.page, error) or save_log(&encoder.hashes, error)
 
 
 cdef Status restore_encoder(
@@ -51,7 +48,7 @@ cdef Status restore_encoder(
     encoder.uses_dictionary = checkpoint.uses_dictionary
     truncate_interner(&encoder.dictionary, checkpoint.dictionary_count)
     copy_sizes(&checkpoint.chunk, &encoder.chunk)
-    return copy_page(&checkpoint.page, &encoder.page, error)
+    return copy_page(&checkpoint.page, &encoder.page, error) or restore_log(&encoder.hashes, error)
 
 
 cdef void save_before_finish(const ColumnEncoder* encoder, Checkpoint* checkpoint) noexcept nogil:

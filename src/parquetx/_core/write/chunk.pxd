@@ -2,7 +2,8 @@
 
 from libc.stdint cimport int64_t
 
-from parquetx._core.memory cimport Buffer, release
+from parquetx._core.memory cimport Buffer, append, release
+from parquetx._core.status cimport Error, Status
 from parquetx._core.write.statistics cimport Bounds
 
 cdef struct PageRecord:
@@ -25,6 +26,13 @@ cdef struct EncodedChunk:
     int64_t uncompressed_size
     int64_t expected_rows  # 0 if unknown
     int64_t dictionary_length  # in entries; set when the chunk is finished
+    int64_t filter_size  # likewise; 0 without a bloom filter
+    Buffer filter  # with its header; built last, when no row can be taken back any more
+
+
+cdef inline Status copy_buffer(const Buffer* source, Buffer* target, Error* error) noexcept nogil:
+    target.size = 0
+    return source.size and append(target, source.data, source.size, error)
 
 
 cdef inline int64_t page_count(const EncodedChunk* chunk) noexcept nogil:
@@ -45,4 +53,5 @@ cdef inline void release_chunk(EncodedChunk* chunk) noexcept nogil:
     release(&chunk.records)
     release(&chunk.bounds)
     release(&chunk.histograms)
+    release(&chunk.filter)
     chunk.uncompressed_size = chunk.expected_rows = 0

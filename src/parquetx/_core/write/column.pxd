@@ -5,6 +5,7 @@ from parquetx._core.encodings.interner cimport Interner
 from parquetx._core.memory cimport Buffer
 from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport Error, Status
+from parquetx._core.write.bloom_filter cimport HashLog
 from parquetx._core.write.chunk cimport EncodedChunk
 from parquetx._core.write.compress cimport PageQueue
 from parquetx._core.write.input cimport Input
@@ -20,6 +21,8 @@ cdef struct ColumnEncoder:
     bint uses_dictionary  # for the open page and those after it
     bint omits_unused_categories
     Interner dictionary
+    bint logs_hashes
+    HashLog hashes
     EncodedChunk chunk
 
 # A thread's scratch memory. It holds nothing of an encoder between two of the calls below,
@@ -44,6 +47,7 @@ cdef Status flush_chunk(ColumnEncoder* encoder, Workspace* workspace, Worker* wo
 cdef Status finish_chunk(
     ColumnEncoder* encoder, Workspace* workspace, Worker* worker
 ) noexcept nogil
+cdef Status build_filter(ColumnEncoder* encoder, Error* error) noexcept nogil
 
 # The steps of `append_rows`, for those who bring their own levels.
 cdef int64_t room_in_page(const ColumnEncoder* encoder) noexcept nogil

@@ -17,6 +17,13 @@ from parquetx._core.encodings.plain cimport encode_byte_array
 from parquetx._core.memory cimport append, extend, make_room, release
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport FAILED, OK
+from parquetx._core.write.bloom_filter cimport (
+    encode_filter,
+    filter_size,
+    log_dictionary,
+    log_values,
+    release_log,
+)
 from parquetx._core.write.chunk cimport page_count, page_records, release_chunk
 from parquetx._core.write.compress cimport (
     RawPage,
@@ -46,6 +53,7 @@ cdef void release_encoder(ColumnEncoder* encoder) noexcept nogil:
     release(&encoder.page.definitions)
     release(&encoder.page.values)
     release_interner(&encoder.dictionary)
+    release_log(&encoder.hashes)
     release_chunk(&encoder.chunk)
 
 
@@ -69,6 +77,8 @@ cdef void start_chunk(ColumnEncoder* encoder, const ColumnSpec* spec) noexcept n
     encoder.omits_unused_categories = False
     start_page(&encoder.page, 0)
     truncate_interner(&encoder.dictionary, 0)
+    encoder.logs_hashes = spec.filter.is_wanted
+    release_log(&encoder.hashes)
     release_chunk(&encoder.chunk)
 
 
@@ -184,6 +194,8 @@ cdef Status hold_range(
     cdef uint8_t present[BATCH_ROOM >> 3]
     cdef Slots slots
     cdef Range part
+    cdef Buffer* held = &encoder.page.values
+    cdef int64_t start
     slots.input, slots.array = shredder.input, leaf_of(shredder)
     while reached.count:
         part = Range(reached.start, min(reached.count, BATCH))
@@ -193,10 +205,13 @@ cdef Status hold_range(
         slots.present = &present[0] if slots.value_count < part.count else NULL
         if slots.value_count == 0:
             continue
+        start = held.size
         if encoder.uses_dictionary:
             if hold_indices(encoder, &slots, workspace, error):
                 return FAILED
-        elif hold_values(encoder, &slots, workspace, error):
+        elif hold_values(encoder, &slots, workspace, error) or encoder.logs_hashes and log_values(
+            &encoder.hashes, encoder.spec, held.data + start, slots.value_count, error
+        ):
             return FAILED
         encoder.page.value_count += slots.value_count
     return OK
@@ -260,7 +275,9 @@ cdef Status give_up_full_dictionary(
 ) noexcept nogil:
     """Only between rows."""
     if encoder.uses_dictionary and dictionary_is_full(encoder):
-        if close_page(encoder, workspace, worker):
+        if close_page(encoder, workspace, worker) or encoder.logs_hashes and log_dictionary(
+            &encoder.hashes, encoder.spec, &encoder.dictionary, &worker.error
+        ):
             return FAILED
         encoder.uses_dictionary = False
     return OK
@@ -276,6 +293,7 @@ cdef Status check_rows(
 ) noexcept nogil:
     """A dry run on a spare encoder, over rows of the batch that the shredder has entered."""
     cdef Range step
+    encoder.logs_hashes = False
     shred_into(&workspace.shredder, encoder)
     while rows.count:
         step = Range(rows.start, min(rows.count, BATCH))
@@ -321,11 +339,12 @@ cdef Status flush_chunk(
 cdef Status finish_chunk(
     ColumnEncoder* encoder, Workspace* workspace, Worker* worker
 ) noexcept nogil:
-    """Afterwards `encoder.chunk` is complete."""
+    """Afterwards `encoder.chunk` is complete, except for what `build_filter` adds."""
     cdef EncodedChunk* chunk = &encoder.chunk
     if close_page(encoder, workspace, worker):
         return FAILED
     chunk.dictionary_length = encoder.dictionary.count
+    chunk.filter_size = filter_size(&encoder.hashes, encoder.spec, &encoder.dictionary)
     if page_count(chunk) and page_records(chunk)[0].has_dictionary and (
         encode_dictionary_page(
             encoder.spec, &encoder.dictionary, new_page(&workspace.queue), &worker.error
@@ -334,3 +353,10 @@ cdef Status finish_chunk(
     ):
         return FAILED
     return flush_chunk(encoder, workspace, worker)
+
+
+cdef Status build_filter(ColumnEncoder* encoder, Error* error) noexcept nogil:
+    """After `finish_chunk`. Unlike that, this cannot be undone."""
+    return encode_filter(
+        &encoder.hashes, encoder.spec, &encoder.dictionary, &encoder.chunk.filter, error
+    )

@@ -14,6 +14,7 @@ from parquetx._core.write.chunk cimport chunk_size
 from parquetx._core.write.column cimport (
     ColumnEncoder,
     Workspace,
+    build_filter,
     close_page,
     finish_chunk,
     flush_chunk,
@@ -134,7 +135,9 @@ cdef Status append_entries(void* context, int64_t job, Worker* worker) noexcept 
 
 cdef Status finish_entries(void* context, int64_t job, Worker* worker) noexcept nogil:
     cdef Entries* entries = <Entries*>context
-    return finish_chunk(entries.encoder, &entries.seats[worker.seat].workspace, worker)
+    return finish_chunk(entries.encoder, &entries.seats[worker.seat].workspace, worker) or (
+        build_filter(entries.encoder, &worker.error)
+    )
 
 
 cdef class ChunkEncoder:
@@ -160,10 +163,11 @@ cdef class ChunkEncoder:
 
     @property
     def held_size(self):
-        """Of the open page and the dictionary, which are not yet encoded."""
+        """Of the open page, the dictionary and the filter's hashes, which are not yet encoded."""
         return (
             self.encoder.page.repetitions.size + self.encoder.page.definitions.size
             + self.encoder.page.values.size + self.encoder.dictionary.values.size
+            + self.encoder.hashes.hashes.size
         )
 
     def append(

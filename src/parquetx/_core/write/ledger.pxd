@@ -28,6 +28,9 @@ cdef class Ledger:
     cdef Buffer metadata
     cdef Buffer column_indexes
     cdef Buffer offset_indexes
+    cdef Buffer filters  # the bloom filters of the current row group, which follow its last chunk
+    cdef Buffer filter_places  # a FilterPlace for each filter of the file
+    cdef int64_t placed_size  # of those for the filters that are written
 
     cdef Status add_chunk(
         self, const EncodedChunk* chunk, int64_t rows, Error* error
@@ -35,6 +38,7 @@ cdef class Ledger:
     cdef Status note_chunk(
         self, ChunkEntry before, int64_t rows, int64_t size, int64_t uncompressed_size, Error* error
     ) noexcept nogil
+    cdef Status put_filters(self, Error* error) noexcept nogil
     cdef Status put(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil
     cdef Status pad(self, int64_t size, Error* error) noexcept nogil
     cdef Status drain(self, Error* error) noexcept nogil

@@ -23,6 +23,7 @@ from parquetx._core.thrift.compact cimport (
     put_field,
     put_i32_field,
     put_i64_field,
+    put_integer,
     put_list_field,
     put_list_header,
     put_raw,
@@ -45,6 +46,18 @@ cdef struct RowGroupEntry:
     int64_t size
     int64_t uncompressed_size
 
+cdef struct FilterPlace:
+    int64_t gap  # in `metadata`, where the offset belongs
+    int64_t offset  # in `filters` at first, then in the file
+
+# How far the footer has got.
+cdef struct FooterPosition:
+    int64_t metadata
+    int64_t column_index  # in the file, as is the next
+    int64_t offset_index
+    const FilterPlace* filter
+    const FilterPlace* filters_end
+
 
 @cython.final
 cdef class Ledger:
@@ -62,6 +75,8 @@ cdef class Ledger:
         release(&self.metadata)
         release(&self.column_indexes)
         release(&self.offset_indexes)
+        release(&self.filters)
+        release(&self.filter_places)
 
     @property
     def position(self):
@@ -73,7 +88,7 @@ cdef class Ledger:
         """The memory held, spare capacity included."""
         return (
             footprint(&self.pending) + footprint(&self.row_groups) + footprint(&self.chunks)
-            + footprint(&self.metadata)
+            + footprint(&self.metadata) + footprint(&self.filters) + footprint(&self.filter_places)
             + footprint(&self.column_indexes) + footprint(&self.offset_indexes)
         )
 
@@ -105,8 +120,14 @@ cdef class Ledger:
         cdef int64_t offset = self.sink.position + self.pending.size
         cdef ChunkEntry before = sizes_of(self)
         cdef int64_t* longest = &self.dictionary_lengths[self.next_column]
+        cdef FilterPlace place = FilterPlace(0, self.filters.size)
         longest[0] = max(longest[0], chunk.dictionary_length)
-        if write_column_metadata(spec, chunk, offset, &self.metadata, error):
+        if write_column_metadata(spec, chunk, offset, &self.metadata, &place.gap, error):
+            return FAILED
+        if chunk.filter_size and (
+            append(&self.filter_places, &place, sizeof(FilterPlace), error)
+            or append(&self.filters, chunk.filter.data, chunk.filter.size, error)
+        ):
             return FAILED
         if spec.pages.with_index and (
             write_column_index(spec, chunk, &self.column_indexes, error)
@@ -118,6 +139,27 @@ cdef class Ledger:
             or self.put(chunk.dictionary_page.data, chunk.dictionary_page.size, error)
             or self.put(chunk.pages.data, chunk.pages.size, error)
         )
+
+    cdef Status put_filters(self, Error* error) noexcept nogil:
+        """After a row group's last chunk. Kept for the file's end, they would fill the memory."""
+        cdef FilterPlace* place
+        while self.placed_size < self.filter_places.size:
+            place = <FilterPlace*>(self.filter_places.data + self.placed_size)
+            place.offset += self.sink.position + self.pending.size
+            self.placed_size += sizeof(FilterPlace)
+        if self.filters.size and self.put(self.filters.data, self.filters.size, error):
+            return FAILED
+        release(&self.filters)
+        return OK
+
+    def write_filters(self):
+        cdef Error error
+        cdef Status status
+        reset_error(&error)
+        with nogil:
+            status = self.put_filters(&error)
+        if status:
+            raise to_exception(&error)
 
     def add_ready_chunk(
         self, int64_t rows, int64_t size, int64_t uncompressed_size, bytes metadata not None,
@@ -200,13 +242,15 @@ cdef class Ledger:
 
         `sorting_columns` yields each row group's list of (column index, descending, nulls first).
         """
-        cdef ChunkEntry position = ChunkEntry(0, self.position, 0)
+        cdef FooterPosition position = FooterPosition(
+            0, self.position, self.position + self.column_indexes.size,
+            <FilterPlace*>self.filter_places.data, <FilterPlace*>end_of(&self.filter_places),
+        )
         cdef int64_t index
         cdef Buffer encoded = Buffer(NULL, 0, 0)
         cdef Error error
         reset_error(&error)
         cdef Writer writer = thrift_writer(&encoded, &error)
-        position.offset_index = position.column_index + self.column_indexes.size
         with nogil:
             writer.status = (
                 self.put(self.column_indexes.data, self.column_indexes.size, &error)
@@ -230,13 +274,18 @@ cdef inline ChunkEntry sizes_of(Ledger ledger) noexcept nogil:
 
 
 cdef void put_column_chunk(
-    Writer* writer, const uint8_t* metadata, ChunkEntry entry, ChunkEntry* position
+    Writer* writer, const uint8_t* metadata, ChunkEntry entry, FooterPosition* position
 ) noexcept:
-    """`position` is that in `metadata`, and those of the two indexes in the file."""
+    cdef int64_t start = position.metadata, end = start + entry.metadata
     begin_struct(writer)
     put_i64_field(writer, 2, 0)
     put_field(writer, 3, STRUCT)
-    put_raw(writer, metadata + position.metadata, entry.metadata)
+    if position.filter < position.filters_end and position.filter.gap < end:
+        put_raw(writer, metadata + start, position.filter.gap - start)
+        put_integer(writer, position.filter.offset)
+        start = position.filter.gap
+        position.filter += 1
+    put_raw(writer, metadata + start, end - start)
     if entry.offset_index:
         put_i64_field(writer, 4, position.offset_index)
         put_i32_field(writer, 5, entry.offset_index)
@@ -250,7 +299,7 @@ cdef void put_column_chunk(
 
 
 cdef int put_row_group(
-    Writer* writer, Ledger ledger, int64_t index, ChunkEntry* position, list sorting_columns
+    Writer* writer, Ledger ledger, int64_t index, FooterPosition* position, list sorting_columns
 ) except -1:
     cdef RowGroupEntry group = (<RowGroupEntry*>ledger.row_groups.data)[index]
     cdef const ChunkEntry* entries = <ChunkEntry*>ledger.chunks.data + index * ledger.columns.count

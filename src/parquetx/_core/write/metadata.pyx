@@ -169,7 +169,8 @@ cdef void put_histograms(
 
 
 cdef Status write_column_metadata(
-    const ColumnSpec* spec, const EncodedChunk* chunk, int64_t offset, Buffer* output, Error* error
+    const ColumnSpec* spec, const EncodedChunk* chunk, int64_t offset, Buffer* output,
+    int64_t* gap, Error* error,
 ) noexcept nogil:
     cdef Writer writer = thrift_writer(output, error)
     cdef PageRecord total = sum_pages(spec, chunk)
@@ -190,6 +191,10 @@ cdef Status write_column_metadata(
     if spec.with_statistics:
         put_statistics(&writer, spec, chunk, &total)
     put_encoding_stats(&writer, spec, indexed_pages, page_count(chunk) - indexed_pages)
+    if chunk.filter_size:
+        put_field(&writer, 14, I64)
+        gap[0] = output.size
+        put_i32_field(&writer, 15, chunk.filter_size)
     if spec.holding == BYTE_ARRAYS or spec.max_definition:
         begin_struct_field(&writer, 16)
         if spec.holding == BYTE_ARRAYS:

@@ -19,6 +19,7 @@ from parquetx._core.status cimport (
     fail,
     reset_error,
 )
+from parquetx._core.write.bloom_filter cimport filter_size
 from parquetx._core.write.checkpoint cimport (
     Checkpoint,
     release_checkpoint,
@@ -31,6 +32,7 @@ from parquetx._core.write.chunk cimport EncodedChunk, chunk_size, release_chunk
 from parquetx._core.write.column cimport (
     ColumnEncoder,
     Workspace,
+    build_filter,
     finish_chunk,
     flush_chunk,
     keeps_categories,
@@ -87,7 +89,7 @@ cdef Status write_pending_chunks(Work* work, Error* error) noexcept nogil:
             return FAILED
         release_chunk(&work.columns[column].pending)
     work.pending_rows = 0
-    return OK
+    return (<Ledger>work.ledger).put_filters(error)
 
 
 cdef Status shrink(Buffer* buffer, Error* error) noexcept nogil:
@@ -139,6 +141,10 @@ cdef Status run_job(void* context, int64_t job, Worker* worker) noexcept nogil:
         worker.error.row_group, worker.error.column = work.row_group, work.order[job - 1]
         return FAILED
     return OK
+
+
+cdef Status run_filter_job(void* context, int64_t job, Worker* worker) noexcept nogil:
+    return build_filter(&(<Work*>context).columns[job].encoder, &worker.error)
 
 
 @cython.final
@@ -254,16 +260,18 @@ cdef class OpenRowGroup:
             self.check(self.run(self.crew.threads_for(self.nbytes, 1), NULL))
 
     def sizes(self):
-        """The bytes of the chunks, and those that they add to the page index and the footer.
+        """The bytes of the chunks, of their bloom filters, and of their page index and footer.
 
-        The first is exact while the row group is sealed. The others are upper bounds.
+        The first is exact while the row group is sealed, and the second always. The others are
+        upper bounds.
         """
-        cdef int64_t index, data = 0, footer = 0
+        cdef int64_t index, data = 0, filters = 0, footer = 0
         cdef const ColumnEncoder* encoder
         cdef Buffer scratch = Buffer(NULL, 0, 0)
         try:
             for index in range(self.work.column_count):
                 encoder = &self.work.columns[index].encoder
+                filters += filter_size(&encoder.hashes, encoder.spec, &encoder.dictionary)
                 if self.is_sealed:
                     data += chunk_size(&encoder.chunk)
                     self.check(measure_footer(encoder, &footer, &scratch, &self.error))
@@ -272,7 +280,7 @@ cdef class OpenRowGroup:
                     footer += footer_size_bound(encoder)
         finally:
             release(&scratch)
-        return data, footer
+        return data, filters, footer
 
     def finish(self, int64_t padding):
         """End the row group, to follow `padding` zeros. The next call writes it out."""
@@ -282,6 +290,11 @@ cdef class OpenRowGroup:
             return
         self.seal()
         self.write_pending()
+        if self.crew.columns.has_filters:
+            self.check(self.crew.run(
+                run_filter_job, &self.work, self.work.column_count,
+                self.crew.threads_for(self.nbytes, 1), NULL, &self.error,
+            ))
         self.work.pending_rows, self.work.pending_padding = self.row_count, padding
         self.is_sealed = self.can_restore = False
         for index in range(self.work.column_count):

@@ -15,7 +15,7 @@ from parquetx._core.encodings.rle cimport encode_bytes, encode_words
 from parquetx._core.memory cimport append, end_of, extend, reserve
 from parquetx._core.status cimport FAILED, OK
 from parquetx._core.write.chunk cimport PageRecord
-from parquetx._core.write.spec cimport BOOLEANS, BYTE_ARRAYS, NUMBERS
+from parquetx._core.write.spec cimport BOOLEANS, BYTE_ARRAYS, is_held_decimal
 from parquetx._core.write.statistics cimport (
     Extremes,
     find_extremes,
@@ -42,10 +42,6 @@ cdef Status encode_runs(
     if with_length:
         store32(body.data + start, body.size - start - 4)
     return OK
-
-
-cdef inline bint is_held_decimal(const ColumnSpec* spec) noexcept nogil:
-    return spec.holding == NUMBERS and spec.physical == parquet.FIXED_LEN_BYTE_ARRAY
 
 
 cdef Status encode_plain(

@@ -9,7 +9,7 @@ from parquetx._core.memory cimport allocate_or_raise, deallocate
 from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport FAILED, OK, Error, Status
 from parquetx._core.write.chunk cimport EncodedChunk, release_chunk
-from parquetx._core.write.column cimport finish_chunk, start_chunk
+from parquetx._core.write.column cimport build_filter, finish_chunk, start_chunk
 from parquetx._core.write.crew cimport Crew, Seat
 from parquetx._core.write.feed cimport Rows, feed_encoder, from_first_batch
 from parquetx._core.write.input cimport Input, Inputs
@@ -46,7 +46,9 @@ cdef Status write_ready_chunks(Work* work, Error* error) noexcept nogil:
         while work.written < work.job_count and atomic_load(&work.finished[work.written].is_ready):
             chunk = &work.finished[work.written].chunk
             rows = work.groups[work.written // work.column_count].count
-            if (<Ledger>work.ledger).add_chunk(chunk, rows, error):
+            if (<Ledger>work.ledger).add_chunk(chunk, rows, error) or (
+                (<Ledger>work.ledger).next_column == 0 and (<Ledger>work.ledger).put_filters(error)
+            ):
                 return FAILED  # the requests stay unanswered, so that nobody writes on
             release_chunk(chunk)
             work.written += 1
@@ -61,9 +63,13 @@ cdef Status encode_chunk(void* context, int64_t job, Worker* worker) noexcept no
     cdef Seat* seat = &work.seats[worker.seat]
     cdef Finished* finished = &work.finished[group * work.column_count + column]
     start_chunk(&seat.encoder, &work.specs[column])
-    if feed_encoder(
-        &seat.encoder, &work.inputs[column], work.groups[group], True, &seat.workspace, worker
-    ) or finish_chunk(&seat.encoder, &seat.workspace, worker):
+    if (
+        feed_encoder(
+            &seat.encoder, &work.inputs[column], work.groups[group], True, &seat.workspace, worker
+        )
+        or finish_chunk(&seat.encoder, &seat.workspace, worker)
+        or build_filter(&seat.encoder, &worker.error)
+    ):
         worker.error.row_group, worker.error.column = work.first_group + group, column
         return FAILED
     finished.chunk = seat.encoder.chunk

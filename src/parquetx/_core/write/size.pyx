@@ -55,15 +55,16 @@ cdef Status measure_footer(
 ) noexcept nogil:
     """Add what a finished chunk takes in the page index and the footer, wherever it will lie."""
     cdef const ColumnSpec* spec = encoder.spec
+    cdef int64_t gap = 0
     scratch.size = 0
-    if write_column_metadata(spec, &encoder.chunk, FARTHEST_OFFSET, scratch, error):
+    if write_column_metadata(spec, &encoder.chunk, FARTHEST_OFFSET, scratch, &gap, error):
         return FAILED
     if spec.pages.with_index and (
         write_column_index(spec, &encoder.chunk, scratch, error)
         or write_offset_index(spec, &encoder.chunk, FARTHEST_OFFSET, scratch, error)
     ):
         return FAILED
-    total[0] += scratch.size + COLUMN_CHUNK_OVERHEAD
+    total[0] += scratch.size + COLUMN_CHUNK_OVERHEAD + (LONGEST_NUMBER if gap else 0)
     return OK
 
 
@@ -77,6 +78,8 @@ cdef int64_t encoder_footprint(const ColumnEncoder* encoder) noexcept nogil:
         page_footprint(&encoder.page)
         + footprint(&encoder.dictionary.values) + footprint(&encoder.dictionary.entries)
         + footprint(&encoder.dictionary.slots) + footprint(&encoder.dictionary.window)
+        + footprint(&encoder.hashes.hashes)
+        + footprint(&encoder.hashes.sketch) + footprint(&encoder.hashes.saved_sketch)
         + footprint(&chunk.dictionary_page) + footprint(&chunk.pages)
         + footprint(&chunk.records) + footprint(&chunk.bounds) + footprint(&chunk.histograms)
     )

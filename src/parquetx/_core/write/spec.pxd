@@ -1,5 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
+from parquetx._core cimport parquet
+
 # How the encoder holds a column's values between Arrow and the page.
 cdef enum Holding:
     BOOLEANS  # one to a byte
@@ -29,6 +31,11 @@ cdef struct PageOptions:
     bint with_index
     bint with_checksum
 
+cdef struct FilterOptions:
+    bint is_wanted
+    double bytes_per_value
+    double most_values  # more do not make the bloom filter larger
+
 # One column of the file, and how to encode it.
 cdef struct ColumnSpec:
     int physical
@@ -44,6 +51,7 @@ cdef struct ColumnSpec:
     bint use_dictionary
     bint is_categorical  # its dictionary is data: all entries are kept, in their order
     bint with_statistics
+    FilterOptions filter
     PageOptions pages
     const uint8_t* path  # as a Thrift list
     int64_t path_size
@@ -54,3 +62,8 @@ cdef class ColumnSpecs:
     cdef int count
     cdef list columns
     cdef list paths
+    cdef bint has_filters
+
+
+cdef inline bint is_held_decimal(const ColumnSpec* spec) noexcept nogil:
+    return spec.holding == NUMBERS and spec.physical == parquet.FIXED_LEN_BYTE_ARRAY

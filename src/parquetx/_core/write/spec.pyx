@@ -20,7 +20,8 @@ cdef class ColumnSpecs:
     def __cinit__(
         self, list columns not None, list choices not None, PageOptions pages, bint from_arrow=True
     ):
-        """For each column descriptor, `choices` has a tuple of the fields unpacked below.
+        """For each column descriptor, `choices` has a tuple of the fields unpacked below. The last
+        is None, or a bloom filter's bytes per value and the most values to size it for.
 
         Values that are not `from_arrow` come in their physical form.
         """
@@ -33,8 +34,10 @@ cdef class ColumnSpecs:
             spec = &self.specs[index]
             (
                 spec.order, spec.codec, spec.level, spec.encoding, spec.use_dictionary,
-                spec.is_categorical, spec.with_statistics,
+                spec.is_categorical, spec.with_statistics, filter,
             ) = choices[index]
+            if filter is not None:
+                spec.filter, self.has_filters = FilterOptions(True, filter[0], filter[1]), True
             spec.physical = column.physical_type
             spec.width = spec.plain_width = plain_width(spec.physical, column.type_length)
             spec.max_repetition = column.max_repetition_level
