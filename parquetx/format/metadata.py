@@ -147,7 +147,7 @@ class FileMetaData:
 
     @property
     def serialized_size(self) -> int:
-        return len(self._footer.data)
+        return self._footer.size
 
     @property
     def metadata(self) -> dict[bytes, bytes]:

@@ -22,18 +22,28 @@ cdef struct RowGroupInfo:
     int64_t start
     int64_t end
 
+# A field of FileMetaData, and the positions of its value in the footer.
+cdef struct FieldSpan:
+    int id
+    int type
+    int64_t start
+    int64_t end
+
 
 @cython.final
+@cython.no_gc
 cdef class Footer:
-    cdef readonly bytes data
     cdef readonly int64_t data_end
     cdef readonly int64_t row_group_count
-    cdef readonly dict fields
     cdef const uint8_t* start
-    cdef int64_t size
+    cdef readonly int64_t size
     cdef Buffer row_groups  # RowGroupInfo
     cdef Buffer chunk_starts  # uint32_t
+    cdef Buffer spans  # FieldSpan, for all but the row groups
+    cdef Buffer encoded
+    cdef dict split_fields
 
+    cdef Status walk(self, Error* error) noexcept nogil
     cdef Status read_chunk(
         self, int64_t row_group, int64_t column, ChunkInfo* chunk, Error* error
     ) noexcept nogil

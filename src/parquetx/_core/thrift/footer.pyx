@@ -28,39 +28,60 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc
 cdef class Footer:
-    """`fields` maps the id of each other field to its wire type and its bytes."""
-
-    def __cinit__(self, bytes data not None, int64_t data_end):
+    def __init__(self, bytes data not None, int64_t data_end):
         """`data_end` is the footer's offset in the file."""
-        cdef Field field = Field(0, STOP)
-        cdef const uint8_t* value
-        cdef bint has_row_groups = False
         cdef Error error
         reset_error(&error)
-        self.data, self.data_end, self.fields = data, data_end, {}
-        self.start, self.size = data, len(data)
-        cdef Cursor input = cursor_over(self.start, self.size)
-        while next_field(&input, &field):
-            value = input.position
-            if field.id == ROW_GROUPS_ID:
-                has_row_groups = True
-                for _ in range(enter_struct_list(&input, field)):
-                    if walk_row_group(self, &input, &error):
-                        error.row_group = self.row_group_count
-                        raise to_exception(&error)
-            else:
-                skip_value(&input, field.type)
-                self.fields[field.id] = (field.type, value[:input.position - value])
-        if input.failed or not has_row_groups:
-            raise CorruptFileError("the footer is damaged: it is not valid file metadata")
+        self.data_end = data_end
+        if append(&self.encoded, <const char*>data, len(data), &error) or self.walk(&error):
+            raise to_exception(&error)
 
     def __dealloc__(self):
         release(&self.row_groups)
         release(&self.chunk_starts)
+        release(&self.spans)
+        release(&self.encoded)
 
     def __reduce__(self):
-        return Footer, (self.data, self.data_end)
+        return Footer, (self.start[:self.size], self.data_end)
+
+    cdef Status walk(self, Error* error) noexcept nogil:
+        """Called once, when `encoded` and `data_end` are set."""
+        self.start, self.size = self.encoded.data, self.encoded.size
+        cdef Cursor input = cursor_over(self.start, self.size)
+        cdef Field field = Field(0, STOP)
+        cdef FieldSpan span
+        cdef bint has_row_groups = False
+        cdef int64_t _
+        while next_field(&input, &field):
+            if field.id == ROW_GROUPS_ID:
+                has_row_groups = True
+                for _ in range(enter_struct_list(&input, field)):
+                    if walk_row_group(self, &input, error):
+                        error.row_group = self.row_group_count
+                        return FAILED
+            else:
+                span = FieldSpan(field.id, field.type, input.position - self.start, 0)
+                skip_value(&input, field.type)
+                span.end = input.position - self.start
+                if append(&self.spans, &span, sizeof(span), error):
+                    return FAILED
+        if input.failed or not has_row_groups:
+            return fail(error, CORRUPT, "the footer is damaged: it is not valid file metadata")
+        return OK
+
+    @property
+    def fields(self):
+        """The wire type and the bytes of each field but the row groups, by its id."""
+        cdef FieldSpan span
+        if self.split_fields is None:
+            self.split_fields = {
+                span.id: (span.type, self.start[span.start:span.end])
+                for span in (<FieldSpan*>self.spans.data)[:self.spans.size // sizeof(FieldSpan)]
+            }
+        return self.split_fields
 
     cdef const RowGroupInfo* checked_row_group(self, int64_t index) except NULL:
         if not 0 <= index < self.row_group_count:
@@ -94,7 +115,7 @@ cdef class Footer:
 
     def row_group_bytes(self, int64_t index):
         cdef const RowGroupInfo* group = self.checked_row_group(index)
-        return self.data[group.start:group.end]
+        return self.start[group.start:group.end]
 
     cdef Status read_chunk(
         self, int64_t row_group, int64_t column, ChunkInfo* chunk, Error* error
@@ -108,7 +129,7 @@ cdef class Footer:
         return parse_chunk(&input, self.data_end, chunk, error)
 
 
-cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept:
+cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept nogil:
     cdef RowGroupInfo group = RowGroupInfo(-1, 0, 0, input.position - footer.start, 0)
     cdef Field field = Field(0, STOP)
     cdef uint32_t* starts

@@ -1,0 +1,8 @@
+from collections.abc import Iterable
+
+from parquetx._core.io import Source
+from parquetx._core.thrift.footer import Footer
+
+def open_files(
+    paths: Iterable[str], threads: int
+) -> list[tuple[Footer, Source] | BaseException]: ...

@@ -1,0 +1,28 @@
+"""Opens local files, many at a time."""
+
+from collections.abc import Sequence
+
+from parquetx._core.io import Source
+from parquetx._core.opening import open_files
+from parquetx._core.thrift.footer import Footer
+from parquetx.errors import ParquetError
+
+
+def open_local(paths: Sequence[str], threads: int) -> list[tuple[Footer, Source]]:
+    """Each file's footer and source, or the error of the first file that has one.
+
+    A small file is read whole and closed. A larger one stays open while its source lives.
+    """
+    opened = []
+    for path, result in zip(paths, open_files(paths, threads), strict=True):
+        if isinstance(result, BaseException):
+            opened.clear()  # or the traceback would hold their descriptors
+            raise _naming(path, result)
+        opened.append(result)
+    return opened
+
+
+def _naming(path: str, error: BaseException) -> BaseException:
+    if isinstance(error, OSError):
+        error.filename = path
+    return error.locate(file=path) if isinstance(error, ParquetError) else error

@@ -1,0 +1,13 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.io cimport Source
+from parquetx._core.status cimport Error, Status
+from parquetx._core.thrift.footer cimport Footer
+
+cdef enum:
+    TRAILER_SIZE = 8
+
+
+cdef Status fill_footer(
+    Footer footer, Source source, int64_t tail_size, Error* error
+) noexcept nogil
