@@ -4,9 +4,10 @@ import io
 import os
 import stat
 import threading
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
+from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -22,12 +23,39 @@ SourceLike: TypeAlias = "str | os.PathLike[str] | Buffer | Readable"
 def source_name(source: SourceLike) -> str | None:
     """What errors call the file."""
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    return os.fsdecode(name) if isinstance(name, str | os.PathLike) else None
+    return display_name(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
 
 
-def open_source(source: SourceLike) -> Source:
+def open_single(
+    source: object,
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Source | None:
+    """Open one file at no extra cost. None if it is for `discover` to find, or to miss."""
+    if isinstance(source, list | tuple):
+        return None
+    try:
+        return open_source(cast("SourceLike", source), filesystem, storage_options)
+    except (FileNotFoundError, IsADirectoryError):
+        if isinstance(source, str | os.PathLike):
+            return None
+        raise
+
+
+def open_source(
+    source: SourceLike,
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Source:
     if isinstance(source, str | os.PathLike):
-        return _open_path(source)
+        filesystem, path = resolve(source, filesystem, storage_options)
+        if filesystem is None:
+            return _open_path(path)
+        from parquetx.read.remote import RemoteSource
+
+        return RemoteSource(filesystem, path)
+    if filesystem is not None:
+        raise TypeError(f"a filesystem needs a path, not {type(source).__name__}")
     if isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb'")
     if isinstance(source, io.BytesIO):
@@ -43,7 +71,7 @@ def open_source(source: SourceLike) -> Source:
     return MemorySource(memory.cast("B") if memory.nbytes else b"")
 
 
-def _open_path(path: "str | os.PathLike[str]") -> Source:
+def _open_path(path: str) -> Source:
     with open(path, "rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):

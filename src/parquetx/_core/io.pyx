@@ -1,5 +1,6 @@
 """Where bytes come from and go to: a descriptor, memory, or functions that Python supplies."""
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.errno cimport EINTR, errno
 from libc.string cimport memcpy
@@ -106,9 +107,9 @@ cdef class CallbackSource(Source):
 
     cdef object read_range
 
-    def __cinit__(self, read_range, int64_t size):
+    def __init__(self, read_range, int64_t size, int64_t read_ahead=1 << 20):
         self.read_range = read_range
-        self.read_ahead = 1 << 20
+        self.read_ahead = read_ahead
         self.size = size
 
     cdef Status copy(
@@ -122,13 +123,14 @@ cdef class CallbackSource(Source):
 
     cdef Status call(self, uint8_t* target, int64_t offset, int64_t size, Error* error) except? -1:
         cdef int64_t done = 0, count
-        cdef bytes part
+        cdef Py_buffer part
         while done < size:
-            part = bytes(self.read_range(offset + done, size - done))
-            count = min(len(part), size - done)
+            PyObject_GetBuffer(self.read_range(offset + done, size - done), &part, PyBUF_SIMPLE)
+            count = min(part.len, size - done)
+            memcpy(target + done, part.buf, count)
+            PyBuffer_Release(&part)
             if count == 0:
                 return cut_short(offset + done, error)
-            memcpy(target + done, PyBytes_AS_STRING(part), count)
             done += count
         return OK
 

@@ -1,0 +1,174 @@
+"""The files that a path, a folder, a glob or a list of these stands for."""
+
+import errno
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+from parquetx.errors import UnsupportedError
+from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
+from parquetx.storage.tree import Folder, Stamp, Tree, is_hidden, join
+
+_WILDCARD = r"[*?]|\[.+\]"
+_SIDECAR_ENDINGS = (
+    *(".md", ".rst", ".txt", ".html", ".pdf", ".json", ".yaml", ".yml", ".toml", ".xml", ".ini"),
+    *(".crc", ".md5", ".sha256", ".log", ".lock", ".tmp", ".py", ".sql", ".ipynb", "_$folder$"),
+    *("README", "LICENSE", "manifest", "Thumbs.db"),
+)
+_LONGEST_NUMBER = 20  # digits
+
+
+class ListedFile(NamedTuple):
+    path: str
+    size: int | None
+    folders: tuple[str, ...]  # the names that may hold partition values, outermost first
+    version: str | None = None  # by which a remote file is known to be the one listed
+
+
+class Listing(NamedTuple):
+    filesystem: FileSystem | None
+    files: list[ListedFile]
+
+
+def discover(
+    source: "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]",
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Listing:
+    """Partition values come from below a folder, and from the whole paths of a glob or a list."""
+    is_list = not isinstance(source, str | os.PathLike)
+    items = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not items:
+        raise ValueError("the list of files is empty")
+    places = [resolve(item, filesystem, storage_options) for item in items]
+    filesystem = places[0][0]
+    for other, path in places:
+        if other != filesystem:
+            names = display_name(places[0][1], filesystem), display_name(path, other)
+            raise ValueError("{!r} and {!r} are on different filesystems".format(*names))
+    search = _Search(filesystem)
+    paths = [path for _, path in places]
+    files = []
+    for path, found in zip(paths, search.tree.map(search.tree.find, paths), strict=True):
+        files += search.expand(path, found, is_list)
+    return Listing(filesystem, files)
+
+
+class _Search:
+    def __init__(self, filesystem: FileSystem | None) -> None:
+        self._filesystem = filesystem
+        self.tree = Tree()
+        if filesystem is not None:
+            from parquetx.storage.remote_tree import RemoteTree
+
+            self.tree = RemoteTree(filesystem)
+
+    def expand(self, path: str, found: Stamp | Folder | None, is_listed: bool) -> list[ListedFile]:
+        if isinstance(found, Folder):
+            files = self._walk(path, found, _names_in(path) if is_listed else ())
+            problem = "the folder holds no data files"
+        elif found is not None:
+            return [ListedFile(path, found[0], _names_in(path)[:-1] if is_listed else (), found[1])]
+        elif re.search(_WILDCARD, path):
+            files, problem = self._glob(path), "no file matches the pattern"
+        else:
+            files, problem = [], os.strerror(errno.ENOENT)
+        if not files:
+            raise FileNotFoundError(errno.ENOENT, problem, display_name(path, self._filesystem))
+        return files
+
+    def _walk(self, path: str, folder: Folder, above: tuple[str, ...]) -> list[ListedFile]:
+        if "_delta_log" in folder.folders:
+            raise UnsupportedError(
+                "this is a Delta table, whose folder may hold deleted rows: read it as a Delta"
+                " table, or name its files with a glob such as '**/*.parquet'",
+                file=display_name(path, self._filesystem),
+            )
+        prefix, stamps = join(path, ""), folder.files
+        files = [
+            ListedFile(prefix + name, stamps[name][0], above, stamps[name][1])
+            for name in _in_natural_order(_data_files(folder))
+        ]
+        for name in _in_natural_order([name for name in folder.folders if not is_hidden(name)]):
+            files += self._walk(prefix + name, self.tree.scan(prefix + name), (*above, name))
+        return files
+
+    def _glob(self, pattern: str) -> list[ListedFile]:
+        """The files that match. Only if there are none, those in the folders that match."""
+        parts = pattern.rstrip("/").split("/")
+        first = next(index for index, part in enumerate(parts) if re.search(_WILDCARD, part))
+        parents = ["/".join(parts[:first]) or "/" * first]
+        if parts[-1] == "**":
+            parts.append("*")
+        for part in filter(None, parts[first:-1]):
+            parents = self._matching_folders(parents, part)
+        files: dict[str, ListedFile] = {}  # "**" may reach a folder twice
+        for parent, folder in zip(parents, self.tree.map(self.tree.scan, parents), strict=True):
+            # A pattern that spells out a name's ending gets such files, whatever they seem to be.
+            is_open = parts[-1].endswith("*") and not is_hidden(parts[-1])
+            names = _matching(_data_files(folder) if is_open else folder.files, parts[-1])
+            above = _names_in(parent)
+            for name in () if pattern.endswith("/") else _in_natural_order(names):
+                path, (size, version) = join(parent, name), folder.files[name]
+                files[path] = ListedFile(path, size, above, version)
+        if not files:
+            folders = self._matching_folders(parents, parts[-1])
+            for path, found in zip(folders, self.tree.map(self.tree.find, folders), strict=True):
+                if isinstance(found, Folder):
+                    files |= {file.path: file for file in self._walk(path, found, _names_in(path))}
+        return list(files.values())
+
+    def _matching_folders(self, parents: list[str], part: str) -> list[str]:
+        if part == "**":
+            found = zip(parents, self.tree.map(self.tree.find, parents), strict=True)
+            return [path for parent, folder in found for path in self._descend(parent, folder)]
+        if not re.search(_WILDCARD, part):
+            return [join(parent, part) for parent in parents]
+        return [
+            join(parent, name)
+            for parent, folder in zip(parents, self.tree.map(self.tree.scan, parents), strict=True)
+            for name in _in_natural_order(_matching(folder.folders, part))
+        ]
+
+    def _descend(self, path: str, folder: Stamp | Folder | None) -> Iterator[str]:
+        if isinstance(folder, Folder):
+            yield path
+            for name in _in_natural_order(_matching(folder.folders, "*")):
+                yield from self._descend(join(path, name), self.tree.scan(join(path, name)))
+
+
+def _names_in(path: str) -> tuple[str, ...]:
+    if "://" in path:  # of HTTP
+        from urllib.parse import unquote, urlsplit
+
+        path = unquote(urlsplit(path).path)
+    return tuple(filter(None, os.path.normpath(path).split("/")))
+
+
+def _data_files(folder: Folder) -> list[str]:
+    return [
+        name
+        for name, (size, _) in folder.files.items()
+        if name[0] not in "._" or not is_hidden(name)
+        # Object stores mark folders with empty files.
+        if name.endswith(".parquet") or not (name.endswith(_SIDECAR_ENDINGS) or size == 0)
+    ]
+
+
+def _matching(names: Collection[str], pattern: str) -> list[str]:
+    """Only a pattern that starts as hidden names do matches them."""
+    from fnmatch import translate
+
+    matches = filter(re.compile(translate(pattern)).match, names)
+    return [name for name in matches if pattern[0] in "._" or not is_hidden(name)]
+
+
+def _in_natural_order(names: list[str]) -> list[str]:
+    """Numbers count by their value. All keys are made in one text, which is twice as quick."""
+    names.sort()
+    parts = re.split("([0-9]+)", "/".join(names))
+    parts[1::2] = map(str.zfill, parts[1::2], repeat(_LONGEST_NUMBER))
+    keys = "".join(parts).split("/")
+    return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]

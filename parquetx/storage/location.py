@@ -1,0 +1,131 @@
+"""From a path or URL to its filesystem, and to a name that is safe to show."""
+
+import contextlib
+import errno
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+from parquetx.errors import ParquetError
+
+FileSystem: TypeAlias = Any  # fsspec's; where a user gives one, pyarrow's too
+StorageOptions: TypeAlias = Mapping[str, Any]
+
+_S3 = frozenset({"s3", "s3a"})
+_OBJECT_STORES = _S3 | {"gs", "gcs", "abfs", "abfss", "az"}
+_URL = r"(?:\w+::)*[A-Za-z][\w+.-]+://"  # fsspec chains protocols with "::"
+_CREDENTIALS = (
+    r"(?<=://)[^\s/:@]*:(?!\d+/)\S*@",  # a secret key may hold slashes
+    r"(?<=[\"'])[\w.-]+:[^\s\"'/]+@",  # taken for part of a bucket's name
+    r"(?:(?<=http://)|(?<=https://))[^\s/]*@",
+    r"\?[\w.%-]+=[^\s\"']*",  # a query, which may be signed
+)
+_ERROR_NUMBERS: dict[type, int] = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
+
+
+def resolve(
+    where: "str | os.PathLike[str]",
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> tuple[FileSystem | None, str]:
+    """The fsspec filesystem and the path in it. None stands for the local disk."""
+    path = os.fsdecode(where)
+    if filesystem is not None:
+        if storage_options:
+            raise ValueError("give either filesystem or storage_options, not both")
+        if (filesystem := _as_fsspec(filesystem)) is not None:
+            return filesystem, filesystem._strip_protocol(path)
+    elif is_url(path) and not path.startswith("file://"):
+        filesystem, path = _from_url(path, storage_options or {})
+        return _as_fsspec(filesystem), path
+    return None, _from_file_url(path) if path.startswith("file://") else path
+
+
+def is_url(path: str) -> bool:
+    return "://" in path and re.match(_URL, path) is not None
+
+
+def _from_url(url: str, storage_options: StorageOptions) -> tuple[FileSystem, str]:
+    try:
+        from fsspec import url_to_fs
+    except ImportError:
+        raise ImportError(
+            "URLs need fsspec: pip install 'parquetx[fsspec]', and s3fs for S3, gcsfs for Google"
+            " Cloud Storage or adlfs for Azure"
+        ) from None
+    # Its errors name the package that a protocol needs.
+    filesystem, path = url_to_fs(url, **storage_options)
+    return filesystem, path
+
+
+def _from_file_url(url: str) -> str:
+    from urllib.parse import unquote
+
+    path = url.removeprefix("file://localhost/" if url.startswith("file://localhost/") else "file:")
+    path = path[2:] if path.startswith("//") else f"/{path}"
+    # Many such URLs are made by putting "file://" before a path, whose "%" is then no escape.
+    before_glob = re.split(r"/[^/]*[*?[]", path)[0]
+    is_literal = "%" in before_glob and os.path.exists(before_glob)
+    return path if is_literal else unquote(path, errors="surrogateescape")
+
+
+def _as_fsspec(filesystem: FileSystem) -> FileSystem | None:
+    if hasattr(filesystem, "_strip_protocol"):
+        return None if type(filesystem).__name__ == "LocalFileSystem" else filesystem
+    if not hasattr(filesystem, "type_name"):
+        raise TypeError(
+            f"filesystem must be one of fsspec's or pyarrow's, not {type(filesystem).__name__}"
+        )
+    if filesystem.type_name == "local":
+        return None
+    try:
+        from fsspec.implementations.arrow import ArrowFSWrapper
+    except ImportError:
+        raise ImportError("this filesystem needs fsspec: pip install 'parquetx[fsspec]'") from None
+    return ArrowFSWrapper(filesystem, skip_instance_cache=True)
+
+
+def protocols(filesystem: FileSystem) -> set[str]:
+    protocol = filesystem.protocol
+    return {protocol} if isinstance(protocol, str) else set(protocol)
+
+
+def is_object_store(filesystem: FileSystem) -> bool:
+    """Whether keys are listed without regard to folders, and an upload shows only when complete.
+
+    pyarrow's filesystems do not count, as their uploads cannot be aborted.
+    """
+    return bool(filesystem.async_impl and protocols(filesystem) & _OBJECT_STORES)
+
+
+def is_s3fs(filesystem: FileSystem) -> bool:
+    return bool(filesystem.async_impl and protocols(filesystem) & _S3)
+
+
+def display_name(path: str, filesystem: FileSystem | None = None) -> str:
+    """What messages call a file: its path, or its URL without credentials."""
+    if filesystem is not None and not is_url(path):
+        path = filesystem.unstrip_protocol(path)
+    return _without_credentials(path) if is_url(path) else path
+
+
+def _without_credentials(text: str) -> str:
+    return re.sub("|".join(_CREDENTIALS), "", text)
+
+
+@contextlib.contextmanager
+def reporting(filesystem: FileSystem, path: str) -> Iterator[None]:
+    """Turn whatever a filesystem raises into an OSError that names the file, and no secret."""
+    try:
+        yield
+    except (ParquetError, MemoryError):
+        raise
+    except Exception as error:
+        number = getattr(error, "errno", None) or _ERROR_NUMBERS.get(type(error), errno.EIO)
+        reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        if number == errno.ENOENT:
+            reason = os.strerror(number)
+        is_safe = all(_without_credentials(text) == text for text in (path, str(error)))
+        failure = OSError(number, _without_credentials(reason), display_name(path, filesystem))
+        raise failure from (error if is_safe else None)

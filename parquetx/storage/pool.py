@@ -1,0 +1,55 @@
+"""The threads that wait for requests. They are shared by all files, and start anew after a fork."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from parquetx.storage.location import FileSystem, protocols, reporting
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREADS = 32
+_executor: ThreadPoolExecutor
+_one_at_a_time: threading.RLock
+
+
+def _start_anew() -> None:
+    global _executor, _one_at_a_time
+    _executor = ThreadPoolExecutor(_THREADS, "parquetx-io")
+    _one_at_a_time = threading.RLock()
+
+
+_start_anew()
+os.register_at_fork(after_in_child=_start_anew)
+
+
+def submit(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    """`function` must not wait for another that is submitted, as that may never get a thread."""
+    return _executor.submit(function, *arguments)
+
+
+def map_concurrently(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """In the order of `items`. The first error cancels the calls that have not begun."""
+    return list(_executor.map(function, items))
+
+
+@contextlib.contextmanager
+def request(filesystem: FileSystem, path: str) -> Iterator[None]:
+    """Goes around each use of a filesystem."""
+    turn = contextlib.nullcontext() if _is_thread_safe(filesystem) else _one_at_a_time
+    with turn, reporting(filesystem, path):
+        yield
+
+
+def _is_thread_safe(filesystem: FileSystem) -> bool:
+    """fsspec promises nothing: FTP and SFTP have one connection, and an archive one position."""
+    if hasattr(filesystem, "type_name"):  # pyarrow's
+        return True
+    if (wrapped := getattr(filesystem, "fs", None)) is not None:
+        return _is_thread_safe(wrapped)
+    is_async = getattr(filesystem, "async_impl", None)
+    return is_async is not None and bool(is_async or protocols(filesystem) & {"file", "memory"})
