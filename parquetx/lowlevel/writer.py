@@ -12,6 +12,7 @@ from parquetx.format.footer import MAGIC, TYPE_ORDER, encode_footer
 from parquetx.lowlevel.column_writer import ChunkWriter, ColumnWriter, PageWriter
 from parquetx.lowlevel.schema import MessageSchema
 from parquetx.options import check_choice
+from parquetx.storage.location import FileSystem, StorageOptions
 from parquetx.threads import thread_count
 from parquetx.write.base import writer_properties
 from parquetx.write.columns import column_specs, sorting_keys
@@ -35,6 +36,9 @@ class FileWriter(Lifecycle):
         where: TargetLike,
         schema: MessageSchema | str,
         properties: WriterProperties | None = None,
+        *,
+        filesystem: FileSystem | None = None,
+        storage_options: StorageOptions | None = None,
         **options: Any,
     ) -> None:
         self._schema = schema if isinstance(schema, MessageSchema) else MessageSchema(schema)
@@ -45,7 +49,7 @@ class FileWriter(Lifecycle):
         self._group: RowGroupWriter | None = None
         self._rows = self._values = self._size = 0
         self._crew = Crew(specs, thread_count() if properties.use_threads else 1)
-        self._target = open_target(where, properties.durable)
+        self._target = open_target(where, properties.durable, filesystem, storage_options)
         self._ledger = Ledger(self._target.sink, specs)
         self._ledger.write(MAGIC)
         super().__init__(self._target.name)

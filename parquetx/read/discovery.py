@@ -17,6 +17,7 @@ _SIDECAR_ENDINGS = (
     *(".crc", ".md5", ".sha256", ".log", ".lock", ".tmp", ".py", ".sql", ".ipynb", "_$folder$"),
     *("README", "LICENSE", "manifest", "Thumbs.db"),
 )
+_DIGITS_AS_ZEROS = str.maketrans("123456789", "0" * 9)
 _LONGEST_NUMBER = 20  # digits
 
 
@@ -86,13 +87,10 @@ class _Search:
                 " table, or name its files with a glob such as '**/*.parquet'",
                 file=display_name(path, self._filesystem),
             )
-        prefix, stamps = join(path, ""), folder.files
-        files = [
-            ListedFile(prefix + name, stamps[name][0], above, stamps[name][1])
-            for name in _in_natural_order(_data_files(folder))
-        ]
+        files = _listed(path, folder, _data_files(folder), above)
         for name in _in_natural_order([name for name in folder.folders if not is_hidden(name)]):
-            files += self._walk(prefix + name, self.tree.scan(prefix + name), (*above, name))
+            child = join(path, name)
+            files += self._walk(child, self.tree.scan(child), (*above, name))
         return files
 
     def _glob(self, pattern: str) -> list[ListedFile]:
@@ -104,21 +102,20 @@ class _Search:
             parts.append("*")
         for part in filter(None, parts[first:-1]):
             parents = self._matching_folders(parents, part)
-        files: dict[str, ListedFile] = {}  # "**" may reach a folder twice
+        files: list[ListedFile] = []
         for parent, folder in zip(parents, self.tree.map(self.tree.scan, parents), strict=True):
             # A pattern that spells out a name's ending gets such files, whatever they seem to be.
             is_open = parts[-1].endswith("*") and not is_hidden(parts[-1])
             names = _matching(_data_files(folder) if is_open else folder.files, parts[-1])
-            above = _names_in(parent)
-            for name in () if pattern.endswith("/") else _in_natural_order(names):
-                path, (size, version) = join(parent, name), folder.files[name]
-                files[path] = ListedFile(path, size, above, version)
-        if not files:
+            files += _listed(parent, folder, names, _names_in(parent))
+        if not files or pattern.endswith("/"):
+            files = []
             folders = self._matching_folders(parents, parts[-1])
             for path, found in zip(folders, self.tree.map(self.tree.find, folders), strict=True):
                 if isinstance(found, Folder):
-                    files |= {file.path: file for file in self._walk(path, found, _names_in(path))}
-        return list(files.values())
+                    files += self._walk(path, found, _names_in(path))
+        # "**" may reach a folder twice.
+        return list(dict.fromkeys(files)) if "**" in parts else files
 
     def _matching_folders(self, parents: list[str], part: str) -> list[str]:
         if part == "**":
@@ -147,6 +144,17 @@ def _names_in(path: str) -> tuple[str, ...]:
     return tuple(filter(None, os.path.normpath(path).split("/")))
 
 
+def _listed(
+    path: str, folder: Folder, names: list[str], above: tuple[str, ...]
+) -> list[ListedFile]:
+    prefix, stamps = join(path, ""), folder.files
+    new = tuple.__new__  # half the time of the class's own
+    return [
+        new(ListedFile, (prefix + name, stamps[name][0], above, stamps[name][1]))
+        for name in _in_natural_order(names)
+    ]
+
+
 def _data_files(folder: Folder) -> list[str]:
     return [
         name
@@ -162,13 +170,18 @@ def _matching(names: Collection[str], pattern: str) -> list[str]:
     from fnmatch import translate
 
     matches = filter(re.compile(translate(pattern)).match, names)
-    return [name for name in matches if pattern[0] in "._" or not is_hidden(name)]
+    return [
+        name for name in matches if name[0] not in "._" or pattern[0] in "._" or not is_hidden(name)
+    ]
 
 
 def _in_natural_order(names: list[str]) -> list[str]:
-    """Numbers count by their value. All keys are made in one text, which is twice as quick."""
+    """Numbers count by their value. All keys are made in one text, for speed."""
     names.sort()
-    parts = re.split("([0-9]+)", "/".join(names))
+    text = "/".join(names)
+    if len(set(text.translate(_DIGITS_AS_ZEROS).split("/"))) == 1:  # the numbers are padded
+        return names
+    parts = re.split("([0-9]+)", text)
     parts[1::2] = map(str.zfill, parts[1::2], repeat(_LONGEST_NUMBER))
     keys = "".join(parts).split("/")
     return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]

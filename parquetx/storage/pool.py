@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from parquetx.storage.location import FileSystem, protocols, reporting
@@ -33,8 +33,13 @@ def submit(function: Callable[..., Result], *arguments: object) -> Future[Result
 
 
 def map_concurrently(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """In the order of `items`. The first error cancels the calls that have not begun."""
-    return list(_executor.map(function, items))
+    """In the order of `items`. An error cancels the calls not begun, and waits for the rest."""
+    futures: list[Future[Result]] = []
+    try:
+        futures.extend(submit(function, item) for item in items)
+        return [future.result() for future in futures]
+    finally:
+        wait([future for future in futures if not future.cancel()])
 
 
 @contextlib.contextmanager

@@ -17,6 +17,8 @@ SortingKeys = list[tuple[int, bool, bool]]
 
 _SORTING_COLUMNS = 4  # of a RowGroup
 _LIST = 9  # of Thrift's compact protocol
+_MOST_INDEX_BYTES = 64 << 20  # fetched ahead
+
 # Readers make up for these writers' faults only where they see their names.
 _MISSTATES_SIZES = re.compile(r"parquet-mr($| version (0\.|1\.[0-2]\.))")
 _MISSTATES_COMPRESSION = re.compile(r"parquet-cpp version 1\.")
@@ -29,11 +31,13 @@ def copy_row_groups(file: ParquetFile, keeps_bounds: bytes, ledger: Ledger) -> l
     if metadata.num_rows and not columns:
         raise SchemaError("Parquet cannot hold rows that have no columns")
     copier = ChunkCopier(file._open_source(), metadata._footer, keeps_bounds, ledger)
+    _indexes = _prefetch(file, None)
     sorting = []
     for index, rows in enumerate(metadata._row_counts):
         if not rows:
             continue
         try:
+            _held = _prefetch(file, index)
             if _MISSTATES_COMPRESSION.match(writer):
                 for column in columns:
                     _check_compression(file, index, column)
@@ -45,6 +49,19 @@ def copy_row_groups(file: ParquetFile, keeps_bounds: bytes, ledger: Ledger) -> l
             error.row_group = index
             raise
     return sorting
+
+
+def _prefetch(file: ParquetFile, row_group: int | None) -> object:
+    """A remote file's row group, or else the page indexes and bloom filters after the last one."""
+    footer, prefetch = file.metadata._footer, getattr(file._open_source(), "prefetch", None)
+    if prefetch is None or not file.metadata.num_rows:
+        return None
+    index = file.num_row_groups - 1 if row_group is None else row_group
+    chunks = [footer.chunk_info(index, column) for column in range(file.metadata.num_columns)]
+    if row_group is not None:
+        return prefetch((chunk["start"], chunk["size"]) for chunk in chunks)
+    end = max(chunk["start"] + chunk["size"] for chunk in chunks)
+    return prefetch([(end, min(footer.data_end - end, _MOST_INDEX_BYTES))])
 
 
 def _sorting_keys(stored: bytes | None) -> SortingKeys:

@@ -12,13 +12,14 @@ from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.arrow.schema import Schema
 from parquetx.errors import SchemaError, StateError
 from parquetx.options import check_bytes, check_choice, check_integer, check_names
+from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
 from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.hive import split_by_folder
 from parquetx.write.partitions import Partitions
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
-from parquetx.write.publish import MODES, Publisher, WrittenFile
+from parquetx.write.publish import MODES, LocalPublisher, Publisher, WrittenFile
 
 Mode = Literal["error", "append", "overwrite", "overwrite_partitions"]
 
@@ -45,6 +46,8 @@ class PartitionedWriter(BaseWriter):
         max_file_size: int | str | None = None,
         max_open_files: int = 128,
         memory_limit: int | str = "512MiB",
+        filesystem: FileSystem | None = None,
+        storage_options: StorageOptions | None = None,
         properties: WriterProperties | None = None,
         **options: Any,
     ) -> None:
@@ -63,10 +66,16 @@ class PartitionedWriter(BaseWriter):
         self._files: list[WrittenFile] | None = None
         if not (name := os.fsdecode(root)):
             raise ValueError("root is empty: give '.' for the working directory")
-        self._publisher = Publisher(
-            name, check_choice("mode", mode, MODES), self._properties.durable
-        )
-        super().__init__(name, fields)
+        check_choice("mode", mode, MODES)
+        filesystem, path = resolve(name, filesystem, storage_options)
+        self._publisher: Publisher
+        if filesystem is None:
+            self._publisher = LocalPublisher(path, mode, self._properties.durable)
+        else:
+            from parquetx.write.remote_publish import RemotePublisher
+
+            self._publisher = RemotePublisher(filesystem, path, name, mode)
+        super().__init__(display_name(name), fields)
 
     @property
     def files(self) -> list[WrittenFile]:

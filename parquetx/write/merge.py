@@ -4,6 +4,7 @@ import binascii
 import itertools
 import os
 from collections.abc import Iterable
+from typing import Any
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
@@ -17,6 +18,7 @@ from parquetx.format.schema import Node
 from parquetx.options import check_flag
 from parquetx.read.file import ParquetFile
 from parquetx.read.source import SourceLike
+from parquetx.storage.location import FileSystem, StorageOptions
 from parquetx.write.chunk_copy import SortingKeys, copy_row_groups
 from parquetx.write.columns import column_specs
 from parquetx.write.properties import WriterProperties
@@ -25,18 +27,28 @@ from parquetx.write.target import Target, TargetLike, open_target
 _SCHEMA, _COLUMN_ORDERS = 2, 7  # of FileMetaData
 
 
-def merge(sources: Iterable[SourceLike], where: TargetLike, *, durable: bool = False) -> None:
+def merge(
+    sources: Iterable[SourceLike],
+    where: TargetLike,
+    *,
+    durable: bool = False,
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> None:
     """Write the row groups of all `sources`, which must have one schema, to one file.
 
     Statistics, page indexes and bloom filters are kept, and so is the key-value metadata on which
-    no two sources disagree. A path may be both a source and the target.
+    no two sources disagree. A path may be both a source and the target. `filesystem` and
+    `storage_options` apply to all of them.
     """
     if isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read"):
         raise TypeError("sources must be a list of files")
-    files = map(ParquetFile, sources)  # opened one at a time
+    storage: dict[str, Any] = {"filesystem": filesystem, "storage_options": storage_options}
+    storage = {name: value for name, value in storage.items() if value is not None}
+    files = (ParquetFile(source, **storage) for source in sources)  # opened one at a time
     if (first := next(files, None)) is None:
         raise ValueError("there are no sources to merge")
-    target = open_target(where, check_flag("durable", durable))
+    target = open_target(where, check_flag("durable", durable), filesystem, storage_options)
     try:
         merger = _Merger(first, target)
         for number, file in enumerate(itertools.chain([first], files)):

@@ -4,14 +4,18 @@ import contextlib
 import errno
 import itertools
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from parquetx.storage.location import display_name
+from parquetx.storage.tree import is_hidden
 from parquetx.write.target import absolute, sync_path
 
 MODES = ("error", "append", "overwrite", "overwrite_partitions")
 SUCCESS = "_SUCCESS"
 
+_OVERWRITING = ("overwrite", "overwrite_partitions")
 _SUMMARIES = ("_metadata", "_common_metadata")  # of other writers; they would list removed files
 
 
@@ -28,17 +32,73 @@ class _Staged(NamedTuple):
     size: int
 
 
-class Publisher:
+class Publisher(ABC):
+    def __init__(self, root: str, given_root: str, mode: str) -> None:
+        self._root, self._given_root, self._mode = root, given_root, mode
+        self._run = os.urandom(8).hex()
+        self._numbers = itertools.count()
+        self._staged: list[_Staged] = []
+
+    @abstractmethod
+    def staging_path(self) -> str:
+        """A new one, on the local disk."""
+
+    @abstractmethod
+    def discard(self) -> None:
+        """Remove what is not published. Never raises."""
+
+    @abstractmethod
+    def _publish(self, names: list[str]) -> None:
+        """Give the staged files these names under the root, and remove those that they replace."""
+
+    @abstractmethod
+    def _visible_files(self, folders: set[str]) -> Iterator[str]:
+        """Those that a reader may take for data, at any depth in these folders under the root."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._staged
+
+    def add(self, path: str, folder: str, rows: int, size: int) -> None:
+        """Take a complete file, to be published in `folder` under the root."""
+        self._staged.append(_Staged(path, folder, rows, size))
+
+    def publish(self) -> list[WrittenFile]:
+        names = [
+            os.path.join(file.folder, f"part-{self._run}-{number:05}.parquet")
+            for number, file in enumerate(self._staged)
+        ]
+        self._publish(names)
+        return [
+            WrittenFile(os.path.join(self._given_root, name), file.rows, file.size)
+            for name, file in zip(names, self._staged, strict=True)
+        ]
+
+    def _check_mode(self) -> None:
+        if self._mode == "error" and any(self._visible_files({""})):
+            raise FileExistsError(
+                errno.EEXIST,
+                "the folder already holds files: choose mode 'append', 'overwrite' or"
+                " 'overwrite_partitions'",
+                display_name(self._given_root),
+            )
+
+    def _files_to_replace(self) -> list[str]:
+        folders = {""} if self._mode == "overwrite" else {file.folder for file in self._staged}
+        if self._mode not in _OVERWRITING or not folders:
+            return []
+        summaries = [os.path.join(self._root, name) for name in _SUMMARIES]
+        return [*self._visible_files(folders), *summaries]
+
+
+class LocalPublisher(Publisher):
     _staging: str | None = None
 
     def __init__(self, root: str, mode: str, durable: bool) -> None:
-        self._given_root, self._root = root, absolute(root)
-        self._mode, self._durable = mode, durable
+        super().__init__(absolute(root), root, mode)
+        self._durable = durable
         self._process = os.getpid()
-        self._run = os.urandom(8).hex()
-        self._numbers = itertools.count()
         self._moves: list[tuple[str, str]] = []  # of `publish`, so that they can be undone
-        self._staged: list[_Staged] = []
         self._created: list[str] = []  # folders, outermost first
         self._check_mode()
         self._staging = os.path.join(self._root, f".parquetx-{self._run}")
@@ -48,26 +108,16 @@ class Publisher:
             self.discard()
             raise
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._staged
-
     def staging_path(self) -> str:
-        """A new one. It does not end in ".parquet", as a glob may look into hidden folders."""
+        """It does not end in ".parquet", as a glob may look into hidden folders."""
         return os.path.join(self._root, f".parquetx-{self._run}", f"{next(self._numbers)}.tmp")
 
-    def add(self, path: str, folder: str, rows: int, size: int) -> None:
-        """Take a complete file, to be published in `folder` under the root."""
-        self._staged.append(_Staged(path, folder, rows, size))
-
-    def publish(self) -> list[WrittenFile]:
+    def _publish(self, names: list[str]) -> None:
         """Every step is a rename, so that a failure can put everything back."""
         self._check_mode()
+        for folder in {file.folder for file in self._staged if self._mode in _OVERWRITING}:
+            self._refuse_links(folder)
         old_files = self._files_to_replace()
-        names = [
-            os.path.join(file.folder, f"part-{self._run}-{number:05}.parquet")
-            for number, file in enumerate(self._staged)
-        ]
         marker, new_marker = os.path.join(self._root, SUCCESS), self.staging_path()
         os.close(os.open(new_marker, os.O_WRONLY | os.O_CREAT, 0o666))
         try:
@@ -83,13 +133,8 @@ class Publisher:
         self.discard()
         for folder in {os.path.dirname(path) for path in old_files}:
             self._remove_empty_folders(folder)
-        return [
-            WrittenFile(os.path.join(self._given_root, name), file.rows, file.size)
-            for name, file in zip(names, self._staged, strict=True)
-        ]
 
     def discard(self) -> None:
-        """Remove what is not published. Never raises."""
         staging, self._staging = self._staging, None
         if staging is None or os.getpid() != self._process:  # a forked child does not own it
             return
@@ -103,28 +148,9 @@ class Publisher:
 
     __del__ = discard
 
-    def _check_mode(self) -> None:
-        if self._mode == "error" and any(_visible_files(self._root)):
-            raise FileExistsError(
-                errno.EEXIST,
-                "the folder already holds files: choose mode 'append', 'overwrite' or"
-                " 'overwrite_partitions'",
-                self._given_root,
-            )
-
-    def _files_to_replace(self) -> list[str]:
-        if self._mode not in ("overwrite", "overwrite_partitions"):
-            return []
-        folders = {file.folder for file in self._staged}
+    def _visible_files(self, folders: set[str]) -> Iterator[str]:
         for folder in folders:
-            self._refuse_links(folder)
-        if self._mode == "overwrite":
-            folders = {""}
-        files = [
-            path for name in folders for path in _visible_files(os.path.join(self._root, name))
-        ]
-        summaries = [os.path.join(self._root, name) for name in _SUMMARIES]
-        return files + summaries if folders else []
+            yield from _visible_files(os.path.join(self._root, folder))
 
     def _refuse_links(self, folder: str) -> None:
         """Files behind a link may be another dataset's, and removing the link would lose ours."""
@@ -179,11 +205,10 @@ class Publisher:
 
 
 def _visible_files(folder: str) -> Iterator[str]:
-    """Those that a reader takes for data. Links are not followed."""
+    """Links are not followed."""
     with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
-            # Spark does not escape a partition column that starts with an underscore.
-            if entry.name.startswith(".") or (entry.name.startswith("_") and "=" not in entry.name):
+            if is_hidden(entry.name):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 yield from _visible_files(entry.path)

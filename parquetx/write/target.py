@@ -8,6 +8,7 @@ import stat
 from typing import Any, Protocol, TypeAlias
 
 from parquetx._core.io import CallbackSink, DescriptorSink, Sink
+from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
 
 
 class Writable(Protocol):
@@ -29,9 +30,17 @@ class Target(Protocol):
         """Release everything. Never raises."""
 
 
-def open_target(where: TargetLike, durable: bool) -> Target:
+def open_target(
+    where: TargetLike,
+    durable: bool,
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Target:
     if isinstance(where, str | os.PathLike):
-        return _PathTarget(os.fsdecode(where), durable)
+        filesystem, path = resolve(where, filesystem, storage_options)
+        return _PathTarget(path, durable) if filesystem is None else _RemoteTarget(filesystem, path)
+    if filesystem is not None:
+        raise TypeError(f"a filesystem needs a path, not {type(where).__name__}")
     if isinstance(where, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'wb'")
     if not hasattr(where, "write"):
@@ -69,6 +78,21 @@ class _ObjectTarget:
 
     def discard(self) -> None:
         pass
+
+
+class _RemoteTarget:
+    def __init__(self, filesystem: FileSystem, path: str) -> None:
+        from parquetx.storage.upload import BackgroundUpload
+
+        self._upload = BackgroundUpload(filesystem, path)
+        self.name: str | None = display_name(path, filesystem)
+        self.sink: Sink = CallbackSink(self._upload.write)
+
+    def publish(self) -> None:
+        self._upload.commit()
+
+    def discard(self) -> None:
+        self._upload.abort()
 
 
 class _PathTarget:

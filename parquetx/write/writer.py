@@ -6,6 +6,7 @@ from typing import Any
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.schema import Schema
+from parquetx.storage.location import FileSystem, StorageOptions
 from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
 from parquetx.write.encoder import FileEncoder
 from parquetx.write.plan import FilePlan
@@ -14,7 +15,7 @@ from parquetx.write.target import TargetLike, open_target
 
 
 class ParquetWriter(BaseWriter):
-    """Writes one file, to a path or a binary file object. Options are `WriterProperties`.
+    """Writes one file, to a path, a URL or a binary file object. Options are `WriterProperties`.
 
     The file appears at its path only when `close()` succeeds. Without `schema`, the first data
     gives it. Later data is matched to it by name.
@@ -27,13 +28,15 @@ class ParquetWriter(BaseWriter):
         where: TargetLike,
         schema: "SchemaLike | None" = None,
         *,
+        filesystem: FileSystem | None = None,
+        storage_options: StorageOptions | None = None,
         properties: WriterProperties | None = None,
         **options: Any,
     ) -> None:
         root = None if schema is None else Schema(schema)._root
         self._properties = writer_properties(properties, options)
         self._added_metadata: dict[bytes, bytes] = {}
-        self._target = open_target(where, self._properties.durable)
+        self._target = open_target(where, self._properties.durable, filesystem, storage_options)
         super().__init__(self._target.name, root)
 
     def add_key_value_metadata(self, pairs: Mapping[Any, Any]) -> None:
@@ -71,9 +74,18 @@ def write_table(
     where: TargetLike,
     *,
     schema: "SchemaLike | None" = None,
+    filesystem: FileSystem | None = None,
+    storage_options: StorageOptions | None = None,
     properties: WriterProperties | None = None,
     **options: Any,
 ) -> None:
     """Write a table, a stream, or a dict of arrays or lists. Options are `WriterProperties`."""
-    with ParquetWriter(where, schema, properties=properties, **options) as writer:
+    with ParquetWriter(
+        where,
+        schema,
+        filesystem=filesystem,
+        storage_options=storage_options,
+        properties=properties,
+        **options,
+    ) as writer:
         writer._call(writer._write, table, True)
