@@ -4,14 +4,12 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
 from parquetx._core.arrow cimport abi
-from parquetx._core.arrow.abi cimport ArrowArray
 from parquetx._core.arrow.array cimport Storage, init_array, release_array, seal_array, storage_of
 from parquetx._core.arrow.chunked cimport Chunk, ChunkedArray, new_chunked
-from parquetx._core.arrow.field cimport ArrowField
-from parquetx._core.arrow.take cimport Picks, Shape, take
+from parquetx._core.arrow.take cimport Picks, take
 from parquetx._core.memory cimport Buffer, allocate_or_raise, append, deallocate, footprint, release
 from parquetx._core.pool cimport Worker, run_jobs
-from parquetx._core.status cimport FAILED, OK, Error, Status, reset_error, to_exception
+from parquetx._core.status cimport FAILED, OK, reset_error, to_exception
 
 cdef enum:
     THREAD_VALUES = 1 << 14  # fewer values than this do not repay waking a thread
@@ -101,8 +99,7 @@ cdef class Copy:
 
     def __cinit__(self, ChunkedArray batches):
         self.batches = batches
-        self.shapes = <Shape*>allocate_or_raise(count_fields(batches.field), sizeof(Shape))
-        describe(batches.field, self.shapes, self.shapes + 1)
+        self.shapes = new_shapes(batches.field)
         reset_error(&self.error)
 
     def __dealloc__(self):
@@ -161,6 +158,13 @@ cdef Status copy_column(void* copy, int64_t column, Worker* worker) noexcept nog
             worker.error.column = column
             return FAILED
     return OK
+
+
+cdef Shape* new_shapes(ArrowField field) except NULL:
+    """The shape of `field`, and after it those of all that it holds. The caller deallocates."""
+    cdef Shape* shapes = <Shape*>allocate_or_raise(count_fields(field), sizeof(Shape))
+    describe(field, shapes, shapes + 1)
+    return shapes
 
 
 cdef int64_t count_fields(ArrowField field) except -1:

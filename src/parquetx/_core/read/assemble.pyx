@@ -10,7 +10,7 @@ from parquetx._core.bits cimport bytes_for_bits, get_bit, put_run
 from parquetx._core.encodings.spacing cimport spread, spread_bits, spread_offsets
 from parquetx._core.memory cimport Buffer, extend, release
 from parquetx._core.read.nested cimport list_offset_width, open_validity
-from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
+from parquetx._core.status cimport CORRUPT, FAILED, OK, SCHEMA, fail
 
 
 cdef Status init_tree(const Node* nodes, int index, ArrowArray* array, Error* error) noexcept nogil:
@@ -124,8 +124,9 @@ cdef Status fix_list_sizes(
         valid = array.null_count == 0 or get_bit(validity, slot)
         if offset_at(node, array, slot + 1) - offset_at(node, array, slot) != valid * node.width:
             return fail(
-                error, CORRUPT, "a list lacks the fixed size %lld that ARROW:schema gives it",
-                <long long>node.width,
+                error, SCHEMA if node.is_converted else CORRUPT,
+                "a list lacks the fixed size %lld that %s gives it", <long long>node.width,
+                <const char*>"the schema" if node.is_converted else <const char*>"ARROW:schema",
             )
     if array.null_count == 0:
         return OK

@@ -3,12 +3,14 @@
 from libc.stdint cimport INT64_MIN, int8_t, int16_t, int32_t
 from libc.string cimport memcpy, memset
 
+from parquetx._core.arrow.cast cimport cast_values, does_not_fit
 from parquetx._core.bits cimport load32, load64, rare, store64, swap_bytes
 from parquetx._core.read.shape cimport (
     BIG_ENDIAN_DECIMAL,
     INT96_TIMESTAMP,
     INTEGER_DECIMAL,
     NARROW_INTEGER,
+    ONLY_CAST,
 )
 from parquetx._core.status cimport CORRUPT, FAILED, LIMIT, OK, fail
 
@@ -19,6 +21,7 @@ cdef extern from *:
 
 cdef enum:
     JULIAN_DAY_OF_EPOCH = 2_440_588
+    BLOCK = 512  # values between conversion and cast, of up to four words each
 
 cdef int64_t MICROSECONDS_PER_DAY = 86_400_000_000
 
@@ -155,14 +158,38 @@ cdef Status convert_plain(
     const Leaf* leaf, const uint8_t* source, int64_t count, uint8_t* target, bint* dropped_digits,
     Error* error,
 ) noexcept nogil:
+    cdef int64_t block[4 * BLOCK]
+    cdef int64_t step
+    if leaf.cast == NULL:
+        return convert_to_width(leaf, source, count, target, leaf.width, dropped_digits, error)
+    if leaf.conversion == ONLY_CAST:
+        return cast_values(leaf.cast, source, count, target, error)
+    while count:
+        step = min(count, BLOCK)
+        if convert_to_width(
+            leaf, source, step, <uint8_t*>block, leaf.cast.source.width, dropped_digits, error
+        ):
+            return does_not_fit(leaf.cast, error) if error.kind == LIMIT else FAILED
+        if cast_values(leaf.cast, <uint8_t*>block, step, target, error):
+            return FAILED
+        source += step * leaf.plain_width
+        target += step * leaf.width
+        count -= step
+    return OK
+
+
+cdef Status convert_to_width(
+    const Leaf* leaf, const uint8_t* source, int64_t count, uint8_t* target, int64_t width,
+    bint* dropped_digits, Error* error,
+) noexcept nogil:
     if leaf.conversion == NARROW_INTEGER:
-        if leaf.width == 1:
+        if width == 1:
             return narrow(source, count, <int8_t*>target, error)
         return narrow(source, count, <int16_t*>target, error)
     if leaf.conversion == INTEGER_DECIMAL or leaf.conversion == BIG_ENDIAN_DECIMAL:
         return convert_decimals(
             source, leaf.plain_width, leaf.conversion == BIG_ENDIAN_DECIMAL, count,
-            target, leaf.width, error,
+            target, width, error,
         )
     if leaf.conversion == INT96_TIMESTAMP:
         if leaf.nanoseconds_per_tick == 1000:  # a constant divisor for the default
@@ -171,5 +198,5 @@ cdef Status convert_plain(
             source, count, leaf.nanoseconds_per_tick, <int64_t*>target, dropped_digits, error
         )
     if source != target:  # a page may have been loaded in place
-        memcpy(target, source, count * leaf.width)
+        memcpy(target, source, count * width)
     return OK

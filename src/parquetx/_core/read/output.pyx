@@ -5,7 +5,8 @@ from libc.stdint cimport INT32_MAX, int32_t, uint32_t
 from parquetx._core.arrow cimport abi
 from parquetx._core.arrow.abi cimport LONGEST_INLINE_VIEW, Span, View, offset_width
 from parquetx._core.arrow.array cimport Storage, storage_of
-from parquetx._core.bits cimport bytes_for_bits, load32, load64, low_bits, store32, store64
+from parquetx._core.arrow.views cimport make_view
+from parquetx._core.bits cimport bytes_for_bits, store64
 from parquetx._core.encodings.dictionary cimport Entry, gather
 from parquetx._core.encodings.interner cimport intern_spans, release_interner
 from parquetx._core.encodings.spacing cimport spread, spread_bits, spread_offsets
@@ -73,17 +74,6 @@ cdef Status extrapolate(Output* output, int64_t slots, int64_t added, Error* err
     if output.size_is_known or room > 2 * added or room >= needed:
         return OK
     return reserve(data, <int64_t>min(1.125 * needed, <double>LARGEST_ESTIMATE), error)
-
-
-cdef inline void make_view(
-    const uint8_t* data, int64_t offset, int64_t size, uint8_t* view
-) noexcept nogil:
-    cdef bint is_inline = size <= LONGEST_INLINE_VIEW
-    cdef int64_t head = min(size, 4), tail = min(size - head, 8)
-    store32(view, size)
-    store32(view + 4, load32(data + offset) & low_bits(8 * head))
-    # A long value is in buffer 0, at `offset`.
-    store64(view + 8, load64(data + offset + 4) & low_bits(8 * tail) if is_inline else offset << 32)
 
 
 cdef Status read_views(

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
 from parquetx._core.arrow.abi cimport Layout
+from parquetx._core.arrow.cast cimport Rule
 from parquetx._core.memory cimport Buffer
 
 cdef enum:
@@ -14,6 +15,7 @@ cdef struct Node:
     int64_t width  # bytes of a slot, or elements of a fixed-size list
     bint nullable
     bint is_map
+    bint is_converted  # as its first leaf
     Layout dictionary_layout  # ALL_NULL if the array has no dictionary
     # An entry starts a slot of this array if its repetition level is at most `repetition` and its
     # definition level at least `slot_level`. The slot is not null from `valid_level` on.
@@ -33,6 +35,7 @@ cdef enum Conversion:
     INTEGER_DECIMAL
     BIG_ENDIAN_DECIMAL
     INT96_TIMESTAMP
+    ONLY_CAST
 
 # How one Parquet column becomes the leaf array at `node`.
 cdef struct Leaf:
@@ -48,6 +51,9 @@ cdef struct Leaf:
     bint is_text
     int64_t largest_dictionary  # the entries that its index type can number; 0 if it has none
     int64_t nanoseconds_per_tick  # INT96
+    # The caller chose the type, so a value that it cannot hold is no fault of the file.
+    bint is_converted
+    const Rule* cast  # if not NULL, follows `conversion`, which then gives the cast's source type
 
 
 @cython.final

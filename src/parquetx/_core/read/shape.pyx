@@ -5,6 +5,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memset
 
 from parquetx._core.arrow cimport abi
+from parquetx._core.arrow.cast cimport Cast
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.parquet cimport INT32, INT64, INT96, plain_width
 from parquetx._core.memory cimport append, release
@@ -16,7 +17,11 @@ cdef dict NANOSECONDS_PER_TICK = {"s": 1_000_000_000, "m": 1_000_000, "u": 1_000
 @cython.final
 cdef class Shape:
     def __cinit__(self, tuple fields not None, list columns not None):
-        """`columns` has the column descriptor of each leaf of `fields`, in depth-first order."""
+        """`columns` has the column descriptor of each leaf of `fields`, in depth-first order.
+
+        That of a leaf whose type is not the file's also has a `cast`, which may be None, and the
+        `stored` field that the cast starts from.
+        """
         self.fields, self.columns = fields, columns
         for field in fields:
             add_node(self, field, -1, 0)
@@ -63,6 +68,7 @@ cdef int add_node(Shape shape, ArrowField field, int parent, int position) excep
         add_node(shape, child, index, position)
     shape.nodes[index].end = shape.node_count
     shape.nodes[index].leaf_count = shape.leaf_count - node.first_leaf
+    shape.nodes[index].is_converted = shape.leaves[node.first_leaf].is_converted
     return 0
 
 
@@ -77,21 +83,32 @@ cdef int add_leaf(Shape shape, ArrowField field, const Node* node) except -1:
     leaf.plain_width = plain_width(leaf.physical, column.type_length)
     leaf.max_repetition, leaf.max_definition = node.repetition, column.max_definition_level
     leaf.is_text = format in ("u", "U", "vu")
+    cdef Cast cast = getattr(column, "cast", None)
+    leaf.is_converted = hasattr(column, "cast")
     if field.dictionary is not None:
         leaf.largest_dictionary = (
             INT32_MAX if field.width >= 4 else 1 << (8 * field.width - field.format.islower())
         )
-    elif leaf.physical == INT96 and field.layout == abi.FIXED:
-        leaf.conversion = INT96_TIMESTAMP
-        leaf.nanoseconds_per_tick = NANOSECONDS_PER_TICK[format[2:3]]
-    elif format.startswith("d:"):
-        if leaf.physical != INT32 and leaf.physical != INT64:
-            leaf.conversion = BIG_ENDIAN_DECIMAL
-        elif leaf.width != leaf.plain_width:
-            leaf.conversion = INTEGER_DECIMAL
-    elif leaf.physical == INT32 and leaf.width < 4:
-        leaf.conversion = NARROW_INTEGER
+    elif cast is None:
+        choose_conversion(&leaf, field)
+    else:
+        leaf.cast, leaf.conversion = &cast.rule, ONLY_CAST
+        choose_conversion(&leaf, column.stored)
     push(&shape.leaf_storage, &leaf, sizeof(Leaf))
     shape.leaves = <Leaf*>shape.leaf_storage.data
     shape.leaf_count += 1
     return leaf.max_definition
+
+
+cdef int choose_conversion(Leaf* leaf, ArrowField field) except -1:
+    if leaf.physical == INT96 and field.layout == abi.FIXED:
+        leaf.conversion = INT96_TIMESTAMP
+        leaf.nanoseconds_per_tick = NANOSECONDS_PER_TICK[field.format[2:3]]
+    elif field.format.startswith("d:"):
+        if leaf.physical != INT32 and leaf.physical != INT64:
+            leaf.conversion = BIG_ENDIAN_DECIMAL
+        elif field.width != leaf.plain_width:
+            leaf.conversion = INTEGER_DECIMAL
+    elif leaf.physical == INT32 and field.width < 4:
+        leaf.conversion = NARROW_INTEGER
+    return 0

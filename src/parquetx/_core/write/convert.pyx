@@ -1,12 +1,12 @@
 """From Arrow's numbers to those that the encoder holds. No conversion may change a value."""
 
-from libc.math cimport INFINITY, NAN, ldexp
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport unsigned_at
 from parquetx._core.bits cimport load16, load64, multiply_overflows, store64, swap_bytes
+from parquetx._core.halves cimport half_to_double
 from parquetx._core.status cimport OK, SCHEMA, fail
 from parquetx._core.write.input cimport FLOATING_POINT, SIGNED_INTEGER
 from parquetx._core.write.spec cimport NUMBERS
@@ -58,16 +58,6 @@ cdef Status convert_integers(
             return out_of_range(error)
         store64(target + index * spec.width, value)
     return OK
-
-
-cdef inline double half_to_double(uint32_t bits) noexcept nogil:
-    cdef int exponent = (bits >> 10) & 31, fraction = bits & 1023
-    cdef double size
-    if exponent == 31:
-        size = NAN if fraction else INFINITY
-    else:
-        size = ldexp(fraction + 1024, exponent - 25) if exponent else ldexp(fraction, -24)
-    return -size if bits >> 15 else size
 
 
 cdef void convert_to_floats(

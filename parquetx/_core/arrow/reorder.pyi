@@ -1,0 +1,5 @@
+from typing_extensions import Buffer
+
+from parquetx._core.arrow.chunked import ChunkedArray
+
+def reorder(column: ChunkedArray, positions: Buffer) -> ChunkedArray: ...

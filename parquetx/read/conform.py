@@ -1,0 +1,254 @@
+"""Reads a file as a schema that is not its own.
+
+The decoder is given fields that have the wanted types, so it converts as it goes. They keep the
+file's nullability, from which it derives the levels, and only the members that the file has. The
+difference is made up afterwards, without copying values.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, repeat
+from typing import NamedTuple
+
+from parquetx._core.arrow.cast import Cast
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.constant import null_column
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.arrow.rebuild import Step
+from parquetx.arrow.casts import NANOSECONDS, plan_cast, scale_of
+from parquetx.arrow.names import UnknownColumnError, unknown_column
+from parquetx.arrow.type_text import format_type
+from parquetx.errors import SchemaError, UnsupportedError
+from parquetx.format.enums import BYTE_ARRAY, INT96, OPTIONAL
+from parquetx.format.schema import Node
+from parquetx.format.to_arrow import BINARY_FORMATS, LIST_FORMATS, TEXT_FORMATS
+from parquetx.read.matching import Match, check_match, find_members
+from parquetx.read.projection import Projection
+from parquetx.read.select import select
+
+__all__ = ["Conformed", "Match", "conform", "locate", "select"]
+
+_TEXTS = tuple(TEXT_FORMATS.values())
+_BYTE_ARRAYS = (*_TEXTS, *BINARY_FORMATS.values())
+
+
+class ConvertedColumn(Node):
+    """A column that is decoded as another type. `cast`, if any, starts from the type `stored`."""
+
+    __slots__ = ("cast", "stored")
+
+    def __init__(self, column: Node, stored: ArrowField | None = None, cast: Cast | None = None):
+        for name in Node.__slots__:
+            setattr(self, name, getattr(column, name))
+        self.stored, self.cast = stored, cast
+
+
+class _Plan(NamedTuple):
+    """How one wanted field is read."""
+
+    decoded: ArrowField
+    columns: list[Node]
+    step: Step | None = None  # None if the decoded array is one of the wanted field as it is
+
+
+class Conformed:
+    """`fields` and `columns` are for the decoder, and `finish` for what that gives."""
+
+    def __init__(self, target: ArrowField, plans: list[_Plan | None]) -> None:
+        self._parts = list(zip(target.children, plans, strict=True))
+        self.fields = tuple([plan.decoded for plan in plans if plan])
+        self.columns = [column for plan in plans if plan for column in plan.columns]
+        self._is_exact = all(plan and plan.decoded is field for field, plan in self._parts)
+
+    def finish(self, arrays: list[ChunkedArray], row_count: int) -> list[ChunkedArray]:
+        """From an array for each of `fields`, one for each of the target's."""
+        if self._is_exact:
+            return arrays
+        rest = iter(arrays)
+        finished = []
+        for field, plan in self._parts:
+            if plan is None:
+                finished.append(null_column(field, row_count))
+            elif plan.step is None:
+                finished.append(ChunkedArray(field, [next(rest)]))
+            else:
+                finished.append(plan.step.apply(next(rest)))
+        return finished
+
+
+def conform(stored: Projection, target: ArrowField, match: Match) -> Conformed:
+    """Plan to read the children of `target` from the file whose full projection is `stored`."""
+    check_match(match)
+    fields = stored.root.children
+    positions = find_members(fields, target.children, match, "")
+    return Conformed(target, _plan_members(fields, stored.columns, target, positions, match, ""))
+
+
+def locate(
+    stored: Projection, target: ArrowField, path: tuple[str, ...], match: Match
+) -> tuple[str, ...] | None:
+    """The file's names for the target's field at `path` through structs, if it has that field."""
+    check_match(match)
+    field, names = stored.root, []
+    for depth, name in enumerate(path):
+        members = target.children if target.format == "+s" else ()
+        prefix = "".join(f"{outer}." for outer in path[:depth])
+        member = next((member for member in members if member.name == name), None)
+        if member is None:
+            known = [prefix + member.name for member in members]
+            raise UnknownColumnError(unknown_column(prefix + name, known))
+        if field.format == "n":
+            return None
+        if field.format != "+s":
+            raise _mismatch(field, target, prefix[:-1])
+        (position,) = find_members(field.children, [member], match, prefix)
+        if position is None:
+            return None
+        field, target = field.children[position], member
+        names.append(field.name)
+    return tuple(names)
+
+
+def _plan_members(
+    stored: Sequence[ArrowField],
+    columns: list[Node],
+    parent: ArrowField,
+    positions: Sequence[int | None],
+    match: Match,
+    prefix: str,
+) -> list[_Plan | None]:
+    counts = repeat(1, len(stored)) if len(stored) == len(columns) else map(_count_leaves, stored)
+    starts = list(accumulate(counts, initial=0))
+    plans: list[_Plan | None] = []
+    for field, position in zip(parent.children, positions, strict=True):
+        if position is not None:
+            own_columns = columns[starts[position] : starts[position + 1]]
+            plans.append(_plan(stored[position], own_columns, field, match, prefix + field.name))
+        elif field.nullable:
+            plans.append(None)
+        else:
+            raise SchemaError(
+                "the file lacks this field, which allows no nulls", column=prefix + field.name
+            )
+    return plans
+
+
+def _count_leaves(field: ArrowField) -> int:
+    return sum(map(_count_leaves, field.children)) or 1
+
+
+def _plan(
+    stored: ArrowField, columns: list[Node], target: ArrowField, match: Match, path: str
+) -> _Plan:
+    if stored == target:
+        return _Plan(target, columns)
+    if stored.format == "n":
+        return _Plan(stored, columns, Step(stored, target, path))
+    if not stored.children and not target.children:
+        return _plan_leaf(stored, columns[0], target, path)
+
+    if stored.format == "+m" and target.format.startswith(LIST_FORMATS):
+        stored = _map_as_list(stored, columns[0], target)
+    if stored.format == target.format == "+m":
+        # The entries are a struct, but their key and value are known by position alone.
+        ((stored_entries,), (entries,)) = stored.children, target.children
+        pair = _plan_members(stored_entries.children, columns, entries, (0, 1), match, f"{path}.")
+        element = _plan_parent(stored_entries, entries, pair, path)
+    elif stored.format.startswith(LIST_FORMATS) and target.format.startswith(LIST_FORMATS):
+        element = _plan(stored.children[0], columns, target.children[0], match, path)
+        if target.format != stored.format and not isinstance(element.columns[0], ConvertedColumn):
+            element.columns[0] = ConvertedColumn(element.columns[0])
+    elif stored.format == target.format == "+s":
+        positions = find_members(stored.children, target.children, match, f"{path}.")
+        members = _plan_members(stored.children, columns, target, positions, match, f"{path}.")
+        if any(members):
+            return _plan_parent(stored, target, members, path)
+        decoded = _outline(stored)
+        return _Plan(decoded, columns[:1], Step(decoded, target, path, [None] * len(members)))
+    else:
+        raise _mismatch(stored, target, path)
+    return _plan_parent(stored, target, [element], path)
+
+
+def _plan_parent(
+    stored: ArrowField, target: ArrowField, plans: Sequence[_Plan | None], path: str
+) -> _Plan:
+    present = [plan for plan in plans if plan]
+    children = tuple([plan.decoded for plan in present])
+    decoded = target.replace(nullable=stored.nullable, children=children)
+    columns = [column for plan in present for column in plan.columns]
+    if len(present) == len(plans) and not any(plan.step for plan in present):
+        return _Plan(decoded, columns, _null_check(decoded, target, path))
+    members: list[tuple[int, Step] | None] = []
+    position = 0
+    for field, plan in zip(target.children, plans, strict=True):
+        members.append((position, plan.step or Step(plan.decoded, field, path)) if plan else None)
+        position += plan is not None
+    return _Plan(decoded, columns, Step(decoded, target, path, members))
+
+
+def _null_check(decoded: ArrowField, target: ArrowField, path: str) -> Step | None:
+    return Step(decoded, target, path) if decoded.nullable and not target.nullable else None
+
+
+def _map_as_list(stored: ArrowField, keys: Node, target: ArrowField) -> ArrowField:
+    """Choosing only a map's keys gives a list, whatever name this file has for them."""
+    ((entries,), (element,)) = stored.children, target.children
+    key, value = entries.children
+    if not key.children:
+        key = key.replace(nullable=keys.repetition is OPTIONAL)  # no map now checks for nulls
+    if len(element.children) == 1 and element.children[0].name != value.name:
+        key = key.replace(name=element.children[0].name)
+    return stored.replace(format="+l", children=(entries.replace(children=(key, value)),))
+
+
+def _outline(field: ArrowField) -> ArrowField:
+    """The way to the first column, whose levels tell where `field` is null. No value is decoded."""
+    if not field.children:
+        return ArrowField(field.name, "n", field.nullable)
+    format = "+s" if field.format == "+s" else "+L"
+    return ArrowField(field.name, format, field.nullable, (_outline(field.children[0]),))
+
+
+def _plan_leaf(stored: ArrowField, column: Node, target: ArrowField, path: str) -> _Plan:
+    decoded = target.replace(nullable=stored.nullable)
+    source, values = stored.dictionary or stored, target.dictionary or target
+    if source.format in _BYTE_ARRAYS and values.format in _BYTE_ARRAYS:
+        if source.format not in _TEXTS and values.format in _TEXTS:
+            column = ConvertedColumn(column)
+        if target.dictionary and values.format not in ("u", "z"):
+            # The decoder's dictionaries have 32-bit offsets.
+            narrow = values.replace(format="u" if values.format in _TEXTS else "z")
+            decoded = decoded.replace(dictionary=narrow)
+            return _Plan(decoded, [column], Step(decoded, target, path))
+    elif target.dictionary and values.format not in _BYTE_ARRAYS:
+        raise UnsupportedError("only strings and bytes can be read as a dictionary", column=path)
+    elif not _needs_no_cast(source, values):
+        if column.physical_type is INT96 and target.format.startswith("ts"):
+            # INT96 holds nanoseconds, whichever unit the file's own schema has for it.
+            unit = min(source.format[2], target.format[2], key=NANOSECONDS.__getitem__)
+            source = source.replace(format=f"ts{unit}:")
+        name = "INT96" if column.physical_type is INT96 else ""
+        cast = plan_cast(source.format, values.format, name)
+        if cast is None:
+            raise _mismatch(stored, target, path)
+        if column.physical_type is BYTE_ARRAY:  # decimals that are not of one size in the file
+            return _Plan(stored, [column], Step(stored, target, path, cast=cast))
+        column = ConvertedColumn(column, source, cast)
+    return _Plan(decoded, [column], _null_check(decoded, target, path))
+
+
+def _needs_no_cast(source: ArrowField, target: ArrowField) -> bool:
+    """The decoder gives decimals any width that has room for them, and a zone is only a label."""
+    if source.format.startswith("ts"):
+        return source.format[:3] == target.format[:3]
+    if source.format.startswith("d:") and target.format.startswith("d:"):
+        old, new = scale_of(source), scale_of(target)
+        return bool(old and new and old.digits == new.digits and old.highest <= new.highest)
+    return source.format == target.format
+
+
+def _mismatch(stored: ArrowField, target: ArrowField, path: str) -> SchemaError:
+    return SchemaError(
+        f"the file has {format_type(stored)}, which cannot be read as {format_type(target)}",
+        column=path,
+    )
