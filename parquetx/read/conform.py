@@ -53,15 +53,18 @@ class _Plan(NamedTuple):
 class Conformed:
     """`fields` and `columns` are for the decoder, and `finish` for what that gives."""
 
-    def __init__(self, target: ArrowField, plans: list[_Plan | None]) -> None:
-        self._parts = list(zip(target.children, plans, strict=True))
-        self.fields = tuple([plan.decoded for plan in plans if plan])
-        self.columns = [column for plan in plans if plan for column in plan.columns]
-        self._is_exact = all(plan and plan.decoded is field for field, plan in self._parts)
+    def __init__(
+        self,
+        fields: tuple[ArrowField, ...],
+        columns: list[Node],
+        parts: Sequence[tuple[ArrowField, _Plan | None]] = (),
+    ) -> None:
+        """Without `parts`, the decoded arrays are the target's as they are."""
+        self.fields, self.columns, self._parts = fields, columns, parts
 
     def finish(self, arrays: list[ChunkedArray], row_count: int) -> list[ChunkedArray]:
         """From an array for each of `fields`, one for each of the target's."""
-        if self._is_exact:
+        if not self._parts:
             return arrays
         rest = iter(arrays)
         finished = []
@@ -79,8 +82,15 @@ def conform(stored: Projection, target: ArrowField, match: Match) -> Conformed:
     """Plan to read the children of `target` from the file whose full projection is `stored`."""
     check_match(match)
     fields = stored.root.children
+    if match != "field_id" and fields == target.children:
+        return Conformed(target.children, stored.columns)
     positions = find_members(fields, target.children, match, "")
-    return Conformed(target, _plan_members(fields, stored.columns, target, positions, match, ""))
+    plans = _plan_members(fields, stored.columns, target, positions, match, "")
+    decoded = tuple([plan.decoded for plan in plans if plan])
+    columns = [column for plan in plans if plan for column in plan.columns]
+    if decoded == target.children and not any(plan and plan.step for plan in plans):
+        return Conformed(decoded, columns)
+    return Conformed(decoded, columns, list(zip(target.children, plans, strict=True)))
 
 
 def locate(

@@ -70,7 +70,19 @@ cdef Status loses_digits(const Rule* rule, Error* error) noexcept nogil:
 cdef Status cast_values(
     const Rule* rule, const uint8_t* source, int64_t count, uint8_t* target, Error* error
 ) noexcept nogil:
-    cdef int64_t step
+    cdef int64_t index, step
+    # The usual widenings cannot fail, and take one pass.
+    if rule.source.width == 4 and rule.target.width == 8:
+        if rule.source.kind == FLOATING and rule.target.kind == FLOATING:
+            for index in range(count):
+                (<double*>target)[index] = float_at(source, 4, index)
+            return OK
+        if (
+            rule.source.kind != FLOATING and rule.factor == 1
+            and rule.lowest == INT64_MIN and rule.highest == INT64_MAX
+        ):
+            widen(source, rule.source.kind, 4, count, <int64_t*>target)
+            return OK
     while count:
         step = min(count, BLOCK)
         if cast_block(rule, source, step, target, error):
@@ -207,9 +219,10 @@ cdef void store_integers(
 ) noexcept nogil:
     cdef int64_t index
     cdef int128 product
-    if width == 8 and factor == 1:
-        memcpy(target, integers, 8 * count)
-    elif width <= 8:
+    if width == 8:
+        for index in range(count):
+            store64(target + 8 * index, integers[index] * factor)
+    elif width < 8:
         for index in range(count):
             store_integer(target + index * width, width, integers[index] * factor)
     else:
