@@ -1,19 +1,24 @@
 """What a footer says, for users. Each part is decoded when it is first asked for."""
 
-import binascii
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import decode_schema
+from parquetx._core.base64 import decode_base64
 from parquetx._core.thrift.footer import Footer
+from parquetx._core.thrift.schema import StoredSchema
 from parquetx.errors import CorruptFileError, warn
 from parquetx.format import structs
 from parquetx.format.enums import Codec, Encoding, name_of
 from parquetx.format.footer import ARROW_SCHEMA, decode_fields
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.statistics import Statistics, read_statistics
+
+_CREATED_BY_ID = 6
 
 
 class SortingColumn(NamedTuple):
@@ -93,7 +98,7 @@ class RowGroupMetaData:
             raise CorruptFileError(
                 "the column chunk has no metadata", row_group=self._index, column=column.path
             )
-        has_order, statistics = index in self._file._ordered_columns, stored.statistics
+        has_order, statistics = self._file._has_order(index), stored.statistics
         return ColumnChunkMetaData(
             path_in_schema=column.path,
             physical_type=column.physical_type.name,
@@ -120,9 +125,9 @@ class FileMetaData:
 
     def __init__(self, footer: Footer) -> None:
         self._footer = footer
-        self._stored = decode_fields(footer, 1, 2, 5, 6)
-        self._schema = ParquetSchema.from_elements(self._stored.schema or [])
-        self._row_counts = footer.row_counts(len(self._schema.columns))
+        self._stored_schema = StoredSchema(footer)
+        self._key_values = footer.key_values()
+        self._row_counts = footer.row_counts(self._stored_schema.column_count)
 
     def __reduce__(self) -> tuple[type, tuple[Footer]]:
         return FileMetaData, (self._footer,)
@@ -139,11 +144,11 @@ class FileMetaData:
     @property
     def num_columns(self) -> int:
         """Leaf columns: a nested field may have several."""
-        return len(self._schema.columns)
+        return self._stored_schema.column_count
 
-    @property
+    @cached_property
     def created_by(self) -> str | None:
-        return self._stored.created_by
+        return decode_fields(self._footer, _CREATED_BY_ID).created_by
 
     @property
     def serialized_size(self) -> int:
@@ -152,35 +157,62 @@ class FileMetaData:
     @property
     def metadata(self) -> dict[bytes, bytes]:
         """The key-value metadata."""
-        pairs = self._stored.key_value_metadata or ()
-        return {pair.key or b"": pair.value or b"" for pair in pairs}
+        return dict(self._key_values)
 
     def row_group(self, index: int) -> RowGroupMetaData:
         return RowGroupMetaData(self, index)
 
     @cached_property
-    def _ordered_columns(self) -> set[int]:
-        orders = decode_fields(self._footer, 7).column_orders or ()
-        return {index for index, order in enumerate(orders) if vars(order)}
+    def _schema(self) -> ParquetSchema:
+        return ParquetSchema.from_stored(self._stored_schema)
 
-    def _arrow_schema(self) -> ArrowField | None:
-        """The schema that an Arrow writer stored, unless it belongs to other columns."""
-        encoded = self.metadata.get(ARROW_SCHEMA)
+    def _schema_for(self, names: Sequence[str]) -> tuple[ParquetSchema, Sequence[int]]:
+        """Enough of the schema to `find` these names or paths, and the positions of its fields.
+
+        A node's `index` is the file's, and so no index into the result's `columns`.
+        """
+        if "_schema" not in vars(self):
+            positions = self._stored_schema.positions(_prefixes(names))
+            part = ParquetSchema.from_part(self._stored_schema, positions)
+            # For a name that is unknown, the whole schema suggests what was meant.
+            if all(map(part.get, names)):
+                return part, positions
+        return self._schema, range(self._stored_schema.field_count)
+
+    @cached_property
+    def _column_orders(self) -> bytes:
+        return self._footer.column_orders()
+
+    def _has_order(self, column: int) -> bool:
+        """Whether the file declares an order that is known here for the column's bounds."""
+        orders = self._column_orders
+        return column < len(orders) and 0 < orders[column] < len(structs.ColumnOrder.thrift_spec)
+
+    def _arrow_schema(self, positions: Iterable[int] | None = None) -> ArrowField | None:
+        """The schema that an Arrow writer stored, with the fields at `positions` or with all."""
+        encoded = self._key_values.get(ARROW_SCHEMA)
         if encoded is None:
             return None
         try:
-            stored = decode_schema(binascii.a2b_base64(encoded))
-        except (CorruptFileError, binascii.Error) as error:
+            # Tools that rewrite a file may copy the entry along while they change the columns.
+            return decode_schema(decode_base64(encoded), self._stored_schema.names, positions)
+        except CorruptFileError as error:
             warn(f"the file's ARROW:schema is ignored: {error}")
             return None
-        # Tools that rewrite a file may copy the entry along while they change the columns.
-        names = [field.name for field in self._schema.fields]
-        return stored if [field.name for field in stored.children] == names else None
 
     def __repr__(self) -> str:
         return _listing(
             self, "num_rows", "num_row_groups", "num_columns", "created_by", "serialized_size"
         )
+
+
+def _prefixes(paths: Iterable[str]) -> set[bytes]:
+    """Every name that a path's top-level field could have, since names may hold dots too."""
+    prefixes: set[bytes] = set()
+    for path in paths:
+        parts = path.encode(errors="surrogatepass").split(b".")
+        prefixes.update(accumulate(parts, lambda prefix, part: prefix + b"." + part))
+    return prefixes
 
 
 def _listing(subject: object, *names: str) -> str:

@@ -1,20 +1,16 @@
 """The Parquet schema: a tree whose leaves are the columns."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from itertools import starmap
 from operator import attrgetter
+from typing import Any
 
+from parquetx._core.thrift.schema import MAX_DEPTH, StoredSchema
 from parquetx.arrow.names import UnknownColumnError, unknown_column
-from parquetx.errors import CorruptFileError, LimitError
-from parquetx.format.enums import (
-    BOOLEAN,
-    FIXED_LEN_BYTE_ARRAY,
-    REPEATED,
-    REQUIRED,
-    PhysicalType,
-    Repetition,
-)
+from parquetx.errors import LimitError
+from parquetx.format.enums import BOOLEAN, REPEATED, REQUIRED, PhysicalType, Repetition
 from parquetx.format.logical import (
     UNRECOGNISED,
     LogicalType,
@@ -24,10 +20,8 @@ from parquetx.format.logical import (
 )
 from parquetx.format.structs import SchemaElement
 
-MAX_DEPTH = 254  # levels are held in bytes
-
-_PHYSICAL_TYPES: dict[int | None, PhysicalType] = {member: member for member in PhysicalType}
-_REPETITIONS: dict[int | None, Repetition] = {member: member for member in Repetition}
+_PHYSICAL_TYPES = tuple(PhysicalType)
+_REPETITIONS = tuple(Repetition)
 
 
 class Node:
@@ -86,6 +80,7 @@ class ParquetSchema:
         self.name = name
         self.fields = fields
         self.columns: list[Node] = []
+        self._next_index = 0
         self._place(fields, (), 0, 0)
 
     def _place(
@@ -94,34 +89,42 @@ class ParquetSchema:
         check_depth(len(parts))
         for node in nodes:
             node.parts = (*parts, node.name)
-            node.index = len(self.columns)
+            node.index = self._next_index
             node.max_definition_level = defined + (node.repetition is not REQUIRED)
             node.max_repetition_level = repeated + (node.repetition is REPEATED)
             if node.children is None:
                 self.columns.append(node)
+                self._next_index += 1
             else:
                 self._place(
                     node.children, node.parts, node.max_definition_level, node.max_repetition_level
                 )
 
     @classmethod
-    def from_elements(cls, elements: list[SchemaElement]) -> "ParquetSchema":
-        if not elements:
-            raise CorruptFileError("the footer is damaged: it has no schema")
-        rest = iter(elements[1:])
-        fields = _read_nodes(rest, elements[0].num_children or 0, 0)
-        if next(rest, None) is not None:
-            raise CorruptFileError("the footer is damaged: its schema has elements left over")
-        return cls(fields, elements[0].name or "")
+    def from_stored(cls, stored: StoredSchema) -> "ParquetSchema":
+        return cls(list(starmap(_node, map(stored.field, range(stored.field_count)))), stored.name)
+
+    @classmethod
+    def from_part(cls, stored: StoredSchema, positions: Iterable[int]) -> "ParquetSchema":
+        """Only the top-level fields at these ascending positions. Nodes keep the file's `index`."""
+        schema = cls([], stored.name)
+        for position in positions:
+            schema.fields.append(_node(*stored.field(position)))
+            schema._next_index = stored.first_column(position)
+            schema._place(schema.fields[-1:], (), 0, 0)
+        return schema
 
     def to_elements(self) -> list[SchemaElement]:
         elements = [SchemaElement.of(name=self.name, num_children=len(self.fields))]
         _write_nodes(self.fields, elements)
         return elements
 
-    def find(self, name: str) -> list[Node]:
+    def get(self, name: str) -> list[Node] | None:
         """The top-level fields of this name or, failing that, the nodes at this dotted path."""
-        found = self._fields_by_name.get(name) or self._nodes_by_path.get(name)
+        return self._fields_by_name.get(name) or self._nodes_by_path.get(name)
+
+    def find(self, name: str) -> list[Node]:
+        found = self.get(name)
         if not found:
             raise UnknownColumnError(
                 unknown_column(name, [*self._fields_by_name, *self._nodes_by_path])
@@ -184,39 +187,35 @@ def check_depth(depth: int) -> None:
         raise LimitError(f"the schema is more than {MAX_DEPTH} levels deep")
 
 
-def _read_nodes(elements: Iterator[SchemaElement], count: int, depth: int) -> list[Node]:
-    check_depth(depth)
-    nodes = []
-    for _ in range(count):
-        element = next(elements, None)
-        if element is None or element.name is None:
-            raise CorruptFileError("the footer is damaged: its schema is incomplete")
-        # Some writers leave the repetition out where it is REQUIRED.
-        repetition = _REPETITIONS.get(element.repetition_type or 0)
-        if repetition is None:
-            raise CorruptFileError("the field's repetition is not valid", column=element.name)
-        node = Node(element.name, repetition, read_logical_type(element), element.field_id)
-        if element.num_children or element.type is None:
-            node.children = _read_nodes(elements, element.num_children or 0, depth + 1)
-        else:
-            _read_column_type(element, node)
-        # A group without columns holds no data, not even its nulls.
-        if node.children != []:
-            nodes.append(node)
-    return nodes
+def _node(
+    name: str,
+    repetition: int,
+    field_id: int | None,
+    annotation: bytes | None,
+    children: list[Any] | None,
+    physical: int,
+    type_length: int,
+) -> Node:
+    """From what `StoredSchema.field` gives."""
+    node = Node(name, _REPETITIONS[repetition], None, field_id)
+    if children is None:
+        node.physical_type, node.type_length = _PHYSICAL_TYPES[physical], type_length
+    else:
+        node.children = list(starmap(_node, children))
+    if annotation:
+        column_type = None if children else node.physical_type
+        node.logical_type = _logical_type(annotation, column_type, type_length)
+    return node
 
 
-def _read_column_type(element: SchemaElement, node: Node) -> None:
-    physical = _PHYSICAL_TYPES.get(element.type)
-    if physical is None:
-        raise CorruptFileError(f"physical type {element.type} is not valid", column=node.name)
-    node.physical_type = physical
-    if physical is FIXED_LEN_BYTE_ARRAY:
-        node.type_length = element.type_length or 0
-        if node.type_length <= 0:
-            raise CorruptFileError("the column's fixed length is not positive", column=node.name)
-    if node.logical_type and not can_annotate(node.logical_type, physical, node.type_length):
-        node.logical_type = UNRECOGNISED
+@lru_cache(256)  # most columns share a few annotations
+def _logical_type(
+    annotation: bytes, column_type: PhysicalType | None, type_length: int
+) -> LogicalType | None:
+    logical = read_logical_type(SchemaElement.decode(annotation))
+    if logical is None or column_type is None or can_annotate(logical, column_type, type_length):
+        return logical
+    return UNRECOGNISED
 
 
 def _write_nodes(nodes: list[Node], elements: list[SchemaElement]) -> None:

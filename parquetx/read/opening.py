@@ -13,7 +13,7 @@ def open_local(paths: Sequence[str], threads: int) -> list[tuple[Footer, Source]
 
     A small file is read whole and closed. A larger one stays open while its source lives.
     """
-    opened = []
+    opened: list[tuple[Footer, Source]] = []
     for path, result in zip(paths, open_files(paths, threads), strict=True):
         if isinstance(result, BaseException):
             opened.clear()  # or the traceback would hold their descriptors

@@ -1,6 +1,6 @@
 """Which columns a read decodes, and the Arrow schema that they make."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -22,7 +22,14 @@ class Projection(NamedTuple):
 def project(
     metadata: FileMetaData, names: Sequence[str] | None, properties: ReaderProperties
 ) -> Projection:
-    schema, stored = metadata._schema, metadata._arrow_schema()
+    if names is None:
+        schema, selected = metadata._schema, None
+        stored = metadata._arrow_schema()
+    else:
+        names = check_names("columns", names)
+        schema, positions = metadata._schema_for([*names, *properties.read_dictionary])
+        selected = _select(schema, names)
+        stored = metadata._arrow_schema([positions[position] for position in selected])
     choices = TypeChoices(
         properties.binary_type,
         properties.int96_unit,
@@ -33,22 +40,19 @@ def project(
         },
     )
     if stored is None:
-        stored_fields: Sequence[ArrowField | None] = [None] * len(schema.fields)
+        stored_fields: Iterable[ArrowField | None] = repeat(None)
         pairs = {key: value for key, value in metadata.metadata.items() if key != ARROW_SCHEMA}
     else:
         stored_fields, pairs = stored.children, stored.metadata or {}
 
-    if names is None:
+    if selected is None:
         columns = schema.columns
-        fields = [
-            to_arrow_field(node, stored_field, choices)
-            for node, stored_field in zip(schema.fields, stored_fields, strict=True)
-        ]
+        fields = list(map(to_arrow_field, schema.fields, stored_fields, repeat(choices)))
     else:
         columns, fields = [], []
-        for position, wanted in _select(schema, check_names("columns", names)).items():
+        for (position, wanted), stored_field in zip(selected.items(), stored_fields, strict=False):
             node = schema.fields[position]
-            field = to_arrow_field(node, stored_fields[position], choices)
+            field = to_arrow_field(node, stored_field, choices)
             pruned, kept = _prune(field, iter(node.columns()), wanted)
             fields.append(pruned)
             columns += kept

@@ -34,7 +34,7 @@ cdef extern from "Python.h":
 
 
 cdef enum:
-    # Up to here, copying the whole file costs about as much as opening it.
+    # Up to here, copying a whole file costs no more than opening it, and frees its descriptor.
     LARGEST_READ_WHOLE = 64 << 10
     CLOSED = -1
 

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
+from parquetx._core.cursor cimport Cursor
 from parquetx._core.memory cimport Buffer
 
 # Tables, vectors and strings are named by their position in the buffer.
@@ -20,13 +21,15 @@ cdef class FlatReader:
     cdef int64_t number(self, int64_t table, int slot, int width, int64_t default) except? -1
     cdef int64_t child(self, int64_t table, int slot) except -1
     cdef bytes string(self, int64_t table, int slot)
+    cdef Cursor string_cursor(self, int64_t table, int slot) except *
     cdef list numbers(self, int64_t table, int slot)
     cdef list tables(self, int64_t table, int slot)
+    cdef int64_t count(self, int64_t vector, int width) except -1
+    cdef int64_t item(self, int64_t vector, int64_t index) except -1
 
     cdef int64_t load(self, int64_t position, int width) except? -1
     cdef int64_t follow(self, int64_t position) except -1
     cdef int64_t locate(self, int64_t table, int slot) except -1
-    cdef int64_t count(self, int64_t vector, int width) except -1
 
 
 @cython.final

@@ -14,6 +14,7 @@ from libc.stdint cimport int16_t, int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from parquetx._core.bits cimport load16, load32, store32
+from parquetx._core.cursor cimport cursor_over, remaining
 from parquetx._core.memory cimport extend, release
 from parquetx._core.status cimport Error, reset_error, to_exception
 
@@ -30,10 +31,12 @@ cdef enum:
 cdef class FlatReader:
     """Reads untrusted bytes. In an ABSENT table every slot is absent."""
 
-    def __cinit__(self, bytes data not None):
+    def __cinit__(self, bytes data not None, int64_t start, int64_t size):
+        if not 0 <= start <= start + size <= len(data):
+            raise CorruptFileError("the message is cut short")
         self.owner = data
-        self.data = data
-        self.size = len(data)
+        self.data = <const uint8_t*>data + start
+        self.size = size
         self.budget = MAX_REREADS * self.size
 
     cdef int64_t root(self) except -1:
@@ -48,8 +51,12 @@ cdef class FlatReader:
         return self.follow(position) if position else ABSENT
 
     cdef bytes string(self, int64_t table, int slot):
+        cdef Cursor text = self.string_cursor(table, slot)
+        return text.position[:remaining(&text)]
+
+    cdef Cursor string_cursor(self, int64_t table, int slot) except *:
         cdef int64_t vector = self.child(table, slot), size = self.count(vector, 1)
-        return self.data[vector + 4:vector + 4 + size]
+        return cursor_over(self.data + vector + 4, size)
 
     cdef list numbers(self, int64_t table, int slot):
         """A vector of int32."""
@@ -58,7 +65,10 @@ cdef class FlatReader:
 
     cdef list tables(self, int64_t table, int slot):
         cdef int64_t vector = self.child(table, slot), index
-        return [self.follow(vector + 4 + 4 * index) for index in range(self.count(vector, 4))]
+        return [self.item(vector, index) for index in range(self.count(vector, 4))]
+
+    cdef int64_t item(self, int64_t vector, int64_t index) except -1:
+        return self.follow(vector + 4 + 4 * index)
 
     cdef int64_t load(self, int64_t position, int width) except? -1:
         if not 0 <= position <= self.size - width:

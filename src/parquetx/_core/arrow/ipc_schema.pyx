@@ -6,9 +6,11 @@ The tables, slots and defaults are those of Message.fbs and Schema.fbs in Arrow'
 """
 
 from libc.stdint cimport int64_t
+from libc.string cimport memcmp
 
 from parquetx._core.arrow.field cimport ArrowField, new_field
 from parquetx._core.arrow.flatbuffer cimport ABSENT, FlatReader, FlatWriter
+from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, remaining, take_cursor
 
 from parquetx.errors import CorruptFileError, UnsupportedError
 
@@ -97,26 +99,45 @@ def encode_schema(ArrowField schema not None):
     return CONTINUATION + len(body).to_bytes(4, "little") + body
 
 
-def decode_schema(bytes message not None):
+def decode_schema(bytes message not None, bytes names=None, positions=None):
+    """The schema with the fields at `positions`, or with all.
+
+    It is None unless the fields have exactly the `names`, each after its size as a uint32.
+    """
     cdef Py_ssize_t start = 8 if message.startswith(CONTINUATION) else 4
     cdef int64_t size = int.from_bytes(message[start - 4:start], "little")
     try:
-        if size > len(message) - start:
-            raise CorruptFileError("the message is cut short")
-        return read_schema(FlatReader(message[start:start + size]))
+        return read_schema(FlatReader(message, start, size), names, positions)
     except CorruptFileError as error:
         raise CorruptFileError(f"the Arrow schema is damaged: {error.reason}") from None
     except UnicodeDecodeError:
         raise CorruptFileError("the Arrow schema is damaged: a name is not UTF-8") from None
 
 
-cdef ArrowField read_schema(FlatReader reader):
+cdef ArrowField read_schema(FlatReader reader, bytes names, positions):
     cdef int64_t message = reader.root(), table = reader.child(message, MESSAGE_HEADER)
     if reader.number(message, MESSAGE_HEADER_TYPE, 1, 0) != SCHEMA_HEADER or table == ABSENT:
         raise CorruptFileError("the message holds no schema")
-    fields = read_fields(reader, table, SCHEMA_FIELDS, 0)
+    cdef int64_t vector = reader.child(table, SCHEMA_FIELDS)
+    if names is not None and not has_names(reader, vector, cursor_over(names, len(names))):
+        return None
+    if positions is None:
+        fields = read_fields(reader, table, SCHEMA_FIELDS, 0)
+    else:
+        fields = tuple([read_field(reader, reader.item(vector, index), 0) for index in positions])
     metadata = read_metadata(reader, table, SCHEMA_METADATA)
     return new_field("", "+s", False, fields, metadata, None, False)
+
+
+cdef bint has_names(FlatReader reader, int64_t fields, Cursor names) except -1:
+    cdef Cursor name, wanted
+    cdef int64_t index, size
+    for index in range(reader.count(fields, 4)):
+        name = reader.string_cursor(reader.item(fields, index), FIELD_NAME)
+        wanted, size = take_cursor(&names, read_uint32(&names)), remaining(&name)
+        if remaining(&wanted) != size or memcmp(name.position, wanted.position, size):
+            return False
+    return not names.failed and not remaining(&names)
 
 
 cdef int64_t write_metadata(FlatWriter writer, dict metadata) except -1:

@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
+from parquetx._core.cursor cimport Cursor
 from parquetx._core.memory cimport Buffer
 from parquetx._core.status cimport Error, Status
 
@@ -44,6 +45,7 @@ cdef class Footer:
     cdef dict split_fields
 
     cdef Status walk(self, Error* error) noexcept nogil
+    cdef Cursor struct_list(self, int id, int64_t* count) noexcept nogil
     cdef Status read_chunk(
         self, int64_t row_group, int64_t column, ChunkInfo* chunk, Error* error
     ) noexcept nogil

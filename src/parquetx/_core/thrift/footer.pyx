@@ -6,11 +6,13 @@ A column chunk's metadata is parsed when it is asked for. Field ids are those of
 cimport cython
 from libc.stdint cimport uint32_t
 
-from parquetx._core.cursor cimport Cursor, cursor_over
+from parquetx._core.cursor cimport cursor_over, read_varint, remaining, take_cursor
 from parquetx._core.parquet cimport MAGIC_SIZE
 from parquetx._core.memory cimport append, extend, release
 from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
+    BINARY,
+    LIST,
     STOP,
     STRUCT,
     Field,
@@ -20,11 +22,14 @@ from parquetx._core.thrift.compact cimport (
     read_integer,
     skip_value,
 )
+from parquetx._core.thrift.shapes cimport Shapes, forget_shapes, skip_similar_struct
 
 from parquetx.errors import CorruptFileError
 
 cdef enum:
     ROW_GROUPS_ID = 4
+    KEY_VALUES_ID = 5
+    COLUMN_ORDERS_ID = 7
 
 
 @cython.final
@@ -55,11 +60,13 @@ cdef class Footer:
         cdef FieldSpan span
         cdef bint has_row_groups = False
         cdef int64_t _
+        cdef Shapes shapes
+        forget_shapes(&shapes)
         while next_field(&input, &field):
             if field.id == ROW_GROUPS_ID:
                 has_row_groups = True
                 for _ in range(enter_struct_list(&input, field)):
-                    if walk_row_group(self, &input, error):
+                    if walk_row_group(self, &input, &shapes, error):
                         error.row_group = self.row_group_count
                         return FAILED
             else:
@@ -82,6 +89,52 @@ cdef class Footer:
                 for span in (<FieldSpan*>self.spans.data)[:self.spans.size // sizeof(FieldSpan)]
             }
         return self.split_fields
+
+    cdef Cursor struct_list(self, int id, int64_t* count) noexcept nogil:
+        """A cursor at the first struct in the field `id`. An absent field has none."""
+        cdef FieldSpan span
+        cdef Cursor input = cursor_over(self.start, 0)
+        count[0] = 0
+        for span in (<FieldSpan*>self.spans.data)[:self.spans.size // sizeof(FieldSpan)]:
+            if span.id == id and span.type == LIST:
+                input = cursor_over(self.start + span.start, span.end - span.start)
+                count[0] = enter_struct_list(&input, Field(id, LIST))
+        return input
+
+    def key_values(self):
+        cdef int64_t count, _
+        cdef Cursor input = self.struct_list(KEY_VALUES_ID, &count)
+        cdef Field field
+        cdef dict pairs = {}
+        for _ in range(count):
+            field, key, value = Field(0, STOP), b"", b""
+            while next_field(&input, &field):
+                if field.id == 1 and field.type == BINARY:
+                    key = read_bytes(&input)
+                elif field.id == 2 and field.type == BINARY:
+                    value = read_bytes(&input)
+                else:
+                    skip_value(&input, field.type)
+            pairs[key] = value
+        if input.failed:
+            raise CorruptFileError("the footer is damaged: its key-value metadata is not valid")
+        return pairs
+
+    def column_orders(self):
+        """A byte for each listed column: the id of its member of the ColumnOrder union, or 0."""
+        cdef int64_t count, index
+        cdef Cursor input = self.struct_list(COLUMN_ORDERS_ID, &count)
+        cdef Field field
+        cdef bytearray orders = bytearray(count)
+        for index in range(count):
+            field = Field(0, STOP)
+            while next_field(&input, &field):
+                if field.type == STRUCT and 0 < field.id < 256:
+                    orders[index] = field.id
+                skip_value(&input, field.type)
+        if input.failed:
+            raise CorruptFileError("the footer is damaged: its column orders are not valid")
+        return bytes(orders)
 
     cdef const RowGroupInfo* checked_row_group(self, int64_t index) except NULL:
         if not 0 <= index < self.row_group_count:
@@ -129,7 +182,14 @@ cdef class Footer:
         return parse_chunk(&input, self.data_end, chunk, error)
 
 
-cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept nogil:
+cdef bytes read_bytes(Cursor* input):
+    cdef Cursor value = take_cursor(input, read_varint(input))
+    return value.position[:remaining(&value)]
+
+
+cdef Status walk_row_group(
+    Footer footer, Cursor* input, Shapes* shapes, Error* error
+) noexcept nogil:
     cdef RowGroupInfo group = RowGroupInfo(-1, 0, 0, input.position - footer.start, 0)
     cdef Field field = Field(0, STOP)
     cdef uint32_t* starts
@@ -145,7 +205,7 @@ cdef Status walk_row_group(Footer footer, Cursor* input, Error* error) noexcept 
                 return FAILED
             for index in range(group.chunk_count):
                 starts[index] = input.position - footer.start
-                skip_value(input, STRUCT)
+                skip_similar_struct(input, shapes)
         elif field.id == 3:
             group.row_count = read_integer(input, field)
         else:
