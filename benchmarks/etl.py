@@ -17,7 +17,7 @@ from typing import Any
 
 from benchmarks import etl_trials, report
 from benchmarks.arguments import add_data_arguments, positive
-from benchmarks.report import Record, mebibytes, milliseconds
+from benchmarks.report import Record, mebibytes, milliseconds, verdict
 from benchmarks.workloads import WORKLOADS
 
 MIB = 1 << 20
@@ -126,7 +126,7 @@ def _limit_lines(records: Sequence[Record]) -> Iterator[list[str]]:
             str(record["row_groups"]),
             "" if smallest is None else f"{smallest:.2%}",
             f"{record['largest_fill']:.2%}",
-            _verdict(is_cheap and (smallest is None or smallest >= LOWEST_FILL)),
+            verdict(is_cheap and (smallest is None or smallest >= LOWEST_FILL)),
         ]
 
 
@@ -138,14 +138,14 @@ def _row_lines(record: Record) -> Iterator[list[str]]:
         milliseconds(record["pyarrow_seconds"]),
         f"{record['speedup']:.2f}",
         f"{LOWEST_SPEEDUP:.2f}",
-        _verdict(record["speedup"] >= LOWEST_SPEEDUP),
+        verdict(record["speedup"] >= LOWEST_SPEEDUP),
     ]
 
 
 def _memory_lines(document: Record) -> Iterator[list[str]]:
     def line(case: str, record: Record, target: int) -> list[str]:
         rows, peak = record["rows"], record["peak_bytes"]
-        return [case, f"{rows:,}", mebibytes(peak), mebibytes(target), _verdict(peak <= target)]
+        return [case, f"{rows:,}", mebibytes(peak), mebibytes(target), verdict(peak <= target)]
 
     yield ["case", "rows", "peak MiB", "target MiB", "met"]
     for record in document["stream_memory"]:
@@ -155,10 +155,6 @@ def _memory_lines(document: Record) -> Iterator[list[str]]:
     for record in document["partition_memory"]:
         limit = record["limit_bytes"]
         yield line(f"{record['partitions']:,} partitions in {limit // MIB} MiB", record, limit)
-
-
-def _verdict(is_met: bool) -> str:
-    return "yes" if is_met else "no"
 
 
 if __name__ == "__main__":

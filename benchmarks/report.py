@@ -131,6 +131,10 @@ def mebibytes(size: int) -> str:
     return f"{size / 2**20:,.{1 if size >= 2**20 else 3}f}"
 
 
+def verdict(is_met: bool) -> str:
+    return "yes" if is_met else "no"
+
+
 def table(rows: Sequence[Sequence[str]], text_columns: int) -> str:
     """Lay out a Markdown table whose first row is its header, with numbers to the right."""
     columns = []

@@ -43,7 +43,7 @@ class Workload:
         path = cache / f"scale-{scale:g}" / f"{self.dataset.__name__}.arrow"
         if not path.exists():
             table = self.dataset(scale).combine_chunks()
-            with _creating(path) as draft, pa.ipc.new_file(draft, table.schema) as writer:
+            with creating(path) as draft, pa.ipc.new_file(draft, table.schema) as writer:
                 # A chunk a row group, like a table that was read from a file.
                 writer.write_table(table, self.options.row_group_rows or ROW_GROUP_ROWS)
         return path
@@ -53,7 +53,7 @@ class Workload:
         source = self.source(scale, cache)
         path = source.with_name(f"{self.name}.parquet")
         if not path.exists():
-            with _creating(path) as draft:
+            with creating(path) as draft:
                 pq.write_table(
                     map_source(source),
                     draft,
@@ -67,7 +67,7 @@ class Workload:
 
 
 @contextmanager
-def _creating(path: Path) -> Iterator[str]:
+def creating(path: Path) -> Iterator[str]:
     """Yield a name to write to, so that an interrupted run leaves no partial file at `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.partial")

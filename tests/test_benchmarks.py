@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import demo, etl, etl_trials, report
+from benchmarks import demo, etl, etl_trials, report, selective, selective_trials
 from benchmarks.__main__ import main
 from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
@@ -127,6 +127,25 @@ def test_etl(tmp_path, monkeypatch, capsys):
     assert document["rows"]["rows"] == 600
     assert document["partition_memory"][0]["partitions"] == 2
     assert "| one-row batches" in capsys.readouterr().out
+
+
+@linux_only
+def test_selective(tmp_path, capsys):
+    selective.main(["--scale", "0.002", "--rounds", "1", "--cache", str(tmp_path)])
+    document = json.loads((tmp_path / "selective.json").read_text())
+    assert [record["target"] for record in document["times"]] == [10, 2, None, None, 3, 2]
+    assert all(record["speedup"] > 0 for record in document["times"])
+    once, ten_times = document["memory"]
+    assert ten_times["rows"] == 10 * once["rows"]
+    assert "| 3 of 10 columns" in capsys.readouterr().out
+
+
+@linux_only
+def test_selective_reports_no_time_for_a_wrong_result(tmp_path, monkeypatch):
+    monkeypatch.setattr(selective_trials, "_parquetx", lambda query: pq.read_table(query.path))
+    query = selective_trials.Query(WORKLOADS["small"].file(SCALE, tmp_path), None, ("id", "<", 7))
+    with pytest.raises(MismatchError, match="parquetx differs from pyarrow: 1,000 rows instead"):
+        selective_trials.medians([[query]] * 2)
 
 
 def test_etl_reports_the_fill_of_row_groups(tmp_path):
