@@ -20,8 +20,12 @@ from parquetx.format.metadata import (
     SortingColumn,
 )
 from parquetx.format.statistics import Statistics
-from parquetx.read.file import ParquetFile, read_metadata, read_schema, read_table
+from parquetx.read.dataset import Dataset
+from parquetx.read.explain import Amount, Explanation
+from parquetx.read.file import ParquetFile
+from parquetx.read.functions import explain, iter_batches, read_metadata, read_schema, read_table
 from parquetx.read.properties import ReaderProperties
+from parquetx.read.splits import Split, plan_splits
 from parquetx.write.dataset import PartitionedWriter, write_dataset
 from parquetx.write.merge import merge
 from parquetx.write.properties import WriterProperties
@@ -29,9 +33,12 @@ from parquetx.write.publish import WrittenFile
 from parquetx.write.writer import ParquetWriter, write_table
 
 __all__ = [
+    "Amount",
     "Column",
     "ColumnChunkMetaData",
     "CorruptFileError",
+    "Dataset",
+    "Explanation",
     "Field",
     "FileMetaData",
     "LimitError",
@@ -44,6 +51,7 @@ __all__ = [
     "Schema",
     "SchemaError",
     "SortingColumn",
+    "Split",
     "StateError",
     "Statistics",
     "Table",
@@ -52,7 +60,10 @@ __all__ = [
     "WrittenFile",
     "__version__",
     "build_info",
+    "explain",
+    "iter_batches",
     "merge",
+    "plan_splits",
     "read_metadata",
     "read_schema",
     "read_table",

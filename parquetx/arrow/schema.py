@@ -22,6 +22,9 @@ class HasArrowSchema(Protocol):
     def __arrow_c_schema__(self) -> object: ...
 
 
+SchemaLike = HasArrowSchema | Mapping[str, str | HasArrowSchema]
+
+
 class Field:
     """A column of a schema, or a part of a nested type.
 

@@ -33,8 +33,7 @@ class FileReader:
         return self.metadata.num_row_groups
 
     def row_group(self, index: int) -> "RowGroupReader":
-        ((index, _, _),) = self._file._ranges([index])
-        return RowGroupReader(self, index)
+        return RowGroupReader(self, self._file._check_row_group(index))
 
     def read_page(
         self, row_group: int, column: int | str, offset: int, *, decompress: bool = False

@@ -1,44 +1,59 @@
-"""`ParquetFile`, and the functions that read a file in one call."""
+"""`ParquetFile`: one open file."""
 
 import itertools
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parquetx._core.io import Source
-from parquetx._core.read.scan import Scan
-from parquetx.arrow.schema import Schema
+from parquetx._core.read.rows import Rows
+from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.arrow.table import Table
-from parquetx.errors import ParquetError, StateError, warn
+from parquetx.errors import ParquetError, StateError
 from parquetx.format.footer import read_footer
 from parquetx.format.metadata import FileMetaData
 from parquetx.options import check_integer, merged
-from parquetx.read.projection import project
-from parquetx.read.properties import ReaderProperties
+from parquetx.read.filter.terms import Filters
+from parquetx.read.fragment import ByteRange, Fragment, check_byte_range, within
+from parquetx.read.layout import View
+from parquetx.read.matching import Match, check_match
+from parquetx.read.properties import DEFAULTS, ReaderProperties
+from parquetx.read.query import Query, make_query
+from parquetx.read.reading import Batches, Reading
 from parquetx.read.source import SourceLike, open_source, source_name
-from parquetx.threads import thread_count
+from parquetx.storage.location import FileSystem, StorageOptions
 
-RowRange = tuple[int, int, int]  # row group, first row, row count
+if TYPE_CHECKING:
+    from parquetx.read.explain import Explanation
 
-_DEFAULTS = ReaderProperties()
 _ROWS_AS_OBJECTS = 1024  # at a time: Python objects take ten times the memory of their values
 
 
 class ParquetFile:
-    """An open file: a path, bytes or a binary file object. Threads may share it.
+    """An open file: a path, a URL, bytes or a binary file object. Threads may share it.
 
-    Closing it leaves a file object that was passed in open.
+    With a `schema`, it reads as that schema. Closing it leaves a file object that was passed in
+    open.
     """
 
     def __init__(
-        self, source: SourceLike, *, properties: ReaderProperties | None = None, **options: Any
+        self,
+        source: SourceLike,
+        *,
+        schema: SchemaLike | None = None,
+        match_by: Match = None,
+        filesystem: FileSystem | None = None,
+        storage_options: StorageOptions | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
     ) -> None:
-        self._properties = merged(_DEFAULTS, properties, options)
+        self._properties = merged(DEFAULTS, properties, options)
+        check_match(match_by)
+        self._view = None if schema is None else View(Schema(schema)._root, match_by)
         self._name = source_name(source)
         self._source: Source | None
         try:
-            footer, self._source = read_footer(open_source(source))
+            footer, self._source = read_footer(open_source(source, filesystem, storage_options))
             self._metadata = FileMetaData(footer)
         except ParquetError as error:
             error.locate(file=self._name)
@@ -51,7 +66,7 @@ class ParquetFile:
     @cached_property
     def schema(self) -> Schema:
         """The schema that `read` gives."""
-        return Schema(project(self._metadata, None, self._properties).root)
+        return Schema(self._reading(Query(self._properties)).root)
 
     @property
     def num_row_groups(self) -> int:
@@ -65,30 +80,57 @@ class ParquetFile:
         self,
         columns: Sequence[str] | None = None,
         *,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
         row_groups: Iterable[int] | None = None,
+        byte_range: ByteRange | None = None,
         properties: ReaderProperties | None = None,
         **options: Any,
     ) -> Table:
-        """Read the named columns, or all. "a.b" gives the field `a` with only its member `b`."""
-        reading = _Reading(self, columns, merged(self._properties, properties, options), False)
-        return reading.read(self._ranges(row_groups))
+        """Read the named columns, or all. "a.b" gives the field `a` with only its member `b`.
+
+        `offset` and `limit` count the rows that pass the filters. `row_index` names an added
+        column of each row's position in the file.
+        """
+        properties = merged(self._properties, properties, options)
+        query = make_query(properties, columns, filters, offset, limit, row_index)
+        return self._reading(query).table(self._groups(row_groups, byte_range))
 
     def read_row_group(
+        self, index: int, columns: Sequence[str] | None = None, **arguments: Any
+    ) -> Table:
+        """Takes the arguments of `read`."""
+        return self.read(columns, row_groups=[index], **arguments)
+
+    def take(
         self,
-        index: int,
+        indices: Iterable[SupportsIndex],
         columns: Sequence[str] | None = None,
         *,
+        row_index: str | None = None,
         properties: ReaderProperties | None = None,
         **options: Any,
     ) -> Table:
-        return self.read(columns, row_groups=[index], properties=properties, **options)
+        """The rows at these positions, in this order. Only their pages are read."""
+        from parquetx.read.take import take
+
+        properties = merged(self._properties, properties, options)
+        query = make_query(properties, columns, row_index=row_index)
+        return take(self._reading(query), self._groups(), indices)
 
     def iter_batches(
         self,
         batch_size: int | None = None,
         *,
         columns: Sequence[str] | None = None,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
         row_groups: Iterable[int] | None = None,
+        byte_range: ByteRange | None = None,
         properties: ReaderProperties | None = None,
         **options: Any,
     ) -> Iterator[Table]:
@@ -96,26 +138,35 @@ class ParquetFile:
         if batch_size is not None:
             options["batch_size"] = batch_size
         properties = merged(self._properties, properties, options)
-        reading = _Reading(self, columns, properties, True)
-        return map(reading.read, _batches(self._ranges(row_groups), properties.batch_size))
+        query = make_query(properties, columns, filters, offset, limit, row_index)
+        tables = self._reading(query, True).batches(self._groups(row_groups, byte_range))
+        return Batches(tables, self._open_source)
 
     def iter_rows(
+        self, columns: Sequence[str] | None = None, **arguments: Any
+    ) -> Iterator[dict[str, Any]]:
+        """A dict for each row, as `Table.to_pylist` gives them. Takes the arguments of `read`."""
+        return rows_of(self.iter_batches(columns=columns, **arguments))
+
+    def explain(
         self,
         columns: Sequence[str] | None = None,
         *,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
         row_groups: Iterable[int] | None = None,
+        byte_range: ByteRange | None = None,
         properties: ReaderProperties | None = None,
         **options: Any,
-    ) -> Iterator[dict[str, Any]]:
-        """A dict for each row, as `Table.to_pylist` gives them, decoded a batch at a time."""
-        batches = self.iter_batches(
-            columns=columns, row_groups=row_groups, properties=properties, **options
-        )
-        return itertools.chain.from_iterable(
-            batch.slice(start, _ROWS_AS_OBJECTS).to_pylist()
-            for batch in batches
-            for start in range(0, batch.num_rows, _ROWS_AS_OBJECTS)
-        )
+    ) -> "Explanation":
+        """How many row groups, pages and bytes `read` would skip, and why."""
+        from parquetx.read.explain import explain
+
+        properties = merged(self._properties, properties, options)
+        query = make_query(properties, columns, filters, offset, limit, row_index)
+        return explain(self._reading(query), self._groups(row_groups, byte_range))
 
     def close(self) -> None:
         # The descriptor closes with its last reference, so never under a read in progress.
@@ -138,98 +189,32 @@ class ParquetFile:
             raise StateError("the file is closed", file=self._name)
         return self._source
 
-    def _ranges(self, row_groups: Iterable[int] | None) -> list[RowRange]:
-        counts = self._metadata._row_counts
-        if row_groups is None:
-            return [(index, 0, count) for index, count in enumerate(counts)]
-        indices = [check_integer("a row group's index", index, -(2**63)) for index in row_groups]
-        for index in indices:
-            if not 0 <= index < len(counts):
-                raise IndexError(f"no row group {index}: the file has {len(counts)}")
-        return [(index, 0, counts[index]) for index in indices]
-
-
-class _Reading:
-    """One choice of columns and options, from which row ranges are read."""
-
-    def __init__(
-        self,
-        file: ParquetFile,
-        columns: Sequence[str] | None,
-        properties: ReaderProperties,
-        resumable: bool,
-    ) -> None:
-        self._file = file
-        self._int96_unit = properties.int96_unit
-        self._warned: set[str] = set()
-        self._lock = threading.Lock()  # threads may share an iterator, but not a running scan
-        self._root, leaves = project(file.metadata, columns, properties)
-        self._scan = Scan(
-            file._open_source(),
-            file.metadata._footer,
-            self._root.children,
-            leaves,
-            threads=thread_count() if properties.use_threads else 1,
-            verify_checksums=properties.page_checksum_verification,
-            resumable=resumable,
-        )
-
-    def read(self, ranges: list[RowRange]) -> Table:
-        self._file._open_source()
+    def _reading(self, query: Query, is_stream: bool = False) -> Reading:
         try:
-            with self._lock:
-                columns = self._scan.read(ranges)
+            return Reading(query, self._view or self._metadata, is_stream)
         except ParquetError as error:
-            error.locate(file=self._file._name)
+            error.locate(file=self._name)
             raise
-        for path in self._scan.rounded_columns():
-            if path not in self._warned:
-                self._warned.add(path)
-                warn(
-                    f"the INT96 timestamps in {path!r} have digits below {self._int96_unit!r},"
-                    " which were dropped: int96_unit='ns' keeps them"
-                )
-        return Table._from_columns(self._root, columns, sum([count for _, _, count in ranges]))
+
+    def _groups(
+        self, row_groups: Iterable[int] | None = None, byte_range: ByteRange | None = None
+    ) -> list[Rows]:
+        metadata = self._metadata
+        groups = Fragment(self._open_source(), metadata._footer, self._name, metadata).row_groups()
+        if row_groups is not None:
+            groups = [groups[self._check_row_group(index)] for index in row_groups]
+        return within(groups, None if byte_range is None else check_byte_range(byte_range))
+
+    def _check_row_group(self, index: int) -> int:
+        index = check_integer("a row group's index", index, -(2**63))
+        if not 0 <= index < self.num_row_groups:
+            raise IndexError(f"no row group {index}: the file has {self.num_row_groups}")
+        return index
 
 
-def _batches(ranges: list[RowRange], batch_size: int) -> Iterator[list[RowRange]]:
-    batch: list[RowRange] = []
-    room = batch_size
-    for row_group, start, count in ranges:
-        while count:
-            taken = min(count, room)
-            batch.append((row_group, start, taken))
-            start, count, room = start + taken, count - taken, room - taken
-            if room == 0:
-                yield batch
-                batch, room = [], batch_size
-    if batch:
-        yield batch
-
-
-def read_table(
-    source: SourceLike,
-    columns: Sequence[str] | None = None,
-    *,
-    properties: ReaderProperties | None = None,
-    **options: Any,
-) -> Table:
-    """Read a file: a path, bytes or a binary file object. Options are `ReaderProperties`."""
-    with ParquetFile(source, properties=properties, **options) as file:
-        return file.read(columns)
-
-
-def read_metadata(
-    source: SourceLike, *, properties: ReaderProperties | None = None, **options: Any
-) -> FileMetaData:
-    """Read only the footer."""
-    with ParquetFile(source, properties=properties, **options) as file:
-        return file.metadata
-
-
-def read_schema(
-    source: SourceLike, *, properties: ReaderProperties | None = None, **options: Any
-) -> Schema:
-    """The schema that `read_table` would give with the same options."""
-    with ParquetFile(source, properties=properties, **options) as file:
-        return file.schema
+def rows_of(batches: Iterator[Table]) -> Iterator[dict[str, Any]]:
+    return itertools.chain.from_iterable(
+        batch.slice(start, _ROWS_AS_OBJECTS).to_pylist()
+        for batch in batches
+        for start in range(0, batch.num_rows, _ROWS_AS_OBJECTS)
+    )

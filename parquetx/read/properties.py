@@ -35,3 +35,6 @@ class ReaderProperties:
             read_dictionary=check_names("read_dictionary", names),
             int96_unit=check_choice("int96_unit", self.int96_unit, ("s", "ms", "us", "ns")),
         )
+
+
+DEFAULTS = ReaderProperties()

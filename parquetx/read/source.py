@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import threading
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
@@ -24,22 +24,6 @@ def source_name(source: SourceLike) -> str | None:
     """What errors call the file."""
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return display_name(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
-
-
-def open_single(
-    source: object,
-    filesystem: FileSystem | None = None,
-    storage_options: StorageOptions | None = None,
-) -> Source | None:
-    """Open one file at no extra cost. None if it is for `discover` to find, or to miss."""
-    if isinstance(source, list | tuple):
-        return None
-    try:
-        return open_source(cast("SourceLike", source), filesystem, storage_options)
-    except (FileNotFoundError, IsADirectoryError):
-        if isinstance(source, str | os.PathLike):
-            return None
-        raise
 
 
 def open_source(

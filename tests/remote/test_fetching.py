@@ -19,7 +19,7 @@ from parquetx.format.footer import read_footer
 from parquetx.read import remote
 from parquetx.read.discovery import discover
 from parquetx.read.remote import LARGEST_GAP, TAIL_SIZE, open_remote
-from parquetx.read.source import open_single, open_source, source_name
+from parquetx.read.source import open_source, source_name
 from parquetx.storage import pool
 from parquetx.storage.location import resolve
 
@@ -87,7 +87,7 @@ def test_fsspec_is_needed_for_urls_only(tmp_path):
 def test_a_footer_takes_one_request_or_two(s3):
     for columns, count in ((3, 1), (3000, 2)):
         data = parquet_bytes(pa.table({f"c{n}": range(300_000 // columns) for n in range(columns)}))
-        footer, _ = read_footer(open_single(s3.put("a", data), storage_options=s3.options))
+        footer, _ = read_footer(open_source(s3.put("a", data), storage_options=s3.options))
         requests = s3.take_requests()
         assert [request.method for request in requests] == ["GET"] * count
         footer_size = len(data) - footer.data_end
@@ -219,8 +219,9 @@ def test_listed_files_open_and_errors_name_them(store):
 def test_what_is_no_file_is_left_to_discovery(store):
     filesystem, folder, put = store
     put("a", DATA)
-    for source in (folder, f"{folder}/", f"{folder}/*", f"{folder}/b", [f"{folder}/a"]):
-        assert open_single(source, filesystem) is None
+    for source in (folder, f"{folder}/", f"{folder}/*", f"{folder}/b"):
+        with pytest.raises((FileNotFoundError, IsADirectoryError)):
+            open_source(source, filesystem)
 
 
 def test_a_folder_costs_a_listing_and_one_request_a_file(s3):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import parquetx as px
-from parquetx.read.file import _Reading
+from parquetx.read.query import Query
 
 CHECKOUT = Path(__file__).parents[2]
 ROOT = CHECKOUT / os.environ.get("PARQUETX_CORPUS", "../shared/corpus")
@@ -47,9 +47,14 @@ def read_in_batches(source, batch_size, **options):
 
 def range_reader(source, resumable=False, **options):
     """A function from a list of (row group, first row, row count) to a table."""
-    properties = px.ReaderProperties(**options)
-    reading = _Reading(px.ParquetFile(source), None, properties, resumable)
-    return lambda ranges: validated(reading.read(ranges))
+    file = px.ParquetFile(source)
+    reading, groups = (
+        file._reading(Query(px.ReaderProperties(**options)), resumable),
+        file._groups(),
+    )
+    return lambda ranges: validated(
+        reading.decode([groups[index].slice(start, count) for index, start, count in ranges])
+    )
 
 
 def row_counts(source):

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from parquetx._core.cursor cimport Cursor
 from parquetx._core.memory cimport Buffer
@@ -26,6 +26,9 @@ cdef bint decode_words(RleDecoder* decoder, uint32_t* target, int64_t count) noe
 cdef bint decode_bytes(RleDecoder* decoder, uint8_t* target, int64_t count) noexcept nogil
 cdef bint decode_bits(
     RleDecoder* decoder, uint8_t* bitmap, int64_t start, int64_t count, int64_t* ones
+) noexcept nogil
+cdef bint pick_words(
+    RleDecoder* decoder, int64_t count, const uint16_t* picks, int64_t pick_count, uint32_t* target
 ) noexcept nogil
 cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil
 

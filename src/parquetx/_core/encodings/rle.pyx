@@ -137,6 +137,28 @@ cdef bint decode_bits(
     return True
 
 
+cdef bint pick_words(
+    RleDecoder* shared, int64_t count, const uint16_t* picks, int64_t pick_count, uint32_t* target
+) noexcept nogil:
+    """Of the next `count` values, decode only those at the rising positions `picks`."""
+    cdef RleDecoder decoder = shared[0]
+    cdef int64_t step, done = 0, pick = 0
+    while done < count:
+        if decoder.left == 0 and not next_run(&decoder):
+            return False
+        step = min(count - done, decoder.left)
+        while pick < pick_count and picks[pick] < done + step:
+            target[pick] = decoder.value if decoder.packed == NULL else unpack_one(
+                decoder.packed, decoder.width, decoder.position + picks[pick] - done
+            )
+            pick += 1
+        decoder.position += step
+        decoder.left -= step
+        done += step
+    shared[0] = decoder
+    return True
+
+
 cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil:
     cdef int64_t step
     while count > 0:

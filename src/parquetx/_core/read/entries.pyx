@@ -13,15 +13,14 @@ from parquetx._core.io cimport Source
 from parquetx._core.memory cimport Buffer, extend, release
 from parquetx._core.parquet cimport BATCH_ROOM, plain_width
 from parquetx._core.pool cimport Job, Worker, run_jobs
-from parquetx._core.read.column cimport (
+from parquetx._core.read.chunk cimport (
     ColumnDecoder,
     count_rows,
     open_chunk,
     reach_entry,
-    read_levels,
-    read_rows,
     release_decoder,
 )
+from parquetx._core.read.column cimport read_levels, read_rows
 from parquetx._core.read.nested cimport Levels
 from parquetx._core.read.page cimport Page, drop_page, load_page, peek_page
 from parquetx._core.read.shape cimport Leaf
@@ -101,7 +100,7 @@ cdef Status read_entries(void* context, int64_t job, Worker* worker) noexcept no
     cdef int64_t present
     cdef Levels levels
     while request.entry_count < request.most:
-        if reach_entry(decoder, worker):
+        if reach_entry(decoder, decoder.values_ahead, worker):
             return FAILED
         if request.as_indices and decoder.levels_left and decoder.values.form != INDICES:
             break
@@ -132,7 +131,8 @@ cdef Status skip_rows(void* context, int64_t job, Worker* worker) noexcept nogil
 
 
 cdef Status start_next_entry(void* context, int64_t job, Worker* worker) noexcept nogil:
-    return reach_entry((<Request*>context).decoder, worker)
+    cdef ColumnDecoder* decoder = (<Request*>context).decoder
+    return reach_entry(decoder, decoder.values_ahead, worker)
 
 
 cdef Status read_page(void* context, int64_t job, Worker* worker) noexcept nogil:

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
+from parquetx._core cimport parquet
 from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE
 from parquetx._core.cursor cimport Cursor
 from parquetx._core.memory cimport Buffer
@@ -25,6 +26,7 @@ cdef struct PageReader:
     int next_ordinal
     int64_t end  # no page starts here or later
     int64_t limit  # no page reaches beyond this
+    int64_t horizon  # reading ahead stops here; bytes beyond it are read as they are needed
     int64_t data_end
     Buffer window  # the file's bytes from `window_start`
     int64_t window_start
@@ -35,6 +37,7 @@ cdef struct PageReader:
 
 
 cdef void open_pages(PageReader* reader, const ChunkInfo* chunk, int64_t data_end) noexcept nogil
+cdef void seek_page(PageReader* reader, int64_t offset, int ordinal) noexcept nogil
 cdef void release_pages(PageReader* reader) noexcept nogil
 
 # These work on the page that `peek_page` gave, until `drop_page`.
@@ -47,3 +50,11 @@ cdef Status load_page_into(PageReader* reader, uint8_t* target, Error* error) no
 
 cdef inline void drop_page(PageReader* reader) noexcept nogil:
     reader.head += 1
+
+
+cdef inline bint is_data_page(const Page* page) noexcept nogil:
+    return page.header.type == parquet.DATA_PAGE or page.header.type == parquet.DATA_PAGE_V2
+
+
+cdef inline bint holds_indices(const Page* page) noexcept nogil:
+    return page.header.encoding in (parquet.RLE_DICTIONARY, parquet.PLAIN_DICTIONARY)

@@ -1,5 +1,6 @@
 """A column chunk's pages: fetched through a small window, checked and decompressed."""
 
+from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memmove
 
 from parquetx._core.codecs.block cimport Block
@@ -21,8 +22,16 @@ cdef void open_pages(PageReader* reader, const ChunkInfo* chunk, int64_t data_en
     reader.codec = chunk.codec
     reader.next_offset = reader.window_start = chunk.start
     reader.end = reader.limit = chunk.start + chunk.size
-    reader.data_end = data_end
+    reader.horizon, reader.data_end = INT64_MAX, data_end
     reader.window.size = reader.next_ordinal = reader.head = reader.tail = 0
+
+
+cdef void seek_page(PageReader* reader, int64_t offset, int ordinal) noexcept nogil:
+    """Go on at a page that lies ahead in the chunk."""
+    if offset < reader.window_start:
+        reader.window_start, reader.window.size = offset, 0
+    reader.next_offset, reader.next_ordinal = offset, ordinal
+    reader.head = reader.tail = 0
 
 
 cdef void release_pages(PageReader* reader) noexcept nogil:
@@ -48,9 +57,13 @@ cdef Status fetch(
     if kept and start != reader.window_start:
         memmove(reader.window.data, in_window(reader, start), kept)
     reader.window_start, reader.window.size = start, kept
-    end += max(ahead, (<Source>reader.source).read_ahead)
-    if end > reader.limit or reader.limit - start < SMALL_READ:
-        end = reader.limit
+    if end > reader.horizon:
+        end += USUAL_HEADER
+    elif reader.limit - start < SMALL_READ:
+        end = reader.horizon
+    else:
+        end = min(end + max(ahead, (<Source>reader.source).read_ahead), reader.horizon)
+    end = min(end, reader.limit)
     cdef int64_t missing = end - start - kept
     if reserve(&reader.window, missing, error) or (<Source>reader.source).read_into(
         end_of(&reader.window), start + kept, missing, error
@@ -64,6 +77,8 @@ cdef Status read_header(PageReader* reader, int64_t keep, Page* page, Error* err
     """Parse the next header, keeping the window's bytes from `keep`."""
     cdef int64_t start = reader.next_offset, guess = USUAL_HEADER // 8
     cdef Cursor input
+    if start < reader.horizon:
+        guess = min(guess, reader.horizon - start)
     while True:
         if fetch(reader, keep, min(start + guess, reader.limit), USUAL_HEADER, error):
             return FAILED
@@ -180,6 +195,7 @@ cdef Status fetch_batch(PageReader* reader, int64_t values_wanted, Error* error)
         if (
             reader.codec == ZSTD or not is_compressed(reader, page) or values_wanted <= 0
             or reader.tail == BLOCKS_AT_ONCE or reader.next_offset >= reader.end
+            or reader.next_offset == reader.horizon
         ):
             return OK
         page = &reader.queue[reader.tail]

@@ -5,17 +5,11 @@ from libc.stdint cimport int64_t
 from parquetx._core.arrow.abi cimport ArrowArray, Range
 from parquetx._core.arrow.array cimport release_array
 from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
-from parquetx._core.io cimport Source
 from parquetx._core.memory cimport allocate_or_raise, deallocate
 from parquetx._core.pool cimport Worker, run_jobs
 from parquetx._core.read.assemble cimport seal_tree
-from parquetx._core.read.column cimport (
-    ColumnDecoder,
-    Target,
-    open_chunk,
-    read_rows,
-    release_decoder,
-)
+from parquetx._core.read.chunk cimport ColumnDecoder, release_decoder
+from parquetx._core.read.column cimport Target, read_rows
 from parquetx._core.read.output cimport (
     NOT_YET_MAPPED,
     Output,
@@ -23,7 +17,10 @@ from parquetx._core.read.output cimport (
     end_output,
     release_output,
 )
+from parquetx._core.read.row_set cimport RowSet, next_row, row_after
+from parquetx._core.read.rows cimport Rows
 from parquetx._core.read.schedule cimport Schedule, Segment, Task
+from parquetx._core.read.seek cimport can_resume, open_group, seek_stretch
 from parquetx._core.read.selection cimport RowRun, Selection, overlap, run_at, select_rows
 from parquetx._core.read.shape cimport Leaf, Node, Shape
 from parquetx._core.status cimport (
@@ -36,12 +33,10 @@ from parquetx._core.status cimport (
     reset_error,
     to_exception,
 )
-from parquetx._core.thrift.footer cimport Footer
 
 cdef struct Reader:
     ColumnDecoder decoder
     Output output
-    int64_t row_group
 
 # What the workers of one run share.
 cdef struct Work:
@@ -53,7 +48,6 @@ cdef struct Work:
     const Task* tasks
     Reader* readers
     bint reader_per_leaf
-    int64_t data_end
     char* dropped_digits  # a flag for each leaf
 
 
@@ -78,22 +72,21 @@ cdef Status read_run(
 ) noexcept nogil:
     """Go on from where the reader stands if that lies before the rows, else start over."""
     cdef ColumnDecoder* decoder = &reader.decoder
-    if (
-        decoder.leaf != &work.leaves[leaf]
-        or reader.row_group != run.row_group
-        or decoder.row > rows.start
-    ):
-        reader.row_group = run.row_group
+    cdef const RowSet* wanted = &run.group.wanted
+    cdef int64_t start = row_after(wanted, wanted.start, rows.start)
+    cdef int64_t end, stop = row_after(wanted, start, rows.count)
+    if not can_resume(decoder, &work.leaves[leaf], &run.group, start):
         reader.output.mapping = NOT_YET_MAPPED
-        if open_chunk(
-            decoder, &work.leaves[leaf], &run.chunks[leaf], run.group_rows, work.data_end,
-            &worker.error,
+        if open_group(decoder, &work.leaves[leaf], &run.chunks[leaf], &run.group, &worker.error):
+            return FAILED
+    decoder.group = run.group
+    while start < stop:
+        if seek_stretch(decoder, next_row(wanted, start, stop), stop, &end, worker) or (
+            read_rows(decoder, end - decoder.row, target, worker)
         ):
             return FAILED
-    return (
-        read_rows(decoder, rows.start - decoder.row, NULL, worker)
-        or read_rows(decoder, rows.count, target, worker)
-    )
+        start = end
+    return OK
 
 
 cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexcept nogil:
@@ -111,7 +104,7 @@ cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexce
     reader.decoder.values.dropped_digits = False
     while overlap(run, segment.rows).count:
         if read_run(work, reader, task.leaf, run, overlap(run, segment.rows), &target, worker):
-            worker.error.row_group = run.row_group
+            worker.error.row_group = run - work.runs  # `Scan.run` looks up its file and number
             return FAILED
         run += 1
     if reader.decoder.values.dropped_digits:
@@ -133,14 +126,12 @@ cdef Status run_task(void* context, int64_t index, Worker* worker) noexcept nogi
 
 
 cdef class Scan:
-    """Reads the same fields of one file any number of times, from one thread at a time.
+    """Reads the same fields of files with one schema, any number of times, one call at a time.
 
     A `resumable` scan keeps each column's place, so that reading on from there decodes nothing
     twice. Otherwise each thread has one decoder, and large chunks are shared among threads.
     """
 
-    cdef Source source
-    cdef Footer footer
     cdef Shape shape
     cdef int threads
     cdef bint resumable
@@ -149,18 +140,16 @@ cdef class Scan:
     cdef bytearray dropped_digits
 
     def __cinit__(
-        self, Source source not None, Footer footer not None, tuple fields, list columns, *,
-        int threads, bint verify_checksums, bint resumable,
+        self, tuple fields, list columns, *, int threads, bint verify_checksums, bint resumable
     ):
         cdef int index
-        self.source, self.footer, self.shape = source, footer, Shape(fields, columns)
+        self.shape = Shape(fields, columns)
         self.threads, self.resumable = max(threads, 1), resumable
         self.dropped_digits = bytearray(self.shape.leaf_count)
         cdef int count = self.shape.leaf_count if resumable else self.threads
         self.readers = <Reader*>allocate_or_raise(count, sizeof(Reader))
         self.reader_count = count
         for index in range(count):
-            self.readers[index].decoder.pages.source = <void*>source
             self.readers[index].decoder.pages.verify_checksums = verify_checksums
 
     def __dealloc__(self):
@@ -170,9 +159,9 @@ cdef class Scan:
             release_output(&self.readers[index].output)
         deallocate(self.readers)
 
-    def read(self, list ranges not None):
-        """One chunked array for each field, of the (row group, first row, row count) ranges."""
-        cdef Schedule schedule = Schedule(self.shape, select_rows(ranges, self.footer, self.shape))
+    def read(self, list parts not None):
+        """One chunked array for each field, of a list of Rows."""
+        cdef Schedule schedule = Schedule(self.shape, select_rows(parts, self.shape))
         cdef list results = [new_chunked(field) for field in self.shape.fields]
         schedule.plan(self.threads, not self.resumable)
         self.run(schedule)
@@ -191,18 +180,20 @@ cdef class Scan:
         cdef Work work = Work(
             self.shape.nodes, self.shape.leaves, schedule.selection.runs,
             schedule.selection.run_count, schedule.segments, schedule.tasks, self.readers,
-            self.resumable, self.footer.data_end, <char*>self.dropped_digits,
+            self.resumable, <char*>self.dropped_digits,
         )
         cdef Error error
         cdef Status status
         reset_error(&error)
         with nogil:
             status = run_jobs(run_task, &work, schedule.task_count, schedule.threads, &error)
-        if status:
-            raise to_exception(
-                &error, self.shape.columns[error.column].path if error.column >= 0 else None
-            )
-        return 0
+        if status == OK:
+            return 0
+        cdef Rows rows = schedule.selection.parts[error.row_group] if error.row_group >= 0 else None
+        exception = to_exception(
+            &error, self.shape.columns[error.column].path if error.column >= 0 else None
+        )
+        raise exception if rows is None else rows.located(exception)
 
     cdef int collect(self, Schedule schedule, list results) except -1:
         cdef Segment* segment

@@ -17,6 +17,8 @@ from parquetx._core.thrift.footer cimport ChunkInfo
 cdef enum:
     DECOMPRESSION_FACTOR = 6
     CHUNK_COST = 4 << 10
+    USUAL_PAGE_ROWS = 1 << 13
+    USUAL_PAGE_SIZE = 256 << 10
     THREAD_COST = 1 << 20  # less work than this does not repay waking a thread
     LARGEST_JOB = 1 << 30
     JOBS_PER_THREAD = 4
@@ -24,22 +26,37 @@ cdef enum:
     SEGMENT_ROWS = 1 << 20
 
 
+cdef inline double loading_cost(const ChunkInfo* chunk, double size) noexcept:
+    return max(size, 0) * (1 if chunk.codec == UNCOMPRESSED else DECOMPRESSION_FACTOR)
+
+
+cdef double entry_cost(Selection selection, int index, Range rows) noexcept:
+    """However few rows are taken from a chunk, they cost a page. Splitting does not share that."""
+    cdef const RowRun* run = run_at(selection.runs, selection.run_count, rows.start)
+    cdef const ChunkInfo* chunk
+    cdef double cost = 0
+    while overlap(run, rows).count:
+        chunk = &run.chunks[index]
+        if not run.group.is_whole:
+            cost += loading_cost(chunk, min(chunk.uncompressed_size, USUAL_PAGE_SIZE))
+        run += 1
+    return cost
+
+
 cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows) noexcept:
     cdef const RowRun* run = run_at(selection.runs, selection.run_count, rows.start)
     cdef const ChunkInfo* chunk
-    cdef double share, slots = 0, size = 0, cost = 0
+    cdef double share, passed, slots = 0, size = 0, cost = 0
     cdef bint exact = True
     while overlap(run, rows).count:
         chunk = &run.chunks[index]
-        share = <double>overlap(run, rows).count / run.group_rows
+        share = <double>overlap(run, rows).count / run.group.row_count
+        passed = share * min(<double>run.span / run.count, <double>USUAL_PAGE_ROWS)
         exact &= share == 1 and chunk.byte_array_size >= 0
         slots += chunk.value_count * (1 if share == 1 else 1.125 * share)
         size += share * max(chunk.byte_array_size, 0)
-        cost += CHUNK_COST + share * (
-            <double>chunk.value_count * max(leaf.width, 4)
-            + <double>max(chunk.uncompressed_size, 0)
-            * (1 if chunk.codec == UNCOMPRESSED else DECOMPRESSION_FACTOR)
-        )
+        cost += CHUNK_COST + share * chunk.value_count * max(leaf.width, 4)
+        cost += loading_cost(chunk, passed * chunk.uncompressed_size)
         run += 1
     return Task(
         0, index, cost + size,
@@ -90,6 +107,7 @@ cdef class Schedule:
             self.tasks[self.task_count] = estimate(
                 self.selection, &self.shape.leaves[leaf], leaf, rows
             )
+            self.tasks[self.task_count].cost += entry_cost(self.selection, leaf, rows)
             self.tasks[self.task_count].segment = self.segment_count - 1
             self.task_count += 1
         return 0
@@ -103,6 +121,7 @@ cdef class Schedule:
             return 0
         for leaf in range(self.shape.leaf_count):
             total += estimate(self.selection, &self.shape.leaves[leaf], leaf, everything).cost
+            total += entry_cost(self.selection, leaf, everything)
         self.threads = <int>max(1, min(threads, total / THREAD_COST))
         if self.threads > 1:
             limit = min(limit, max(total / (JOBS_PER_THREAD * self.threads), THREAD_COST))

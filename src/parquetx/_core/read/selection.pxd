@@ -2,28 +2,29 @@ cimport cython
 from libc.stdint cimport int64_t
 
 from parquetx._core.arrow.abi cimport Range
+from parquetx._core.read.chunk cimport GroupRef
 from parquetx._core.read.shape cimport Shape
-from parquetx._core.thrift.footer cimport ChunkInfo, Footer
+from parquetx._core.thrift.footer cimport ChunkInfo
 
-# Consecutive rows of one row group.
+# Rows of one row group.
 cdef struct RowRun:
-    int64_t row_group
-    int64_t group_rows
-    int64_t first_row
-    int64_t count
+    GroupRef group
+    int64_t count  # these are the first so many of `group.wanted`
+    int64_t span  # from the first of them to the last
     int64_t position  # of its first row among all selected rows
     const ChunkInfo* chunks  # one for each leaf
 
 
 @cython.final
 cdef class Selection:
+    cdef list parts  # the Rows of each run
     cdef RowRun* runs
     cdef int64_t run_count
     cdef int64_t row_count
     cdef ChunkInfo* chunks
 
 
-cdef Selection select_rows(list ranges, Footer footer, Shape shape)
+cdef Selection select_rows(list parts, Shape shape)
 
 
 cdef inline const RowRun* run_at(
@@ -38,7 +39,7 @@ cdef inline const RowRun* run_at(
 
 
 cdef inline Range overlap(const RowRun* run, Range selected) noexcept nogil:
-    """The run's part of some selected rows, as rows of its row group. Empty past their end."""
+    """The run's part of some selected rows, counted from its own first. Empty past their end."""
     cdef int64_t start = max(selected.start - run.position, 0)
     cdef int64_t end = min(selected.start + selected.count - run.position, run.count)
-    return Range(run.first_row + start, max(end - start, 0))
+    return Range(start, max(end - start, 0))

@@ -4,6 +4,8 @@ cimport cython
 
 from parquetx._core.bits cimport add_overflows
 from parquetx._core.memory cimport allocate_or_raise, deallocate
+from parquetx._core.read.chunk cimport refer_to
+from parquetx._core.read.rows cimport Rows
 from parquetx._core.status cimport Error, reset_error, to_exception
 
 from parquetx.errors import CorruptFileError
@@ -18,43 +20,34 @@ cdef class Selection:
         deallocate(self.chunks)
 
 
-cdef int read_chunks(Footer footer, int64_t row_group, Shape shape, ChunkInfo* chunks) except -1:
+cdef int read_chunks(Rows rows, Shape shape, ChunkInfo* chunks) except -1:
     cdef Error error
     cdef int leaf
     reset_error(&error)
     for leaf in range(shape.leaf_count):
-        if footer.read_chunk(row_group, shape.leaves[leaf].column, &chunks[leaf], &error):
-            error.row_group = row_group
-            raise to_exception(&error, shape.columns[leaf].path)
+        if rows.file.footer.read_chunk(
+            rows.row_group, shape.leaves[leaf].column, &chunks[leaf], &error
+        ):
+            raise rows.located(to_exception(&error, shape.columns[leaf].path))
     return 0
 
 
-cdef Selection select_rows(list ranges, Footer footer, Shape shape):
-    """`ranges` has (row group, first row, row count) tuples, in the order of the result."""
+cdef Selection select_rows(list parts, Shape shape):
     cdef Selection selection = Selection.__new__(Selection)
-    cdef dict slots = {row_group: None for row_group, _, _ in ranges}
-    cdef RowRun run
-    cdef int64_t parsed = 0
-    selection.runs = <RowRun*>allocate_or_raise(len(ranges) + 1, sizeof(RowRun))
+    cdef ChunkInfo* chunks
+    cdef Rows rows
+    selection.parts = [rows for rows in parts if rows.count]
+    selection.runs = <RowRun*>allocate_or_raise(len(parts) + 1, sizeof(RowRun))
     selection.chunks = <ChunkInfo*>allocate_or_raise(
-        len(slots) * shape.leaf_count, sizeof(ChunkInfo)
+        len(parts) * shape.leaf_count, sizeof(ChunkInfo)
     )
-    for run.row_group, run.first_row, run.count in ranges:
-        run.group_rows = footer.checked_row_group(run.row_group).row_count
-        if not (0 <= run.first_row and 0 <= run.count <= run.group_rows - run.first_row):
-            raise IndexError(f"row group {run.row_group} has only {run.group_rows} rows")
-        if run.count == 0:
-            continue
-        if slots[run.row_group] is None:
-            slots[run.row_group] = parsed
-            read_chunks(footer, run.row_group, shape, selection.chunks + parsed)
-            parsed += shape.leaf_count
-        run.chunks = selection.chunks + <int64_t>slots[run.row_group]
-        run.position = selection.row_count
-        selection.runs[selection.run_count] = run
+    for rows in selection.parts:
+        chunks = selection.chunks + selection.run_count * shape.leaf_count
+        read_chunks(rows, shape, chunks)
+        selection.runs[selection.run_count] = RowRun(
+            refer_to(rows), rows.count, rows.set.stop - rows.set.start, selection.row_count, chunks
+        )
         selection.run_count += 1
-        if add_overflows(selection.row_count, run.count, &selection.row_count):
-            raise CorruptFileError(
-                "the row groups claim more than 2**63 rows", row_group=run.row_group
-            )
+        if add_overflows(selection.row_count, rows.count, &selection.row_count):
+            raise rows.located(CorruptFileError("the row groups claim more than 2**63 rows"))
     return selection

@@ -32,6 +32,7 @@ cdef struct ValueDecoder:
     bint dropped_digits  # of an INT96 value
     Buffer decoded  # the page, if its encoding had to be undone
     Buffer decoded_lengths
+    Buffer picked  # the wanted values of a batch
     Buffer scratch
 
 
@@ -42,6 +43,7 @@ cdef Status start_values(
     ValueDecoder* decoder, const PageHeader* header, Cursor body, Error* error
 ) noexcept nogil
 cdef Status detach_values(ValueDecoder* decoder, Error* error) noexcept nogil
+cdef Status ends_early(Error* error) noexcept nogil
 cdef void release_values(ValueDecoder* decoder) noexcept nogil
 
 # Each takes at most BATCH values, none of them null.

@@ -23,7 +23,7 @@ from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.memory cimport append, extend, make_room, release, reserve
 from parquetx._core.read.convert cimport convert_big_endian, convert_plain
 from parquetx._core.read.shape cimport BIG_ENDIAN_DECIMAL
-from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail
+from parquetx._core.status cimport CORRUPT, FAILED, OK, SCHEMA, UNSUPPORTED, fail
 
 
 cdef Status ends_early(Error* error) noexcept nogil:
@@ -35,6 +35,7 @@ cdef void release_values(ValueDecoder* decoder) noexcept nogil:
     release(&decoder.dictionary.entries)
     release(&decoder.decoded)
     release(&decoder.decoded_lengths)
+    release(&decoder.picked)
     release(&decoder.scratch)
 
 
@@ -296,5 +297,7 @@ cdef Status read_byte_arrays(
     elif decode_byte_arrays(&decoder.input, count, data, offsets + 1, error):
         return FAILED
     if decoder.leaf.is_text and not is_utf8(data.data, offsets, count):
-        return fail(error, CORRUPT, "a string is not valid UTF-8")
+        return fail(
+            error, SCHEMA if decoder.leaf.is_converted else CORRUPT, "a string is not valid UTF-8"
+        )
     return OK

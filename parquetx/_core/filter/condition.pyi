@@ -1,0 +1,7 @@
+from typing import Any, final
+
+@final
+class Condition:
+    def __init__(self, criterion: Any) -> None: ...
+    @property
+    def column(self) -> Any: ...

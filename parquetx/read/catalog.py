@@ -1,0 +1,105 @@
+"""A dataset's files, and opening them a few at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from parquetx._core.io import DescriptorSource, MemorySource, Source
+from parquetx._core.thrift.footer import Footer
+from parquetx.errors import ParquetError, StateError
+from parquetx.format.metadata import FileMetaData
+from parquetx.read.discovery import ListedFile
+from parquetx.read.fragment import ByteRange, Fragment
+from parquetx.read.opening import open_local
+from parquetx.storage.location import FileSystem, display_name
+
+_FILES_AT_ONCE = 64
+_MOST_DESCRIPTORS_KEPT = 32
+_MOST_SCHEMAS = 64
+_REMOTE_TAIL_SIZE = 256 << 10
+_SCHEMA_FIELDS = (2, 5, 6, 7)  # of the footer: all that decides how its row groups are read
+
+
+class DataFile(NamedTuple):
+    listed: ListedFile
+    constants: tuple[object, ...] = ()
+    byte_range: ByteRange | None = None
+
+
+class Opener:
+    """Opens files for one read. Those with the same schema share its decoded form.
+
+    A read goes over its files twice, as it needs all schemas before the first row. From the first
+    time, up to `memory` bytes of them stay open.
+    """
+
+    def __init__(self, filesystem: FileSystem | None, threads: int, memory: int) -> None:
+        self._filesystem, self._threads = filesystem, threads
+        self._memory, self._descriptors = memory, _MOST_DESCRIPTORS_KEPT
+        self._kept: dict[str, tuple[Footer, Source, FileMetaData]] = {}
+        self._schemas: dict[tuple[object, ...], FileMetaData] = {}
+
+    def schemas(self, files: Sequence[DataFile]) -> Iterator[tuple[str, FileMetaData]]:
+        """The name and metadata of each file whose schema is not that of the one before."""
+        previous = None
+        for file, opened in self._open(files):
+            if file.listed.path not in self._kept and self._has_room(*opened[:2]):
+                self._kept[file.listed.path] = opened
+            if opened[2] is not previous:
+                previous = opened[2]
+                yield self._name(file), previous
+
+    def fragments(self, files: Sequence[DataFile]) -> Iterator[tuple[DataFile, Fragment]]:
+        for file, (footer, source, metadata) in self._open(files):
+            self._kept.pop(file.listed.path, None)
+            if file.byte_range and file.listed.size not in (None, source.size):
+                raise StateError("the file has changed since it was split", file=self._name(file))
+            yield file, Fragment(source, footer, self._name(file), metadata, file.constants)
+
+    def _name(self, file: DataFile) -> str:
+        path = file.listed.path
+        return path if self._filesystem is None else display_name(path, self._filesystem)
+
+    def _has_room(self, footer: Footer, source: Source) -> bool:
+        if isinstance(source, DescriptorSource):
+            if not self._descriptors:
+                return False
+            self._descriptors -= 1
+        else:
+            self._memory -= source.size if isinstance(source, MemorySource) else _REMOTE_TAIL_SIZE
+        self._memory -= footer.size
+        return self._memory >= 0
+
+    def _open(
+        self, files: Sequence[DataFile]
+    ) -> Iterator[tuple[DataFile, tuple[Footer, Source, FileMetaData]]]:
+        for start in range(0, len(files), _FILES_AT_ONCE):
+            some = files[start : start + _FILES_AT_ONCE]
+            kept = [self._kept.get(file.listed.path) for file in some]
+            missing = [file.listed for file, old in zip(some, kept, strict=True) if old is None]
+            new = self._read_footers(missing)[::-1]
+            for file, old in zip(some, kept, strict=True):
+                yield file, old or self._with_metadata(file, *new.pop())
+
+    def _read_footers(self, files: list[ListedFile]) -> list[tuple[Footer, Source]]:
+        if not files:
+            return []
+        if self._filesystem is None:
+            return open_local([file.path for file in files], self._threads)
+        from parquetx.read.remote import open_remote
+
+        return open_remote(self._filesystem, files)
+
+    def _with_metadata(
+        self, file: DataFile, footer: Footer, source: Source
+    ) -> tuple[Footer, Source, FileMetaData]:
+        key = tuple(map(footer.fields.get, _SCHEMA_FIELDS))
+        try:
+            if metadata := self._schemas.get(key):
+                footer.row_counts(metadata.num_columns)
+            else:
+                if len(self._schemas) == _MOST_SCHEMAS:
+                    self._schemas.clear()
+                metadata = self._schemas[key] = FileMetaData(footer)
+        except ParquetError as error:
+            raise error.locate(file=self._name(file)) from None
+        return footer, source, metadata

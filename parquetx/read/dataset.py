@@ -1,0 +1,227 @@
+"""`Dataset`: many files as one table."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.read.rows import Rows
+from parquetx.arrow.names import UnknownColumnError, unknown_column
+from parquetx.arrow.schema import Schema, SchemaLike
+from parquetx.arrow.table import Table
+from parquetx.errors import naming
+from parquetx.options import merged
+from parquetx.read.catalog import DataFile, Opener
+from parquetx.read.discovery import discover
+from parquetx.read.file import rows_of
+from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, both
+from parquetx.read.fragment import within
+from parquetx.read.layout import View
+from parquetx.read.matching import Match, check_match
+from parquetx.read.partitioning import (
+    Partitioning,
+    Partitions,
+    given_types,
+    hive_partitions,
+    no_partitions,
+)
+from parquetx.read.projection import project
+from parquetx.read.properties import DEFAULTS, ReaderProperties
+from parquetx.read.query import Query, make_query
+from parquetx.read.reading import Batches, Reading
+from parquetx.storage.location import FileSystem, StorageOptions
+from parquetx.threads import thread_count
+
+if TYPE_CHECKING:
+    from parquetx.read.explain import Explanation
+
+DatasetSource: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+
+# How much of the files stays in memory from reading their schemas to reading their rows.
+_TABLE_MEMORY = 512 << 20
+_STREAM_MEMORY = 16 << 20
+
+
+class Plan(NamedTuple):
+    reading: Reading
+    view: View
+    files: list[DataFile]  # those that partitions do not rule out
+    opener: Opener
+
+    def groups(self) -> Iterator[Rows]:
+        for file, fragment in self.opener.fragments(self.files):
+            yield from within(fragment.row_groups(), file.byte_range)
+
+
+class Dataset:
+    """A folder, a glob or a list of files, local or remote. It can be pickled.
+
+    The files are listed once, here. None is held open between reads.
+    """
+
+    _always: Alternatives = EVERY_ROW  # a filter on every read
+
+    def __init__(
+        self,
+        source: DatasetSource,
+        *,
+        partitioning: Partitioning = "hive",
+        schema: SchemaLike | None = None,
+        match_by: Match = None,
+        filesystem: FileSystem | None = None,
+        storage_options: StorageOptions | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> None:
+        self._properties = merged(DEFAULTS, properties, options)
+        check_match(match_by)
+        self._root = None if schema is None else Schema(schema)._root
+        self._match: Match = "name" if schema is None else match_by
+        named = given_types(partitioning)
+        self._types = {field.name: field for field in self._root.children} if self._root else {}
+        self._types = named | self._types
+        self._filesystem, listed = discover(source, filesystem, storage_options)
+        if partitioning is None:
+            self._partitions = no_partitions(listed)
+        else:
+            self._partitions = hive_partitions(listed, self._types)
+        found = [field.name for field in self._partitions.fields]
+        for name in named.keys() - found:
+            raise UnknownColumnError(f"in the folders' names, {unknown_column(name, found)}")
+
+    @property
+    def files(self) -> list[str]:
+        return [file.listed.path for file in self._partitions.files]
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The files' schemas, unified, and then the partition columns."""
+        return Schema(self._plan(Query(self._properties), True).reading.root)
+
+    def read(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> Table:
+        """As `ParquetFile.read`, with the rows of one file after those of the other."""
+        properties = merged(self._properties, properties, options)
+        plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index))
+        return plan.reading.table(plan.groups())
+
+    def iter_batches(
+        self,
+        batch_size: int | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> Iterator[Table]:
+        """Tables of `batch_size` rows, the last one shorter, in bounded memory."""
+        if batch_size is not None:
+            options["batch_size"] = batch_size
+        properties = merged(self._properties, properties, options)
+        plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index), True)
+        return Batches(plan.reading.batches(plan.groups()))
+
+    def iter_rows(
+        self, columns: Sequence[str] | None = None, **arguments: Any
+    ) -> Iterator[dict[str, Any]]:
+        """A dict for each row, as `Table.to_pylist` gives them. Takes the arguments of `read`."""
+        return rows_of(self.iter_batches(columns=columns, **arguments))
+
+    def explain(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        filters: Filters = None,
+        offset: int = 0,
+        limit: int | None = None,
+        row_index: str | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> "Explanation":
+        """How many files, row groups, pages and bytes `read` would skip, and why."""
+        from parquetx.read.explain import Amount, explain
+
+        properties = merged(self._properties, properties, options)
+        plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index), True)
+        kept = {file.listed.path for file in plan.files}
+        pruned = [file.listed for file in self._partitions.files if file.listed.path not in kept]
+        size = sum(
+            os.path.getsize(file.path) if file.size is None else file.size for file in pruned
+        )
+        return explain(plan.reading, plan.groups(), Amount(files=len(pruned), bytes=size))
+
+    def __repr__(self) -> str:
+        keys = [field.name for field in self._partitions.fields]
+        by = f", partitioned by {', '.join(map(repr, keys))}" if keys else ""
+        return f"<parquetx.{type(self).__name__}: {len(self._partitions.files)} files{by}>"
+
+    def _plan(self, query: Query, is_stream: bool = False) -> Plan:
+        query = query._replace(alternatives=both(self._always, query.alternatives))
+        threads = thread_count() if query.properties.use_threads else 1
+        opener = Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
+        partitions = self._partitions
+        files = partitions.admitted(query.alternatives)
+        if self._root is not None:
+            # A filter may name a partition column that the schema leaves out.
+            view = View(
+                _with_partitions(self._root, partitions.fields), self._match, partitions.fields
+            )
+            if query.columns is None and len(view.root.children) > len(self._root.children):
+                query = query._replace(columns=tuple(field.name for field in self._root.children))
+            return Plan(Reading(query, view, is_stream), view, files, opener)
+        try:
+            return self._unified(query, is_stream, opener, files or partitions.files[:1])
+        except UnknownColumnError:
+            if len(files) == len(partitions.files):
+                raise
+        # Only files that the filter rules out have the column.
+        return self._unified(query, is_stream, opener, partitions.files)
+
+    def _unified(
+        self, query: Query, is_stream: bool, opener: Opener, files: list[DataFile]
+    ) -> Plan:
+        """With the schema that `files` have in common."""
+        from parquetx.read.unify import unify
+
+        def roots() -> Iterator[tuple[str, ArrowField]]:
+            for name, metadata in opener.schemas(files):
+                with naming(name):
+                    yield name, project(metadata, None, query.properties).root
+
+        stored = unify(roots())
+        partitions = self._typed_as(stored)
+        view = View(_with_partitions(stored, partitions.fields), "name", partitions.fields)
+        return Plan(
+            Reading(query, view, is_stream), view, partitions.admitted(query.alternatives), opener
+        )
+
+    def _typed_as(self, stored: ArrowField) -> Partitions:
+        """Some writers keep partition columns in the files too, which then tell their types."""
+        partitions = self._partitions
+        inferred = {field.name for field in partitions.fields} - self._types.keys()
+        known = {field.name: field for field in stored.children if field.name in inferred}
+        if not known:
+            return partitions
+        return hive_partitions([file.listed for file in partitions.files], self._types | known)
+
+
+def _with_partitions(root: ArrowField, fields: tuple[ArrowField, ...]) -> ArrowField:
+    """A partition column takes the place of the files' column of that name, or else comes last."""
+    if not fields:
+        return root
+    rest = {field.name: field for field in fields}
+    children = [rest.pop(field.name, field) for field in root.children]
+    return root.replace(children=(*children, *rest.values()))

@@ -1,0 +1,1 @@
+"""Filters: from what a user writes to the rows that match."""

@@ -1,0 +1,207 @@
+"""A set of values in the terms of one file's column: its stored numbers or bytes."""
+
+import math
+import struct
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.casts import Scale, scale_of
+from parquetx.format import logical
+from parquetx.format.enums import BOOLEAN, BYTE_ARRAY, DOUBLE, FLOAT, INT32, INT64, INT96
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import Node
+from parquetx.read.filter.literals import Exact
+from parquetx.read.filter.value_set import ABOVE, Cut, ValueSet
+
+_MOST_PROBES = 1024  # with more, a bloom filter has a false positive anyway
+_FLOAT_CODES = {16: "<e", 32: "<f", 64: "<d"}
+_INTEGER_WIDTHS = {INT32: 4, INT64: 8}
+_WIDEST_DECIMAL = 32
+
+
+class Criterion(NamedTuple):
+    """What the native `Condition` is made from."""
+
+    column: Node
+    valid_level: int
+    matches_null: bool
+    matches_nan: bool
+    starts_inside: bool
+    boundaries: list[int] | list[bytes]  # each the least stored value above a cut
+    order: str = "bytes"
+    bits: int = 0
+    probes: list[bytes] | None = None  # all values that match, if they are few, as PLAIN has them
+    nanoseconds_per_tick: int = 0  # for INT96
+    trusts_bounds: bool = False
+    trusts_signed_bounds: bool = False
+
+
+def make_criterion(
+    values: ValueSet,
+    column: Node,
+    path: list[ArrowField],
+    wanted: ArrowField,
+    metadata: FileMetaData,
+) -> Criterion:
+    """`path` has the file's fields down to the one that is tested, which is read as `wanted`."""
+    level = sum(field.nullable for field in path)
+    criterion = Criterion(column, level, values.has_null, values.has_nan, values.starts_inside, [])
+    scale = scale_of(path[-1].dictionary or path[-1])
+    if column.physical_type is BOOLEAN and not path[-1].children:
+        criterion = _of_integers(criterion, values, "unsigned", 8, 1)._replace(probes=None)
+    elif scale is None:
+        criterion = _of_bytes(criterion, values)
+    elif scale.family == "float":
+        criterion = _of_floats(criterion, values, 8 * path[-1].width)
+    else:
+        criterion = _of_scaled(criterion, values, path[-1], scale, scale_of(wanted) or scale)
+    # The deprecated bounds compare as signed numbers, which is wrong for every other type.
+    is_signed = column.physical_type in (BOOLEAN, FLOAT, DOUBLE) or (
+        column.physical_type in _INTEGER_WIDTHS and criterion.order == "signed"
+    )
+    return criterion._replace(
+        trusts_bounds=is_signed or _has_sound_bounds(column, metadata),
+        trusts_signed_bounds=is_signed,
+    )
+
+
+def _has_sound_bounds(column: Node, metadata: FileMetaData) -> bool:
+    kind = column.logical_type.name if column.logical_type else None
+    if column.physical_type is INT96 or kind in logical.UNORDERED_TYPES:
+        return False
+    # Before it became parquet-cpp-arrow in version 4, it compared decimals byte by signed byte.
+    if kind == "DECIMAL" and (metadata.created_by or "").startswith("parquet-cpp version"):
+        return False
+    return metadata._has_order(column.index)
+
+
+def _without_pairs(boundaries: Iterable[Any]) -> list[Any]:
+    """Two cuts with no stored value between them cancel out."""
+    return [boundary for boundary, run in groupby(boundaries) if len(list(run)) % 2]
+
+
+def _few_keys(starts_inside: bool, boundaries: list[int]) -> list[int] | None:
+    if starts_inside or len(boundaries) % 2:
+        return None
+    intervals = list(zip(boundaries[::2], boundaries[1::2], strict=True))
+    if sum(stop - start for start, stop in intervals) > _MOST_PROBES:
+        return None
+    return [key for interval in intervals for key in range(*interval)]
+
+
+def _of_bytes(criterion: Criterion, values: ValueSet) -> Criterion:
+    boundaries = _without_pairs(value + b"\0" * side for value, side in values.cuts)
+    points = boundaries[::2]
+    is_list = not values.starts_inside and boundaries[1::2] == [point + b"\0" for point in points]
+    return criterion._replace(
+        boundaries=boundaries, probes=points if is_list and len(points) <= _MOST_PROBES else None
+    )
+
+
+def _of_scaled(
+    criterion: Criterion, values: ValueSet, stored: ArrowField, scale: Scale, wanted: Scale
+) -> Criterion:
+    column = criterion.column
+    if column.physical_type is INT96:
+        tick = min(scale.tick, wanted.tick)
+        criterion = _of_integers(criterion, values, "signed", 64, tick)
+        return criterion._replace(probes=None, nanoseconds_per_tick=tick)
+    # Plain integers that are read as times count in the wanted unit.
+    tick = wanted.tick if scale.family == "integer" else scale.tick
+    step = Fraction(1, 10**scale.digits) if scale.digits else tick
+    if column.physical_type in _INTEGER_WIDTHS:
+        width = stored.width if scale.family == "integer" else _INTEGER_WIDTHS[column.physical_type]
+        order = "signed" if scale.lowest else "unsigned"
+        return _of_integers(criterion, values, order, 8 * width, step)
+    width = column.type_length or _WIDEST_DECIMAL
+    if width <= 8:
+        return _of_integers(criterion, values, "short decimal", 8 * width, step)
+    criterion = _of_integers(criterion, values, "long decimal", 8 * width, step)
+    keys: list[Any] = criterion.boundaries
+    return criterion._replace(
+        boundaries=[key.to_bytes(width, signed=True) for key in keys],
+        probes=None if column.physical_type is BYTE_ARRAY else criterion.probes,  # lengths vary
+    )
+
+
+def _of_integers(
+    criterion: Criterion, values: ValueSet, order: str, bits: int, step: int | Fraction
+) -> Criterion:
+    """A stored integer counts `step`s."""
+    lowest = 0 if order == "unsigned" else -(1 << bits - 1)
+    beyond = lowest + (1 << bits)
+
+    def key_above(cut: Cut) -> int:
+        value, side = cut
+        if isinstance(value, float):
+            if math.isinf(value):
+                return lowest if value < 0 else beyond
+            value = Fraction(value)
+        key: int = value // step + 1 if side == ABOVE else -(-value // step)
+        return min(max(key, lowest), beyond)
+
+    keys = _without_pairs([lowest] * values.starts_inside + list(map(key_above, values.cuts)))
+    few = _few_keys(False, keys)
+    starts_inside = keys[:1] == [lowest]
+    return criterion._replace(
+        order=order,
+        bits=bits,
+        starts_inside=starts_inside,
+        boundaries=[key for key in keys if lowest < key < beyond],
+        probes=None if few is None else _plain_integers(few, criterion.column, bits),
+    )
+
+
+def _plain_integers(keys: list[int], column: Node, bits: int) -> list[bytes]:
+    if column.physical_type not in _INTEGER_WIDTHS:
+        return [key.to_bytes(bits // 8, signed=True) for key in keys]
+    width, sign = _INTEGER_WIDTHS[column.physical_type], 1 << bits - 1
+    # Writers disagree on how to extend a narrow integer to 32 bits.
+    words = {word for key in keys for word in (key % (2 * sign), (key + sign) % (2 * sign) - sign)}
+    return list({(word % (1 << 8 * width)).to_bytes(width, "little") for word in words})
+
+
+def _of_floats(criterion: Criterion, values: ValueSet, bits: int) -> Criterion:
+    """Keys rise with the floats' values: -0.0 has -1, 0.0 has 0, and NaNs lie at both ends."""
+    infinity = _float_key(math.inf, bits)
+    ends_inside = values.starts_inside != len(values.cuts) % 2
+    keys = _without_pairs(
+        [~infinity] * (values.starts_inside != values.has_nan)
+        + [_float_key_above(cut, bits) for cut in values.cuts]
+        + [infinity + 1] * (ends_inside != values.has_nan)
+    )
+    few = _few_keys(values.has_nan, keys)
+    return criterion._replace(
+        order="floating",
+        bits=bits,
+        starts_inside=values.has_nan,
+        boundaries=keys,
+        probes=None if few is None else [_float_bytes(key, bits) for key in few],
+    )
+
+
+def _float_key(value: Exact, bits: int) -> int:
+    """Of the nearest float."""
+    try:
+        packed = struct.pack(_FLOAT_CODES[bits], float(abs(value)))
+    except OverflowError:
+        packed = struct.pack(_FLOAT_CODES[bits], math.inf)
+    magnitude = int.from_bytes(packed, "little")
+    return ~magnitude if value < 0 else magnitude
+
+
+def _float_bytes(key: int, bits: int) -> bytes:
+    return (~key | 1 << bits - 1 if key < 0 else key).to_bytes(bits // 8, "little")
+
+
+def _float_key_above(cut: Cut, bits: int) -> int:
+    value, side = cut
+    key = _float_key(value, bits)
+    (nearest,) = struct.unpack(_FLOAT_CODES[bits], _float_bytes(key, bits))
+    is_above = nearest > value or (nearest == value and side != ABOVE)
+    if nearest == 0:  # the two zeros stay together
+        return -1 if is_above else 1
+    return key if is_above else key + 1

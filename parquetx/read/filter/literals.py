@@ -1,0 +1,144 @@
+"""A filter's values in a form that compares exactly, whatever unit or width a file has.
+
+Numbers become Python's exact numbers, times become nanoseconds, and text becomes bytes.
+"""
+
+import datetime as dt
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.casts import NANOSECONDS, scale_of
+from parquetx.arrow.type_text import format_type
+
+Exact: TypeAlias = Any  # int, float, Fraction or bytes; None for a null
+
+_TIMES = ("timestamp", "date", "time", "duration")
+_MICROSECOND = dt.timedelta(microseconds=1)
+_EPOCH = dt.datetime(1970, 1, 1)
+_NUMPY_TICKS: dict[str, int | Fraction] = {
+    "W": 7 * NANOSECONDS["D"],
+    "D": NANOSECONDS["D"],
+    "h": 3600 * 10**9,
+    "m": 60 * 10**9,
+    **{f"{prefix}s": 1000**power for power, prefix in enumerate(["n", "u", "m", ""])},
+    **{f"{prefix}s": Fraction(1, 1000**power) for power, prefix in enumerate("pfa", 1)},
+}
+
+
+def family_of(field: ArrowField) -> str:
+    values = field.dictionary or field
+    if scale := scale_of(values):
+        return scale.family
+    if values.children:
+        return "nested"
+    return {"b": "boolean", "n": "null"}.get(values.format, "bytes")
+
+
+def to_exact(values: tuple[Any, ...], field: ArrowField, name: str) -> list[Exact]:
+    """`name` is the column's in errors."""
+    family = family_of(field)
+    if family in ("integer", "decimal", "float") and all(type(value) is int for value in values):
+        return list(values)
+    has_zone = field.format.startswith("ts") and len(field.format) > 4
+    exact = []
+    for value in values:
+        try:
+            exact.append(_convert(_unwrap(value), family, has_zone))
+        except (TypeError, ValueError) as error:
+            reason = f": {error}" if error.args else ""
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                f"cannot compare the column {name!r} of type {format_type(field)}"
+                f" with {value!r}{reason}"
+            ) from None
+    return exact
+
+
+def _unwrap(value: Any) -> Any:
+    """Python's value for a scalar of NumPy, pandas or pyarrow, unless that would round it."""
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if getattr(value, "shape", None) == ():
+        return value.item() if value.dtype.kind not in "mM" else value if value == value else None
+    return value
+
+
+def _convert(value: Any, family: str, has_zone: bool) -> Exact:
+    if value is None:
+        return None
+    if family == "null":
+        return 0  # it equals no row, whatever it is
+    if family == "nested":
+        raise TypeError("name a member of a struct, or use 'is null' or 'is not null'")
+    if family == "bytes":
+        if isinstance(value, str):
+            return value.encode()
+        if isinstance(value, bytes | bytearray | memoryview):
+            return bytes(value)
+        if type(value).__name__ == "UUID":
+            return value.bytes
+    elif family in _TIMES:
+        return _nanoseconds(value, family, has_zone)
+    elif family == "boolean":
+        if isinstance(value, int) and value in (0, 1):
+            return int(value)
+    elif isinstance(value, int | float | Decimal | Fraction) and not isinstance(value, bool):
+        return _number(value, family)
+    raise TypeError
+
+
+def _number(value: int | float | Decimal | Fraction, family: str) -> Exact:
+    """Between floats and decimals, a literal means the digits that it is written with."""
+    if isinstance(value, Decimal):
+        return Fraction(value) if family != "float" and value.is_finite() else float(value)
+    if isinstance(value, float) and family == "decimal" and math.isfinite(value):
+        return Fraction(repr(value))
+    return value
+
+
+def _nanoseconds(value: Any, family: str, has_zone: bool) -> Exact:
+    is_moment = family in ("timestamp", "date")
+    if hasattr(value, "dtype"):  # NumPy has no zones, and `to_numpy` gives times in UTC
+        if value.dtype.kind != ("M" if is_moment else "m"):
+            raise TypeError
+        return _numpy_nanoseconds(value)
+    if isinstance(value, str) and family != "duration":
+        value = (dt.datetime if is_moment else dt.time).fromisoformat(value)
+    if is_moment and isinstance(value, dt.date):
+        return _since_epoch(value, has_zone)
+    if family == "time" and isinstance(value, dt.time) and value.tzinfo is None:
+        return _since_epoch(dt.datetime.combine(_EPOCH, value), False)
+    if family == "duration" and isinstance(value, dt.timedelta):
+        if hasattr(value, "asm8"):  # of pandas
+            return _numpy_nanoseconds(value.asm8)
+        return value // _MICROSECOND * 1000
+    raise TypeError
+
+
+def _since_epoch(value: dt.date, has_zone: bool) -> Exact:
+    if not isinstance(value, dt.datetime):
+        value = dt.datetime.combine(value, dt.time())
+    offset = value.utcoffset()
+    if has_zone and offset is None:
+        raise TypeError("the value needs a time zone")
+    if offset is not None and not has_zone:
+        raise TypeError("the column has no time zone, so the value must have none")
+    if hasattr(value, "asm8"):  # of pandas
+        return _numpy_nanoseconds(value.asm8)
+    elapsed = value.replace(tzinfo=None) - _EPOCH - (offset or dt.timedelta())
+    return elapsed // _MICROSECOND * 1000
+
+
+def _numpy_nanoseconds(value: Any) -> Exact:
+    import numpy
+
+    unit, step = numpy.datetime_data(value.dtype)
+    if unit in ("Y", "M") and value.dtype.kind == "M":
+        return _numpy_nanoseconds(value.astype("datetime64[D]"))
+    if unit not in _NUMPY_TICKS:
+        raise TypeError("its unit has no fixed length")
+    return int(value.astype("int64")) * step * _NUMPY_TICKS[unit]

@@ -1,0 +1,75 @@
+"""A query's filter at work on the files of a table."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
+from weakref import WeakKeyDictionary
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.filter.bounds import judge_row_group
+from parquetx._core.filter.condition import Condition
+from parquetx._core.read.rows import Rows
+from parquetx.errors import ParquetError
+from parquetx.read.filter.binding import Demand, bind
+from parquetx.read.filter.literals import to_exact
+from parquetx.read.filter.sifting import Observer, Sifter
+from parquetx.read.fragment import fragment_of
+from parquetx.read.query import Query
+
+
+class _Layout(Protocol):
+    def condition(self, demand: Demand) -> Condition | bool: ...
+
+
+class Matcher:
+    """`constants` has the position of each partition column among a fragment's constants."""
+
+    def __init__(
+        self,
+        query: Query,
+        choose: Callable[[str], ArrowField],
+        constants: Mapping[str, int],
+        layout_of: Callable[[Rows], _Layout],
+        threads: int,
+    ) -> None:
+        self._demands = bind(query.alternatives, choose, constants)
+        self._constants, self._layout_of = constants, layout_of
+        self._run = threads, query.properties.page_checksum_verification
+        self._compiled: WeakKeyDictionary[_Layout, list[list[Condition] | None]]
+        self._compiled = WeakKeyDictionary()
+
+    def sift(self, groups: list[Rows], observe: Observer | None = None) -> list[Rows]:
+        return Sifter(self.alternatives, *self._run).sift(groups, observe)
+
+    def may_match(self, rows: Rows) -> bool:
+        """As far as the footer tells."""
+        return any(
+            all(judge_row_group(rows, condition) is not False for condition in conditions)
+            for conditions in self.alternatives(rows)
+        )
+
+    def alternatives(self, rows: Rows) -> Iterator[list[Condition]]:
+        """What is left of the filter once all that is constant in the file is decided."""
+        layout, constants = self._layout_of(rows), fragment_of(rows).constants
+        if layout not in self._compiled:
+            try:
+                self._compiled[layout] = [self._compile(each, layout) for each in self._demands]
+            except ParquetError as error:
+                raise error.locate(file=rows.file.name) from None
+        for demands, conditions in zip(self._demands, self._compiled[layout], strict=True):
+            if conditions is not None and admits(demands, self._constants, constants):
+                yield conditions
+
+    def _compile(self, demands: list[Demand], layout: _Layout) -> list[Condition] | None:
+        found = [layout.condition(each) for each in demands if each.name not in self._constants]
+        if any(condition is False for condition in found):
+            return None
+        return [condition for condition in found if isinstance(condition, Condition)]
+
+
+def admits(demands: list[Demand], positions: Mapping[str, int], values: Sequence[object]) -> bool:
+    """Whether a file's partition values meet the demands on them."""
+    return not positions or all(
+        demand.values.has(*to_exact((values[positions[demand.name]],), demand.path[0], demand.name))
+        for demand in demands
+        if demand.name in positions
+    )

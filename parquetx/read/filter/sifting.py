@@ -1,0 +1,121 @@
+"""Narrows row groups down to their matching rows, by the cheapest means first."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from parquetx._core.filter.bloom import bloom_filter_extents, passes_bloom_filter
+from parquetx._core.filter.bounds import judge_row_group, prune_pages
+from parquetx._core.filter.condition import Condition
+from parquetx._core.filter.sieve import dictionary_decides, search_dictionaries, sift
+from parquetx._core.read.extents import dictionary_extent, index_extents
+from parquetx._core.read.rows import Rows
+from parquetx.read.fetching import prefetch, prefetch_pages
+
+Observer: TypeAlias = Callable[[str, list[Rows]], None]
+
+# Once the page index leaves less than this part of a chunk, its rows are tested right away.
+_SHARE_WORTH_A_DICTIONARY = 0.25
+
+
+@dataclass(slots=True)
+class _Candidate:
+    """The rows of a row group that one alternative may accept, and what is left to check."""
+
+    number: int
+    rows: Rows
+    conditions: list[Condition]
+
+
+class Sifter:
+    """`alternatives` gives, for a row group, the lists of conditions of which one must hold."""
+
+    def __init__(
+        self,
+        alternatives: Callable[[Rows], Iterable[list[Condition]]],
+        threads: int,
+        verify_checksums: bool,
+    ) -> None:
+        self._alternatives = alternatives
+        self._run = threads, verify_checksums
+
+    def sift(self, groups: list[Rows], observe: Observer | None = None) -> list[Rows]:
+        """`observe` is told each stage's name and the rows that it leaves."""
+        candidates = [
+            _Candidate(number, rows, conditions)
+            for number, rows in enumerate(groups)
+            for conditions in self._alternatives(rows)
+        ]
+        stages = {
+            "statistics": _by_statistics,
+            "bloom filter": _by_bloom_filters,
+            "page index": _by_page_index,
+            "dictionary": self._by_dictionaries,
+            "values": self._by_values,
+        }
+        for name, stage in stages.items():
+            candidates = stage(candidates)
+            if observe:
+                observe(name, _united(candidates))
+        return _united(candidates)
+
+    def _by_dictionaries(self, candidates: list[_Candidate]) -> list[_Candidate]:
+        trials = [
+            (position, (candidate.rows, condition))
+            for position, candidate in enumerate(candidates)
+            if candidate.rows.count >= _SHARE_WORTH_A_DICTIONARY * candidate.rows.group_rows
+            for condition in candidate.conditions
+            if dictionary_decides(candidate.rows, condition)
+        ]
+        pairs = [pair for _, pair in trials]
+        prefetch(pairs, lambda rows, condition: [dictionary_extent(rows, condition.column)])
+        found = search_dictionaries(pairs, *self._run)
+        lost = {position for (position, _), match in zip(trials, found, strict=True) if not match}
+        return [candidate for position, candidate in enumerate(candidates) if position not in lost]
+
+    def _by_values(self, candidates: list[_Candidate]) -> list[_Candidate]:
+        while pending := [c for c in candidates if c.conditions and c.rows.count]:
+            pairs = [(candidate.rows, candidate.conditions.pop(0)) for candidate in pending]
+            prefetch_pages([(rows, [condition.column]) for rows, condition in pairs])
+            for candidate, rows in zip(pending, sift(pairs, *self._run), strict=True):
+                candidate.rows = rows
+        return [candidate for candidate in candidates if candidate.rows.count]
+
+
+def _by_statistics(candidates: list[_Candidate]) -> list[_Candidate]:
+    kept = []
+    for candidate in candidates:
+        verdicts = [(judge_row_group(candidate.rows, test), test) for test in candidate.conditions]
+        if not any(verdict is False for verdict, _ in verdicts):
+            candidate.conditions = [test for verdict, test in verdicts if verdict is None]
+            kept.append(candidate)
+    return kept
+
+
+def _by_bloom_filters(candidates: list[_Candidate]) -> list[_Candidate]:
+    prefetch(_pairs(candidates), bloom_filter_extents)
+    return [
+        candidate
+        for candidate in candidates
+        if all(passes_bloom_filter(candidate.rows, test) for test in candidate.conditions)
+    ]
+
+
+def _by_page_index(candidates: list[_Candidate]) -> list[_Candidate]:
+    prefetch(_pairs(candidates), lambda rows, test: index_extents(rows, test.column, True))
+    for candidate in candidates:
+        for condition in candidate.conditions:
+            candidate.rows = prune_pages(candidate.rows, condition)
+    return [candidate for candidate in candidates if candidate.rows.count]
+
+
+def _pairs(candidates: list[_Candidate]) -> list[tuple[Rows, Condition]]:
+    return [(candidate.rows, test) for candidate in candidates for test in candidate.conditions]
+
+
+def _united(candidates: list[_Candidate]) -> list[Rows]:
+    groups: dict[int, Rows] = {}
+    for candidate in candidates:
+        earlier = groups.get(candidate.number)
+        groups[candidate.number] = earlier.union(candidate.rows) if earlier else candidate.rows
+    return list(groups.values())

@@ -1,0 +1,51 @@
+"""An open file as a part of a table."""
+
+from parquetx._core.io import Source
+from parquetx._core.read.extents import row_group_extent
+from parquetx._core.read.rows import OpenFile, Rows
+from parquetx._core.thrift.footer import Footer
+from parquetx.format.metadata import FileMetaData
+from parquetx.options import check_integer
+
+ByteRange = tuple[int, int]
+
+
+class Fragment(OpenFile):
+    """`metadata` has this file's schema, but may be that of another file with the same one."""
+
+    __slots__ = ("constants", "metadata")
+
+    def __init__(
+        self,
+        source: Source,
+        footer: Footer,
+        name: str | None,
+        metadata: FileMetaData,
+        constants: tuple[object, ...] = (),
+    ) -> None:
+        super().__init__(source, footer, name)
+        self.metadata = metadata
+        self.constants = constants  # the values of the partition columns
+
+
+def fragment_of(rows: Rows) -> Fragment:
+    return rows.file  # type: ignore[return-value]
+
+
+def check_byte_range(byte_range: object) -> ByteRange:
+    if not isinstance(byte_range, list | tuple) or len(byte_range) != 2:
+        raise TypeError(f"byte_range must be (start, stop), not {byte_range!r}")
+    start = check_integer("the start of byte_range", byte_range[0], 0)
+    return start, check_integer("the stop of byte_range", byte_range[1], start)
+
+
+def midpoint(rows: Rows) -> int:
+    start, size = row_group_extent(rows)
+    return min(start + size // 2, rows.file.footer.data_end)
+
+
+def within(groups: list[Rows], byte_range: ByteRange | None) -> list[Rows]:
+    """The row groups whose midpoint lies in the range, so that ranges that tile share none."""
+    if byte_range is None:
+        return groups
+    return [rows for rows in groups if byte_range[0] <= midpoint(rows) < byte_range[1]]

@@ -1,0 +1,89 @@
+"""The functions that read a file or a dataset in one call."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from parquetx.arrow.schema import Schema
+from parquetx.arrow.table import Table
+from parquetx.format.metadata import FileMetaData
+from parquetx.read.dataset import Dataset, DatasetSource
+from parquetx.read.file import ParquetFile
+from parquetx.read.filter.terms import Filters
+from parquetx.read.partitioning import Partitioning
+from parquetx.read.source import SourceLike
+
+if TYPE_CHECKING:
+    from parquetx.read.explain import Explanation
+
+AnySource: TypeAlias = "SourceLike | DatasetSource"
+
+_ROW_CHOICES = ("offset", "limit", "row_index", "byte_range", "row_groups")
+
+
+def read_table(
+    source: AnySource,
+    columns: Sequence[str] | None = None,
+    *,
+    filters: Filters = None,
+    **arguments: Any,
+) -> Table:
+    """Read a file (a path, URL, bytes or binary file object), a folder, a glob or a list of files.
+
+    The other arguments are those of `ParquetFile` or `Dataset`, and of their `read`.
+    """
+    opened, choices = _open(source, **arguments)
+    return opened.read(columns, filters=filters, **choices)
+
+
+def iter_batches(
+    source: AnySource,
+    batch_size: int | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    filters: Filters = None,
+    **arguments: Any,
+) -> Iterator[Table]:
+    """The rows of `read_table` as tables of `batch_size` rows, in bounded memory."""
+    opened, choices = _open(source, **arguments)
+    return opened.iter_batches(batch_size, columns=columns, filters=filters, **choices)
+
+
+def explain(
+    source: AnySource,
+    columns: Sequence[str] | None = None,
+    *,
+    filters: Filters = None,
+    **arguments: Any,
+) -> "Explanation":
+    """How many files, row groups, pages and bytes `read_table` would skip, and why."""
+    opened, choices = _open(source, **arguments)
+    return opened.explain(columns, filters=filters, **choices)
+
+
+def read_metadata(source: SourceLike, **arguments: Any) -> FileMetaData:
+    """Read only the footer. The other arguments are those of `ParquetFile`."""
+    return ParquetFile(source, **arguments).metadata
+
+
+def read_schema(source: AnySource, **arguments: Any) -> Schema:
+    """The schema that `read_table` would give with the same options."""
+    return _open(source, **arguments)[0].schema
+
+
+def _open(
+    source: Any, partitioning: Partitioning = "hive", **arguments: Any
+) -> tuple[ParquetFile | Dataset, dict[str, Any]]:
+    """The file or dataset, and the arguments that are for reading it."""
+    choices = {name: arguments.pop(name) for name in _ROW_CHOICES if name in arguments}
+    if not isinstance(source, list | tuple):
+        try:  # first, so that one file never pays for a listing
+            return ParquetFile(source, **arguments), choices
+        except (FileNotFoundError, IsADirectoryError):
+            if not isinstance(source, str | os.PathLike):
+                raise
+    dataset = Dataset(source, partitioning=partitioning, **arguments)
+    for name in ("byte_range", "row_groups"):
+        if choices.pop(name, None) is not None:
+            raise ValueError(f"{name} is for a single file: cut a dataset with plan_splits")
+    return dataset, choices

@@ -1,0 +1,90 @@
+"""How the files that share a schema give a table's columns, and meet its filter."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.filter.condition import Condition
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import Node
+from parquetx.read.matching import Match
+from parquetx.read.projection import Projection, project
+from parquetx.read.query import Query
+
+if TYPE_CHECKING:
+    from parquetx.read.filter.binding import Demand
+
+
+class View(NamedTuple):
+    """A table's schema, which need not be that of its files."""
+
+    root: ArrowField
+    match: Match = "name"
+    constants: tuple[ArrowField, ...] = ()  # those of its fields that are not read from files
+
+
+class OwnLayout:
+    """One file as it is. Only the columns that are named are ever looked at."""
+
+    def __init__(self, metadata: FileMetaData, query: Query) -> None:
+        self.metadata, self._properties = metadata, query.properties
+        self.root, self.columns = project(metadata, query.columns, query.properties)
+        self.fields = self.root.children
+
+    def finish(self, arrays: list[ChunkedArray], row_count: int) -> list[ChunkedArray]:
+        return arrays
+
+    def choose(self, name: str) -> ArrowField:
+        return project(self.metadata, [name], self._properties).root
+
+    def condition(self, demand: "Demand") -> Condition | bool:
+        from parquetx.read.filter.binding import make_condition
+
+        column = project(self.metadata, [demand.name], self._properties).columns[0]
+        return make_condition(demand, column, demand.path, self.metadata)
+
+
+class ViewLayout:
+    """Files read as a view, of which `wanted` has the chosen fields that files hold."""
+
+    def __init__(
+        self, metadata: FileMetaData, stored: Projection, view: View, wanted: ArrowField
+    ) -> None:
+        from parquetx.read.conform import conform
+
+        self.metadata, self._stored, self._view = metadata, stored, view
+        conformed = conform(stored, wanted, view.match)
+        self.fields: tuple[ArrowField, ...] = conformed.fields
+        self.columns: list[Node] = conformed.columns
+        self.finish = conformed.finish
+
+    def also_serves(self, metadata: FileMetaData, stored: Projection) -> bool:
+        """Whether another file differs only in key-value metadata that changes no type."""
+        return self._key == layout_key(metadata) and self._stored.root.children == (
+            stored.root.children
+        )
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return layout_key(self.metadata)
+
+    def condition(self, demand: "Demand") -> Condition | bool:
+        from parquetx.read.conform import conform, locate
+        from parquetx.read.filter.binding import make_condition
+
+        view, parent, path = self._view, self._stored.root, []
+        alone = view.root.replace(children=(demand.path[0],))
+        columns = conform(self._stored, alone, view.match).columns
+        names = locate(self._stored, alone, tuple(field.name for field in demand.path), view.match)
+        if names is None:
+            return demand.values.has_null
+        for name in names:
+            parent = next(member for member in parent.children if member.name == name)
+            path.append(parent)
+        return make_condition(demand, columns[0], path, self.metadata)
+
+
+def layout_key(metadata: FileMetaData) -> tuple[object, ...]:
+    """The footer's schema, writer and column orders."""
+    return tuple(map(metadata._footer.fields.get, (2, 6, 7)))

@@ -1,0 +1,41 @@
+"""What a read asks for, apart from its source."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from parquetx.options import check_integer, check_names
+from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, parse_filters
+from parquetx.read.properties import ReaderProperties
+
+
+class Query(NamedTuple):
+    properties: ReaderProperties
+    columns: tuple[str, ...] | None = None
+    alternatives: Alternatives = EVERY_ROW
+    offset: int = 0
+    limit: int | None = None
+    row_index: str | None = None
+
+    @property
+    def has_filter(self) -> bool:
+        return self.alternatives != EVERY_ROW
+
+
+def make_query(
+    properties: ReaderProperties,
+    columns: Sequence[str] | None,
+    filters: Filters = None,
+    offset: int = 0,
+    limit: int | None = None,
+    row_index: str | None = None,
+) -> Query:
+    if row_index is not None and not isinstance(row_index, str):
+        raise TypeError(f"row_index must be a name for the new column, not {row_index!r}")
+    return Query(
+        properties,
+        None if columns is None else check_names("columns", columns),
+        parse_filters(filters),
+        offset and check_integer("offset", offset, 0),
+        None if limit is None else check_integer("limit", limit, 0),
+        row_index,
+    )

@@ -1,0 +1,225 @@
+"""One read, from row groups to tables: filter, cut, fetch, decode and add what files lack."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.read.rows import Rows, row_numbers
+from parquetx._core.read.scan import Scan
+from parquetx.arrow.table import Table
+from parquetx.errors import ParquetError, warn
+from parquetx.format.metadata import FileMetaData
+from parquetx.read.fetching import is_remote, prefetch_pages
+from parquetx.read.fragment import fragment_of
+from parquetx.read.layout import OwnLayout, View, ViewLayout
+from parquetx.read.projection import project
+from parquetx.read.query import Query
+from parquetx.read.waves import Wave, Window, in_waves, one_ahead
+from parquetx.threads import thread_count
+
+if TYPE_CHECKING:
+    from parquetx.read.filter.matcher import Matcher
+
+Layout = OwnLayout | ViewLayout
+
+# Of files that are held in memory while they are decoded.
+_TABLE_WAVE_SIZE = 256 << 20
+_STREAM_WAVE_SIZE = 16 << 20
+_FIRST_ROWS_OF_STREAM = 1 << 20  # to filter before its first batch
+_MOST_LAYOUTS = 64
+
+
+class Reading:
+    """Reads one file by its own `metadata`, or any files as a view. For one thread at a time."""
+
+    def __init__(self, query: Query, shape: FileMetaData | View, is_stream: bool = False) -> None:
+        self.query, self._is_stream = query, is_stream
+        self.threads = thread_count() if query.properties.use_threads else 1
+        self._layouts: dict[FileMetaData, Layout] = {}
+        self._scan: tuple[Layout, Scan] | None = None
+        self._warned: set[str] = set()
+        self._constants: dict[str, int] = {}
+        self._view = shape if isinstance(shape, View) else None
+        if isinstance(shape, View):
+            self._constants = {field.name: index for index, field in enumerate(shape.constants)}
+            chosen = shape.root if query.columns is None else self._select(*query.columns)
+            in_files = [field for field in chosen.children if field.name not in self._constants]
+            self._wanted = chosen.replace(children=tuple(in_files))
+            self._choose: Callable[[str], ArrowField] = self._select
+        else:
+            self._layouts[shape] = layout = OwnLayout(shape, query)
+            chosen, self._choose = layout.root, layout.choose
+        self._chosen, self.root = chosen.children, _with_row_index(chosen, query.row_index)
+        self.matcher = self._make_matcher() if query.has_filter else None
+
+    def table(self, groups: Iterable[Rows]) -> Table:
+        return self.join([self.decode(wave) for wave in self._waves(groups)])
+
+    def batches(self, groups: Iterable[Rows]) -> Iterator[Table]:
+        size = room = self.query.properties.batch_size
+        tables: list[Table] = []
+        for wave in self._waves(groups):
+            parts: list[Rows] = []
+            for rows in wave:
+                while rows.count >= room:
+                    head, rows = rows.split(room)
+                    yield self.join([*tables, self.decode([*parts, head])])
+                    tables, parts, room = [], [], size
+                if rows.count:
+                    parts.append(rows)
+                    room -= rows.count
+            if parts:  # decoded now, so that the wave's files are let go
+                tables.append(self.decode(parts))
+        if tables:
+            yield self.join(tables)
+
+    def waves(self, groups: Iterable[Rows]) -> Iterator[Wave]:
+        """Before the filter."""
+        query, first_rows = self.query, math.inf
+        if query.limit is not None:
+            first_rows = query.offset + query.limit
+        elif self._is_stream and self.matcher:
+            first_rows = _FIRST_ROWS_OF_STREAM
+        size = _STREAM_WAVE_SIZE if self._is_stream else _TABLE_WAVE_SIZE
+        return in_waves(groups, size, first_rows)
+
+    def _waves(self, groups: Iterable[Rows]) -> Iterator[Wave]:
+        return one_ahead(self._selected(self.waves(groups)))
+
+    def _selected(self, waves: Iterator[Wave]) -> Iterator[Wave]:
+        window = Window(self.query.offset, self.query.limit)
+        while not window.is_full and (wave := next(waves, None)):
+            if wave := window.cut(self.matcher.sift(wave) if self.matcher else wave):
+                if is_remote(wave[0]) or is_remote(wave[-1]):
+                    prefetch_pages([(rows, self.layout_of(rows).columns) for rows in wave])
+                yield wave
+
+    def layout_of(self, rows: Rows) -> Layout:
+        file = fragment_of(rows)
+        if (layout := self._layouts.get(file.metadata)) is None:
+            try:
+                layout = self._make_layout(file.metadata)
+            except ParquetError as error:
+                raise error.locate(file=file.name) from None
+            if len(self._layouts) == _MOST_LAYOUTS:  # each holds a footer
+                self._layouts.clear()
+            self._layouts[file.metadata] = layout
+        return layout
+
+    def _make_layout(self, metadata: FileMetaData) -> Layout:
+        assert self._view is not None
+        stored = project(metadata, None, self.query.properties)
+        latest = next(reversed(self._layouts.values()), None)
+        if isinstance(latest, ViewLayout) and latest.also_serves(metadata, stored):
+            return latest
+        return ViewLayout(metadata, stored, self._view, self._wanted)
+
+    def _select(self, *names: str) -> ArrowField:
+        from parquetx.read.select import select
+
+        assert self._view is not None
+        return select(self._view.root, names)
+
+    def _make_matcher(self) -> "Matcher":
+        from parquetx.read.filter.matcher import Matcher
+
+        return Matcher(self.query, self._choose, self._constants, self.layout_of, self.threads)
+
+    def decode(self, parts: list[Rows]) -> Table:
+        return self.join(
+            [self._decode(layout, list(run)) for layout, run in groupby(parts, self.layout_of)]
+        )
+
+    def _decode(self, layout: Layout, parts: list[Rows]) -> Table:
+        scan, row_count = self._scan_for(layout), sum([rows.count for rows in parts])
+        try:
+            columns = layout.finish(scan.read(parts), row_count)
+        except ParquetError as error:
+            if error.file is None and parts[0].file is not parts[-1].file:
+                for rows in parts:  # to find the file
+                    self._decode(layout, [rows])
+            raise error.locate(file=parts[0].file.name) from None
+        self._warn_of_rounding(scan)
+        if self._constants:
+            stored = iter(columns)
+            columns = [
+                self._constant(field, parts) if field.name in self._constants else next(stored)
+                for field in self._chosen
+            ]
+        if self.query.row_index is not None:
+            columns.append(row_numbers(self.root.children[-1], parts))
+        return Table._from_columns(self.root, columns, row_count)
+
+    def _scan_for(self, layout: Layout) -> Scan:
+        if self._scan is None or self._scan[0] is not layout:
+            scan = Scan(
+                layout.fields,
+                layout.columns,
+                threads=self.threads,
+                verify_checksums=self.query.properties.page_checksum_verification,
+                resumable=self._is_stream,
+            )
+            self._scan = layout, scan
+        return self._scan[1]
+
+    def _constant(self, field: ArrowField, parts: list[Rows]) -> ChunkedArray:
+        from parquetx._core.arrow.constant import repeat_values
+        from parquetx.arrow.from_values import from_values
+
+        position = self._constants[field.name]
+        values = [fragment_of(rows).constants[position] for rows in parts]
+        return repeat_values(from_values(field.name, values, field), [rows.count for rows in parts])
+
+    def _warn_of_rounding(self, scan: Scan) -> None:
+        for path in scan.rounded_columns():
+            if path not in self._warned:
+                self._warned.add(path)
+                warn(
+                    f"the INT96 timestamps in {path!r} have digits below"
+                    f" {self.query.properties.int96_unit!r}, which were dropped:"
+                    " int96_unit='ns' keeps them"
+                )
+
+    def join(self, tables: list[Table]) -> Table:
+        if len(tables) == 1:
+            return tables[0]
+        columns = [
+            ChunkedArray(field, [table._columns[position] for table in tables])
+            for position, field in enumerate(self.root.children)
+        ]
+        return Table._from_columns(self.root, columns, sum([table.num_rows for table in tables]))
+
+
+def _with_row_index(root: ArrowField, name: str | None) -> ArrowField:
+    if name is None:
+        return root
+    if any(field.name == name for field in root.children):
+        raise ValueError(f"row_index needs a new name, but there is a column {name!r}")
+    return root.replace(children=(*root.children, ArrowField(name, "l", False)))
+
+
+class Batches(Iterator[Table]):
+    """Threads may share it. After an error it raises that again, and never seems to have ended."""
+
+    def __init__(self, tables: Iterator[Table], check: Callable[[], object] = bool) -> None:
+        self._tables, self._check = tables, check
+        self._lock = threading.Lock()
+        self._failure: BaseException | None = None
+
+    def __next__(self) -> Table:
+        with self._lock:
+            if self._failure:
+                raise self._failure
+            try:
+                table = next(self._tables)
+                self._check()
+            except StopIteration:
+                raise
+            except BaseException as error:
+                self._failure = error
+                raise
+            return table

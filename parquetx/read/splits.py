@@ -1,0 +1,112 @@
+"""Cuts a dataset into parts that each read on their own, in any process."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from parquetx._core.read.extents import row_group_extent
+from parquetx._core.read.rows import Rows
+from parquetx.options import check_bytes
+from parquetx.read.catalog import DataFile
+from parquetx.read.dataset import Dataset, DatasetSource, Plan
+from parquetx.read.filter.terms import Alternatives, Filters
+from parquetx.read.fragment import midpoint, within
+from parquetx.read.partitioning import Partitions
+from parquetx.read.query import make_query
+
+# Opening a file costs a task about as much as reading this many bytes.
+_LEAST_FILE_COST = 256 << 10
+
+
+class _Piece(NamedTuple):
+    """A row group, or several if damaged metadata gives them the same midpoint."""
+
+    file: DataFile
+    size: int
+    rows: int
+
+
+class Split(Dataset):
+    """Some row groups of a dataset, from `plan_splits`. It reads with the schema of the whole."""
+
+    size: int
+    """The bytes of its row groups."""
+    num_rows: int
+    """Before any filter."""
+
+    def __init__(
+        self, whole: Dataset, plan: Plan, pieces: list[_Piece], always: Alternatives
+    ) -> None:
+        self._properties, self._filesystem = whole._properties, whole._filesystem
+        self._root, self._match, self._always = plan.reading.root, whole._match, always
+        self._partitions = Partitions(plan.view.constants, _joined([p.file for p in pieces]))
+        self.size = sum(piece.size for piece in pieces)
+        self.num_rows = sum(piece.rows for piece in pieces)
+
+    @property
+    def byte_ranges(self) -> list[tuple[int, int]]:
+        """The `byte_range` of each of `files`."""
+        return [file.byte_range for file in self._partitions.files if file.byte_range]
+
+
+def plan_splits(
+    source: "DatasetSource | Dataset",
+    split_size: int | str = "256MiB",
+    *,
+    filters: Filters = None,
+    **arguments: Any,
+) -> list[Split]:
+    """Splits of at most `split_size` bytes, or else of one row group, that hold every row once.
+
+    Small files share a split. With `filters`, each split reads only the matching rows, and row
+    groups that statistics rule out are in none. The other arguments are those of `Dataset`.
+    """
+    most = check_bytes("split_size", split_size)
+    if isinstance(source, Dataset) and arguments:
+        raise TypeError(f"give {next(iter(arguments))}= to the Dataset, not to plan_splits")
+    dataset = source if isinstance(source, Dataset) else Dataset(source, **arguments)
+    plan = dataset._plan(make_query(dataset._properties, None, filters), True)
+    shares: list[list[_Piece]] = []
+    room = 0
+    for file, fragment in plan.opener.fragments(plan.files):
+        path = file.listed.path if dataset._filesystem else os.path.abspath(file.listed.path)
+        listed = file.listed._replace(path=path, size=fragment.source.size, folders=())
+        least = min(_LEAST_FILE_COST, most // 1024)
+        groups = within(fragment.row_groups(), file.byte_range)
+        for piece in _pieces(file._replace(listed=listed), groups, plan):
+            cost, least = max(piece.size, least), 0
+            if cost > room or not shares:
+                shares.append([])
+                room = most
+            shares[-1].append(piece)
+            room -= cost
+    return [Split(dataset, plan, pieces, plan.reading.query.alternatives) for pieces in shares]
+
+
+def _pieces(file: DataFile, groups: list[Rows], plan: Plan) -> Iterator[_Piece]:
+    """Each piece's range reaches up to the next midpoint, so that neighbours can be joined."""
+    matcher = plan.reading.matcher
+    by_midpoint: dict[int, list[Rows]] = {}
+    for rows in groups:
+        if rows.count:
+            by_midpoint.setdefault(midpoint(rows), []).append(rows)
+    starts = sorted(by_midpoint)
+    for start, stop in zip(starts, [*starts[1:], file.listed.size or 0], strict=False):
+        together = by_midpoint[start]
+        if matcher is None or any(map(matcher.may_match, together)):
+            size = sum(row_group_extent(rows)[1] for rows in together)
+            stop = min(stop, file.byte_range[1]) if file.byte_range else stop
+            yield _Piece(
+                file._replace(byte_range=(start, stop)), size, sum(rows.count for rows in together)
+            )
+
+
+def _joined(files: list[DataFile]) -> list[DataFile]:
+    joined: list[DataFile] = []
+    for file in files:
+        before = joined[-1].byte_range if joined and joined[-1].listed is file.listed else None
+        if before and file.byte_range and before[1] == file.byte_range[0]:
+            joined[-1] = file._replace(byte_range=(before[0], file.byte_range[1]))
+        else:
+            joined.append(file)
+    return joined

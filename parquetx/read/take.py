@@ -1,0 +1,37 @@
+"""Reads the rows at given positions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parquetx._core.arrow.reorder import reorder
+from parquetx._core.read.rows import Rows
+from parquetx.arrow.table import Table
+from parquetx.read.reading import Reading
+
+
+def take(reading: Reading, groups: list[Rows], indices: Any) -> Table:
+    """Each row is decoded once, in file order, and then put where `indices` wants it."""
+    positions = _check_positions(indices, sum(rows.count for rows in groups))
+    order = None
+    if np.any(positions[1:] <= positions[:-1]):
+        positions, order = np.unique(positions, return_inverse=True)
+    shares = np.split(positions, np.searchsorted(positions, [rows.group_start for rows in groups]))
+    table = reading.table(
+        rows.only(share) for rows, share in zip(groups, shares[1:], strict=True) if len(share)
+    )
+    if order is None:
+        return table
+    columns = [reorder(column, order.data) for column in table._columns]
+    return Table._from_columns(reading.root, columns, len(order))
+
+
+def _check_positions(indices: Any, row_count: int) -> NDArray[np.int64]:
+    positions = np.asarray(indices if hasattr(indices, "__getitem__") else list(indices))
+    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+        raise TypeError("indices must be a list or an array of integers, without nulls")
+    for extreme in (positions.min(), positions.max()) if positions.size else ():
+        if not 0 <= int(extreme) < row_count:
+            raise IndexError(f"no row {extreme}: the file has {row_count}")
+    return np.ascontiguousarray(positions, np.int64)

@@ -1,0 +1,82 @@
+"""Rules a row group out by its bloom filter."""
+
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from parquetx._core.arrow.abi cimport Range
+from parquetx._core.cursor cimport Cursor, cursor_over, remaining
+from parquetx._core.encodings.bloom cimport BLOCK_SIZE, block_contains, block_of, xxhash64
+from parquetx._core.filter.condition cimport Condition
+from parquetx._core.read.rows cimport Rows
+from parquetx._core.thrift.compact cimport (
+    STOP,
+    Field,
+    enter_struct,
+    next_field,
+    read_integer,
+    skip_value,
+)
+from parquetx._core.thrift.guide cimport Guide, read_guide
+
+cdef enum:
+    SMALL_READ = 4 << 10  # no dearer than reading one block
+
+
+cdef int64_t parse_header(Cursor* input) noexcept:
+    """The size of the bitset, or 0 unless algorithm, hash and compression are the known ones."""
+    cdef Field member, field = Field(0, STOP)
+    cdef int64_t size = 0
+    cdef int known = 0
+    while next_field(input, &field):
+        if field.id == 1:
+            size = read_integer(input, field)
+        elif 2 <= field.id <= 4:
+            member = enter_struct(input, field)
+            while next_field(input, &member):
+                known |= (member.id == 1) << field.id
+                skip_value(input, member.type)
+        else:
+            skip_value(input, field.type)
+    return size if known == 0b11100 and not input.failed and size % BLOCK_SIZE == 0 else 0
+
+
+cdef Range filter_place(Rows rows, Condition condition) except *:
+    """No bytes if there is no filter, or if nothing follows from it."""
+    if condition.probes is None:
+        return Range(0, 0)
+    rows.chunk(condition.column)
+    cdef Guide guide = read_guide(rows.file.footer, rows.row_group, condition.test.leaf.column)
+    if condition.test.matches_null and guide.summary.null_count != 0:
+        return Range(0, 0)
+    return guide.bloom_filter
+
+
+def bloom_filter_extents(Rows rows not None, Condition condition not None):
+    cdef Range place = filter_place(rows, condition)
+    return [(place.start, place.count)] if place.count else []
+
+
+def passes_bloom_filter(Rows rows not None, Condition condition not None):
+    """False if the filter shows that the chunk has none of the values that would match."""
+    cdef Range place = filter_place(rows, condition)
+    if place.count == 0:
+        return True
+    read = rows.file.source.read
+    cdef bytes data = read(place.start, min(place.count, SMALL_READ))
+    cdef Cursor header = cursor_over(data, len(data))
+    cdef int64_t offset, size = parse_header(&header)
+    cdef int64_t start = place.start + len(data) - remaining(&header)
+    if not 0 < size <= rows.file.footer.data_end - start:
+        return True
+    cdef bint is_held = size <= len(condition.probes) * SMALL_READ
+    cdef uint64_t hash
+    cdef bytes probe
+    if is_held:
+        data = read(start, size)
+    for probe in condition.probes:
+        hash = xxhash64(probe, len(probe))
+        offset = block_of(hash, size // BLOCK_SIZE) * BLOCK_SIZE
+        if not is_held:
+            data, offset = read(start + offset, BLOCK_SIZE), 0
+        if block_contains(<const uint8_t*>data + offset, hash):
+            return True
+    return False

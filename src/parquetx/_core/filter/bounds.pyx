@@ -1,0 +1,161 @@
+"""Rules rows out by the statistics of their chunk, and by those of their pages."""
+
+from libc.stdint cimport int64_t
+from libc.string cimport memcmp, memset
+
+from parquetx._core.arrow.abi cimport Range, Span
+from parquetx._core.cursor cimport cursor_over
+from parquetx._core.filter.condition cimport (
+    BYTES,
+    FLOATING,
+    LONG_BIG_ENDIAN,
+    Condition,
+    Test,
+    compare_bytes,
+    is_inside,
+    key_of_bound,
+    rank_of_bytes,
+    rank_of_key,
+)
+from parquetx._core.memory cimport release
+from parquetx._core.read.row_set cimport add_rows, has_rows
+from parquetx._core.read.rows cimport Rows
+from parquetx._core.status cimport Error, reset_error, to_exception
+from parquetx._core.thrift.footer cimport ChunkInfo
+from parquetx._core.thrift.guide cimport Guide, Summary, read_guide
+from parquetx._core.thrift.page_index cimport (
+    ColumnIndex,
+    OffsetIndex,
+    next_summary,
+    open_column_index,
+    read_offset_index,
+)
+
+# What may be true of some rows.
+cdef enum:
+    SOME_FAIL = 1
+    SOME_MATCH = 2
+    EITHER = 3
+
+
+cdef inline int outcome(bint matches) noexcept:
+    return SOME_MATCH if matches else SOME_FAIL
+
+
+cdef inline bint starts_with(Span value, Span prefix) noexcept:
+    return value.size >= prefix.size and memcmp(value.data, prefix.data, prefix.size) == 0
+
+
+cdef int judge_keys(const Test* test, const Summary* summary) noexcept:
+    cdef int64_t least, greatest
+    if not (
+        key_of_bound(test, summary.least, &least)
+        and key_of_bound(test, summary.greatest, &greatest) and least <= greatest
+    ):
+        return EITHER
+    # No boundary lies between the two zeros, so it does not matter which one a bound is.
+    cdef int64_t rank = rank_of_key(test, least)
+    return outcome(is_inside(test, rank)) if rank == rank_of_key(test, greatest) else EITHER
+
+
+cdef int judge_bytes(const Test* test, const Summary* summary) noexcept:
+    cdef Span least = summary.least, greatest = summary.greatest
+    cdef int64_t shortest = max(test.leaf.width, 1)
+    if compare_bytes(test.order, least, greatest) > 0 or (
+        test.order == LONG_BIG_ENDIAN and min(least.size, greatest.size) < shortest
+    ):
+        return EITHER
+    cdef int64_t rank = rank_of_bytes(test, least)
+    if rank != rank_of_bytes(test, greatest):
+        return EITHER
+    # A writer that cuts a bound short should round it up, but not all have.
+    if test.order == BYTES and not summary.greatest_is_exact and rank < test.boundary_count:
+        if starts_with(test.spans[rank], greatest):
+            return EITHER
+    return outcome(is_inside(test, rank))
+
+
+cdef int judge(const Test* test, const Summary* summary, int64_t row_count) noexcept:
+    cdef int64_t nulls = summary.null_count if test.leaf.max_definition else 0
+    cdef int64_t nans = summary.nan_count if test.order == FLOATING else 0
+    cdef bint has_bounds = summary.least.data != NULL and summary.greatest.data != NULL
+    cdef int outcomes = outcome(test.matches_null) if nulls else 0
+    if nulls == row_count:
+        return outcomes
+    if nans:
+        outcomes |= outcome(test.matches_nan)
+    if nans == row_count - max(nulls, 0):
+        return outcomes
+    if test.boundary_count == 0:
+        return outcomes | outcome(test.starts_inside)
+    if not has_bounds:
+        return EITHER
+    return outcomes | (judge_bytes if test.order >= BYTES else judge_keys)(test, summary)
+
+
+cdef inline bint is_about_values(const Test* test) noexcept:
+    """Statistics count a column's null values, and not the null groups above it."""
+    return test.leaf.max_repetition == 0 and test.valid_level == test.leaf.max_definition
+
+
+def judge_row_group(Rows rows not None, Condition condition not None):
+    """True if every row matches, False if none does, and None if statistics cannot tell."""
+    rows.chunk(condition.column)
+    if not is_about_values(&condition.test):
+        return None
+    cdef Guide guide = read_guide(rows.file.footer, rows.row_group, condition.test.leaf.column)
+    cdef Summary summary = guide.summary
+    if not condition.trusts_bounds:
+        summary.least.data = NULL
+    if summary.least.data == NULL and condition.trusts_signed_bounds:
+        summary.least, summary.greatest = guide.signed_least, guide.signed_greatest
+    cdef int outcomes = judge(&condition.test, &summary, rows.group_rows)
+    return None if outcomes == EITHER else outcomes == SOME_MATCH
+
+
+def prune_pages(Rows rows not None, Condition condition not None):
+    """The rows that lie in pages where the column index allows a match."""
+    cdef ChunkInfo chunk = rows.chunk(condition.column)
+    cdef Guide guide = read_guide(rows.file.footer, rows.row_group, condition.test.leaf.column)
+    if not (guide.column_index.count and is_about_values(&condition.test)):
+        return rows
+    cdef bytes stored = rows.file.source.read(guide.column_index.start, guide.column_index.count)
+    cdef OffsetIndex pages
+    cdef ColumnIndex summaries
+    cdef Error error
+    reset_error(&error)
+    memset(&pages, 0, sizeof(OffsetIndex))
+    try:
+        if read_offset_index(
+            rows.file.source, guide.offset_index, Range(chunk.start, chunk.size), rows.group_rows,
+            &pages, &error,
+        ):
+            raise rows.located(to_exception(&error, condition.column.path))
+        if pages.page_count > 1 and open_column_index(
+            cursor_over(stored, len(stored)), pages.page_count, &summaries
+        ):
+            return keep_pages(rows, condition, &pages, &summaries)
+        return rows
+    finally:
+        release(&pages.storage)
+
+
+cdef Rows keep_pages(
+    Rows rows, Condition condition, const OffsetIndex* index, ColumnIndex* summaries
+):
+    cdef int64_t page, start, stop
+    cdef Summary summary
+    cdef list kept = []
+    for page in range(index.page_count):
+        start, stop = index.pages[page].first_row, index.pages[page + 1].first_row
+        summary = next_summary(summaries, stop - start)
+        if not condition.trusts_bounds:
+            summary.least.data = NULL
+        if has_rows(&rows.set, start, stop) and (
+            judge(&condition.test, &summary, stop - start) & SOME_MATCH
+        ):
+            kept.append((max(start, rows.set.start), min(stop, rows.set.stop)))
+    cdef Rows result = rows.blank(kept[0][0], kept[len(kept) - 1][1]) if kept else rows.blank(0, 0)
+    for start, stop in kept:
+        add_rows(&result.set, &rows.set, start, stop)
+    return result.settled()

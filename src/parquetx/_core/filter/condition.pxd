@@ -1,0 +1,54 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from parquetx._core.arrow.abi cimport Span
+from parquetx._core.memory cimport Buffer
+from parquetx._core.read.shape cimport Leaf
+
+# How decoded values compare. The first four have an int64 key, the others stay bytes.
+cdef enum Order:
+    SIGNED
+    UNSIGNED
+    FLOATING
+    SHORT_BIG_ENDIAN
+    BYTES
+    LONG_BIG_ENDIAN
+
+# A set of values. Going up, each boundary enters the set or leaves it.
+cdef struct Test:
+    Leaf leaf
+    Order order
+    int bits  # of a value that has a key
+    int64_t boundary_count
+    const int64_t* keys
+    const Span* spans
+    bint starts_inside
+    bint matches_null
+    bint matches_nan
+    int valid_level  # below this definition level, a row counts as null
+
+
+@cython.final
+cdef class Condition:
+    cdef Test test
+    cdef readonly object column
+    cdef Buffer storage
+    cdef list boundaries
+    cdef bint trusts_bounds
+    cdef bint trusts_signed_bounds
+    cdef list probes
+
+
+cdef bint key_of_bound(const Test* test, Span bound, int64_t* key) noexcept nogil
+cdef int64_t rank_of_key(const Test* test, int64_t key) noexcept nogil
+cdef int64_t rank_of_bytes(const Test* test, Span value) noexcept nogil
+cdef int compare_bytes(Order order, Span left, Span right) noexcept nogil
+
+# Gives a flag for each of at most BATCH values, which lie in a padded Buffer.
+cdef void test_fixed(
+    const Test* test, const uint8_t* values, int64_t count, uint8_t* flags
+) noexcept nogil
+
+
+cdef inline bint is_inside(const Test* test, int64_t rank) noexcept nogil:
+    return (rank & 1) ^ test.starts_inside

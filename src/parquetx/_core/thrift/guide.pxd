@@ -1,0 +1,35 @@
+from libc.stdint cimport int64_t
+
+from parquetx._core.arrow.abi cimport Range, Span
+from parquetx._core.cursor cimport Cursor, read_varint, take
+from parquetx._core.thrift.footer cimport Footer
+
+# The statistics of a chunk or a page. What the writer left out is NULL or -1.
+cdef struct Summary:
+    Span least
+    Span greatest
+    bint greatest_is_exact
+    int64_t null_count
+    int64_t nan_count
+
+# What a column chunk's metadata offers for skipping. A place that is absent has no bytes.
+cdef struct Guide:
+    Summary summary
+    Span signed_least  # the deprecated bounds
+    Span signed_greatest
+    Range column_index
+    Range offset_index
+    Range bloom_filter  # if its length is not stated, this is enough for its header
+    int64_t first_data_page
+    int64_t data_page_count  # -1 if unknown, like the next
+    int64_t indexed_page_count  # of data pages that hold dictionary indices
+    bint only_indices
+
+
+# `row_group` and `column` have passed `Footer.read_chunk`.
+cdef Guide read_guide(Footer footer, int64_t row_group, int64_t column) noexcept nogil
+
+
+cdef inline Span read_binary(Cursor* input) noexcept nogil:
+    cdef int64_t size = read_varint(input)
+    return Span(take(input, size), size)
