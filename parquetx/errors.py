@@ -74,7 +74,7 @@ class StateError(ParquetError):
 
 
 @contextmanager
-def naming(file: str) -> Iterator[None]:
+def naming(file: str | None) -> Iterator[None]:
     """Put the file's name into errors from parts, such as its metadata, that do not know it."""
     try:
         yield

@@ -191,7 +191,10 @@ class ParquetFile:
 
     def _reading(self, query: Query, is_stream: bool = False) -> Reading:
         try:
-            return Reading(query, self._view or self._metadata, is_stream)
+            reading = Reading(query, self._view or self._metadata, is_stream)
+            if self._view:
+                reading.add_layout(self._metadata)
+            return reading
         except ParquetError as error:
             error.locate(file=self._name)
             raise

@@ -11,7 +11,7 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.read.rows import Rows, row_numbers
 from parquetx._core.read.scan import Scan
 from parquetx.arrow.table import Table
-from parquetx.errors import ParquetError, warn
+from parquetx.errors import ParquetError, naming, warn
 from parquetx.format.metadata import FileMetaData
 from parquetx.read.fetching import is_remote, prefetch_pages
 from parquetx.read.fragment import fragment_of
@@ -100,23 +100,22 @@ class Reading:
 
     def layout_of(self, rows: Rows) -> Layout:
         file = fragment_of(rows)
-        if (layout := self._layouts.get(file.metadata)) is None:
-            try:
-                layout = self._make_layout(file.metadata)
-            except ParquetError as error:
-                raise error.locate(file=file.name) from None
-            if len(self._layouts) == _MOST_LAYOUTS:  # each holds a footer
-                self._layouts.clear()
-            self._layouts[file.metadata] = layout
-        return layout
+        if layout := self._layouts.get(file.metadata):
+            return layout
+        with naming(file.name):
+            return self.add_layout(file.metadata)
 
-    def _make_layout(self, metadata: FileMetaData) -> Layout:
+    def add_layout(self, metadata: FileMetaData) -> Layout:
+        """Raises if files with this schema cannot be read as the view."""
         assert self._view is not None
         stored = project(metadata, None, self.query.properties)
-        latest = next(reversed(self._layouts.values()), None)
-        if isinstance(latest, ViewLayout) and latest.also_serves(metadata, stored):
-            return latest
-        return ViewLayout(metadata, stored, self._view, self._wanted)
+        layout = next(reversed(self._layouts.values()), None)
+        if not (isinstance(layout, ViewLayout) and layout.also_serves(metadata, stored)):
+            layout = ViewLayout(metadata, stored, self._view, self._wanted)
+        if len(self._layouts) == _MOST_LAYOUTS:  # each holds a footer
+            self._layouts.clear()
+        self._layouts[metadata] = layout
+        return layout
 
     def _select(self, *names: str) -> ArrowField:
         from parquetx.read.select import select

@@ -82,7 +82,7 @@ def test_what_is_no_source(path):
     with pytest.raises(FileNotFoundError):
         px.read_table(path.with_name("absent"))
     with pytest.raises(IsADirectoryError):
-        px.read_table(path.parent)
+        px.ParquetFile(path.parent)
     with pytest.raises(TypeError, match="cannot read from int"):
         px.read_table(3)
     with path.open() as file, pytest.raises(TypeError, match="'rb'"):

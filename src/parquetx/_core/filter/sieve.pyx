@@ -265,7 +265,8 @@ cdef class Trials:
         cdef int seat
         threads = <int>max(1, min(threads, self.count, self.cost / THREAD_COST))
         cdef Sieve* sieves = <Sieve*>allocate_or_raise(threads, sizeof(Sieve))
-        cdef Work work = Work(<Trial*>self.storage.data, sieves, only_dictionaries, verify_checksums)
+        cdef Trial* trials = <Trial*>self.storage.data
+        cdef Work work = Work(trials, sieves, only_dictionaries, verify_checksums)
         reset_error(&error)
         with nogil:
             status = run_jobs(run_trial, &work, self.count, threads, &error)

@@ -9,7 +9,14 @@ from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.bits cimport add_overflows, bit_width, popcount, trailing_zeros
 from parquetx._core.memory cimport extend
-from parquetx._core.read.row_set cimport add_bits, add_rows, bits_from, has_rows, next_row, row_after
+from parquetx._core.read.row_set cimport (
+    add_bits,
+    add_rows,
+    bits_from,
+    has_rows,
+    next_row,
+    row_after,
+)
 from parquetx._core.status cimport Error, reset_error, to_exception
 
 from parquetx.errors import CorruptFileError, ParquetError

@@ -96,7 +96,7 @@ cdef int64_t end_before_gap(
 cdef Status seek_stretch(
     ColumnDecoder* decoder, int64_t row, int64_t stop, int64_t* end, Worker* worker
 ) noexcept nogil:
-    """Go to the wanted `row`. From there to `end`, which is at most `stop`, all pages are needed."""
+    """Go to the wanted `row`. All pages from there to `end`, at most `stop`, are needed."""
     cdef const RowSet* wanted = &decoder.group.wanted
     cdef const Location* page
     cdef const Location* unwanted
