@@ -2,6 +2,9 @@
 
 import os
 import platform
+import subprocess
+import sysconfig
+import tempfile
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -18,11 +21,25 @@ DIRECTIVES = {
     "wraparound": False,
 }
 
+
+def accepted(*flags: str) -> list[str]:
+    """The first of these that the compiler knows, if any."""
+    compiler = (os.environ.get("CC") or sysconfig.get_config_var("CC")).split()
+    for flag in flags:
+        trial = [*compiler, flag, "-Werror", "-x", "c", "-c", os.devnull]
+        with tempfile.TemporaryDirectory() as folder:
+            if subprocess.run(trial, cwd=folder, capture_output=True).returncode == 0:
+                return [flag]
+    return []
+
+
 # A CFLAGS variable replaces Python's own flags, so those that matter are repeated here.
 FLAGS = ["-O3", "-fwrapv", "-fno-strict-aliasing", "-g1"]
 if platform.machine() == "x86_64":
     # The x86-64-v2 baseline, which NumPy needs too. Anything newer is chosen at run time.
     FLAGS += ["-msse4.2", "-mpopcnt"]
+    # Intel's Skylake family does not cache decoded jumps that touch a 32-byte boundary.
+    FLAGS += accepted("-Wa,-mbranches-within-32B-boundaries", "-mbranches-within-32B-boundaries")
 
 # Kernels are specialised by calling an inline function with a constant, so `inline` must inline.
 MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
