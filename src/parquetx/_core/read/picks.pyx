@@ -32,6 +32,8 @@ cdef Picks pick_entries(
     """`first_row` is the next row to start. Entries before its first are of the row before it."""
     cdef int64_t entry = 0, count = 0, bit = first_row - wanted.origin - 1
     cdef uint64_t bits
+    cdef uint16_t* next
+    cdef int lane
     if levels.repetitions != NULL:
         for entry in range(levels.count):
             bit += levels.repetitions[entry] == 0
@@ -40,10 +42,15 @@ cdef Picks pick_entries(
         return Picks(positions, count, levels.count)
     while entry < levels.count:
         bits = bits_from(wanted, first_row + entry, first_row + levels.count)
-        while bits:
-            positions[count] = entry + trailing_zeros(bits)
-            count += 1
-            bits &= bits - 1
+        next = positions + count
+        count += popcount(bits)
+        while True:  # four at a time, wanted or not, as the count in a word cannot be predicted
+            for lane in range(4):
+                next[lane] = entry + trailing_zeros(bits | <uint64_t>1 << 63)
+                bits &= bits - 1
+            if not bits:
+                break
+            next += 4
         entry += 64
     return Picks(positions, count, levels.count)
 

@@ -87,10 +87,17 @@ cdef int64_t end_before_gap(
         return stop
     while row < stop and row - end < gap:
         bits = bits_from(wanted, row, stop)
-        if bits:
-            end = row + bit_width(bits)
+        end = max(end, (row + bit_width(bits | 1)) * (bits != 0))  # no branch to mispredict
         row += 64
     return end
+
+
+cdef int64_t end_of_rows(const RowSet* wanted, int64_t row, int64_t stop) noexcept nogil:
+    """The end of the last wanted row before `stop`. `row` is wanted."""
+    while stop - 64 > row and not bits_from(wanted, stop - 64, stop):
+        stop -= 64
+    row = max(row, stop - 64)
+    return row + bit_width(bits_from(wanted, row, stop))
 
 
 cdef Status seek_stretch(
@@ -111,7 +118,7 @@ cdef Status seek_stretch(
     page = page_of_row(&decoder.index, row)
     unwanted = next_unwanted_page(decoder, page, stop)
     decoder.pages.horizon = unwanted.offset
-    end[0] = end_before_gap(wanted, row, min(stop, unwanted.first_row), INT64_MAX)
+    end[0] = end_of_rows(wanted, row, min(stop, unwanted.first_row))
     if page.first_row > decoder.row and jump(decoder, page, &worker.error):
         decoder.leaf = NULL
         return FAILED
