@@ -4,7 +4,12 @@ from cpython.buffer cimport PyBUF_READ, PyBUF_WRITE
 from cpython.memoryview cimport PyMemoryView_FromMemory
 
 from parquetx._core cimport cpu
-from parquetx._core.codecs.snappy cimport snappy_bound, snappy_compress, snappy_decompress
+from parquetx._core.codecs.snappy cimport (
+    snappy_bound,
+    snappy_compress,
+    snappy_decompress,
+    snappy_decompress_start,
+)
 from parquetx._core.codecs.zstd cimport zstd_compress, zstd_decompress
 from parquetx._core.parquet cimport BROTLI, GZIP, LZ4, LZ4_RAW, LZO, SNAPPY, ZSTD
 from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, fail_with_exception
@@ -98,6 +103,14 @@ cdef Status decompress(
     else:
         return fail(error, UNSUPPORTED, "compression codec %d is unknown", codec)
     return OK
+
+
+cdef Status decompress_start(int codec, Block* block, int64_t size, Error* error) noexcept nogil:
+    """Fill at least the first `size` bytes of the target."""
+    cdef int failed_block
+    if is_own_snappy(codec) and snappy_decompress_start(block, size):
+        return OK
+    return decompress(codec, block, 1, &failed_block, error)
 
 
 cdef Status page_checksum(

@@ -1,5 +1,7 @@
 """The raw Snappy codec."""
 
+from libc.stdint cimport INT64_MAX
+
 from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE
 from parquetx._core.codecs.snappy_decode cimport decode_blocks
 from parquetx._core.codecs.snappy_encode cimport encode_blocks, encoded_bound
@@ -21,7 +23,12 @@ cdef void snappy_compress(Block* blocks, int count) noexcept nogil:
 
 cdef int snappy_decompress(Block* blocks, int count) noexcept nogil:
     """Give -1, or the index of a corrupt block. In that case no target is complete."""
-    return decode_blocks(blocks, count)
+    return decode_blocks(blocks, count, INT64_MAX)
+
+
+cdef bint snappy_decompress_start(Block* block, int64_t size) noexcept nogil:
+    """Whether at least the first `size` bytes of the target could be filled."""
+    return decode_blocks(block, 1, size) < 0
 
 
 cdef class Batch:

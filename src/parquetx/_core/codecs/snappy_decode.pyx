@@ -5,11 +5,22 @@ loads. Here up to four streams, the lanes, take turns, and a short element of an
 same instructions, so that no mispredicted branch stalls them all.
 
 Safety: an element is started only while source and target are both before their ends. Unless it
-is a long literal, which is checked in full, it then stays within PADDING of them. One that crosses
-an end stops its lane beyond that end, and only a lane that stops exactly at both is accepted.
+is a long literal, which is checked in full, it moves neither by more than LONGEST_COPY, so it stays
+within PADDING of them, and one look at the ends covers many turns. One that crosses an end stops
+its lane beyond that end, and only a lane that stops exactly at both is accepted.
 """
 
-from libc.stdint cimport UINT32_MAX, int64_t, intptr_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport (
+    INT64_MAX,
+    INT64_MIN,
+    UINT16_MAX,
+    UINT32_MAX,
+    int64_t,
+    intptr_t,
+    uint8_t,
+    uint32_t,
+    uint64_t,
+)
 from libc.string cimport memcpy
 
 from parquetx._core.bits cimport load32, load64, low_bits, rare, store64
@@ -35,16 +46,17 @@ cdef struct Tags:
     int64_t size[256]  # of the element, in the source
     int64_t length[256]  # in the target
     uint32_t offset_mask[256]  # for the four bytes after the tag
-    uint32_t offset_high[256]
-    # The least offset at which one NARROW or WIDE move does the element's work. A single
-    # comparison so rules out long elements, overlapping copies and an offset of zero.
-    uint32_t least_offset[2][256]
+    int64_t back[256]  # the tag's own part of the offset, negated
+    # The greatest negated offset at which one NARROW or WIDE move does the element's work. A single
+    # comparison so rules out long elements, overlapping copies, an offset of zero and COPY_4.
+    int64_t most_back[2][256]
 
 cdef struct Lane:
     const uint8_t* source
     const uint8_t* source_end
     uint8_t* target
     uint8_t* target_start
+    uint8_t* target_stop  # no element starts here or later
     uint8_t* target_end
     int block
 
@@ -57,18 +69,18 @@ cdef uint8_t repeat_strides[9]
 
 cdef void fill_tables() noexcept:
     cdef int tag, kind, length, size, at
-    cdef uint32_t least
+    cdef int64_t most
     for tag in range(256):
         kind = tag & KIND_MASK
         length = 4 + (tag >> 2 & 7) if kind == COPY_1 else 1 + (tag >> 2)
         size = length if kind == LITERAL else 1 << (kind - 1)
-        least = 0 if kind == LITERAL else length
+        most = 0 if kind == LITERAL else INT64_MIN if kind == COPY_4 else -length
         tags.size[tag] = 1 + size
         tags.length[tag] = length
         tags.offset_mask[tag] = 0 if kind == LITERAL else low_bits(8 * size)
-        tags.offset_high[tag] = tag >> 5 << 8 if kind == COPY_1 else 0
-        tags.least_offset[0][tag] = least if length <= NARROW else UINT32_MAX
-        tags.least_offset[1][tag] = least if length <= WIDE else UINT32_MAX
+        tags.back[tag] = -(tag >> 5 << 8) if kind == COPY_1 else 0
+        tags.most_back[0][tag] = most if length <= NARROW else INT64_MIN
+        tags.most_back[1][tag] = most if length <= WIDE else INT64_MIN
     for size in range(1, 9):
         repeat_strides[size] = 8 - 8 % size
         for at in range(8):
@@ -113,63 +125,72 @@ cdef inline void repeat(uint8_t* target, uint64_t offset) noexcept nogil:
             move(target + index * VECTOR, origin + index * VECTOR, VECTOR)
 
 
-cdef inline bint step(
-    const Lane* lane, const uint8_t** source, uint8_t** target, int width, bint alone
+cdef inline bint reaches_before(
+    const Lane* lane, const uint8_t* target, int64_t back
 ) noexcept nogil:
-    """Decode one element. False at an end, at a long literal and at a bad offset."""
-    if rare(source[0] >= lane.source_end) or rare(target[0] >= lane.target_end):
-        return False
-    cdef uint64_t tag = source[0][0], kind = tag & KIND_MASK
-    cdef const uint8_t* body = source[0] + 1
-    cdef uint32_t offset = load32(body) & tags.offset_mask[tag] | tags.offset_high[tag]
     # Signed, because a bad offset may reach below address zero.
-    cdef intptr_t origin = <intptr_t>target[0] - offset
-    if rare(origin < <intptr_t>lane.target_start):
-        return False
+    return <intptr_t>target + back < <intptr_t>lane.target_start
 
-    if not rare(offset < tags.least_offset[width == WIDE][tag]):
-        move(target[0], body if kind == LITERAL else <uint8_t*>origin, width)
-    elif offset:
-        repeat(target[0], offset)
-    elif kind == LITERAL and tags.length[tag] <= LONGEST_SHORT_LITERAL:
+
+cdef inline bint step(
+    const Lane* lane, const uint8_t** source, uint8_t** target, int width, bint alone, bint far
+) noexcept nogil:
+    """Decode one element, which starts before both ends. False at a long literal or bad offset.
+
+    `far` says that the target is past the reach of any offset but that of a COPY_4.
+    """
+    cdef uint64_t tag = source[0][0]
+    cdef const uint8_t* body = source[0] + 1
+    cdef int64_t back = tags.back[tag] - (load32(body) & tags.offset_mask[tag])
+    if not rare(back > tags.most_back[width == WIDE][tag]):
+        if not far and rare(reaches_before(lane, target[0], back)):
+            return False
+        move(target[0], (<const uint8_t*>target[0] if tag & KIND_MASK else body) + back, width)
+    elif back and not rare(reaches_before(lane, target[0], back)):
+        repeat(target[0], -back)
+    elif tag & KIND_MASK == LITERAL and tags.length[tag] <= LONGEST_SHORT_LITERAL:
         memcpy(target[0], body, 4 * VECTOR)
     else:
         return False
 
     # With no other lane to fill the wait, arithmetic finds the next tag sooner than a load.
-    if alone and not rare(kind == COPY_4):
-        source[0] = body + ((tag >> 2) + 1 if kind == LITERAL else kind)
+    if alone and not rare(tag & KIND_MASK == COPY_4):
+        source[0] = body + (tag & KIND_MASK or (tag >> 2) + 1)
     else:
         source[0] += tags.size[tag]
     target[0] += tags.length[tag]
     return True
 
 
-cdef inline Lane* take_turns(Lane* lanes, int count, int width) noexcept nogil:
-    """Step until a lane stops, and give that lane. Spelled out so that positions get registers."""
+cdef inline Lane* take_turns(
+    Lane* lanes, int count, int64_t room, int width, bint far
+) noexcept nogil:
+    """Take the turns that surely start within `room` bytes, or give the lane that stops before.
+
+    Spelled out so that positions get registers.
+    """
     cdef const uint8_t* sources[BLOCKS_AT_ONCE]
     cdef uint8_t* targets[BLOCKS_AT_ONCE]
     cdef int index, stopped = -1
     for index in range(count):
         sources[index], targets[index] = lanes[index].source, lanes[index].target
-    while stopped < 0:
-        if not step(&lanes[0], &sources[0], &targets[0], width, count == 1):
+    while stopped < 0 and room > 0:
+        room -= LONGEST_COPY
+        if not step(&lanes[0], &sources[0], &targets[0], width, count == 1, far):
             stopped = 0
-        elif count > 1 and not step(&lanes[1], &sources[1], &targets[1], width, False):
+        elif count > 1 and not step(&lanes[1], &sources[1], &targets[1], width, False, far):
             stopped = 1
-        elif count > 2 and not step(&lanes[2], &sources[2], &targets[2], width, False):
+        elif count > 2 and not step(&lanes[2], &sources[2], &targets[2], width, False, far):
             stopped = 2
-        elif count > 3 and not step(&lanes[3], &sources[3], &targets[3], width, False):
+        elif count > 3 and not step(&lanes[3], &sources[3], &targets[3], width, False, far):
             stopped = 3
     for index in range(count):
         lanes[index].source, lanes[index].target = sources[index], targets[index]
-    return &lanes[stopped]
+    return NULL if stopped < 0 else &lanes[stopped]
 
 
 cdef bint copy_long_literal(Lane* lane) noexcept nogil:
     """False, with the lane unchanged, unless it stands at a long literal that fits."""
-    if lane.source >= lane.source_end:
-        return False
     cdef int tag = lane.source[0]
     cdef int64_t length_size = tags.length[tag] - LONGEST_SHORT_LITERAL
     if tag & KIND_MASK != LITERAL or length_size <= 0:
@@ -187,17 +208,34 @@ cdef bint copy_long_literal(Lane* lane) noexcept nogil:
 cdef inline Lane* run(Lane* lanes, int count, int width) noexcept nogil:
     """Decode until a lane is finished or corrupt, and give that lane."""
     cdef Lane* lane
+    cdef int64_t room, done
+    cdef int index
     while True:
-        if count == 4:
-            lane = take_turns(lanes, 4, width)
+        room, done = INT64_MAX, INT64_MAX
+        for index in range(count):
+            lane = &lanes[index]
+            room = min(room, lane.source_end - lane.source, lane.target_stop - lane.target)
+            if room <= 0:
+                return lane
+            done = min(done, lane.target - lane.target_start)
+        if count == 4 and done >= UINT16_MAX:
+            lane = take_turns(lanes, 4, room, width, True)
+        elif count == 4:
+            lane = take_turns(lanes, 4, room, width, False)
         elif count == 3:
-            lane = take_turns(lanes, 3, width)
+            lane = take_turns(lanes, 3, room, width, False)
         elif count == 2:
-            lane = take_turns(lanes, 2, width)
+            lane = take_turns(lanes, 2, room, width, False)
         else:
-            lane = take_turns(lanes, 1, width)
-        if not copy_long_literal(lane):
+            lane = take_turns(lanes, 1, room, width, False)
+        if lane != NULL and not copy_long_literal(lane):
             return lane
+
+
+cdef bint is_finished(const Lane* lane) noexcept nogil:
+    if lane.target_stop < lane.target_end:
+        return lane.source <= lane.source_end and lane.target >= lane.target_stop
+    return lane.source == lane.source_end and lane.target == lane.target_end
 
 
 cdef bint has_long_elements(const Lane* lanes, int count) noexcept nogil:
@@ -212,7 +250,8 @@ cdef bint has_long_elements(const Lane* lanes, int count) noexcept nogil:
     return False
 
 
-cdef int decode_blocks(Block* blocks, int count) noexcept nogil:
+cdef int decode_blocks(Block* blocks, int count, int64_t enough) noexcept nogil:
+    """Stops in each block once it has `enough` bytes. Gives -1, or the index of a corrupt block."""
     cdef Lane lanes[BLOCKS_AT_ONCE]
     cdef Lane* lane
     cdef Cursor cursor
@@ -225,13 +264,16 @@ cdef int decode_blocks(Block* blocks, int count) noexcept nogil:
         if cursor.failed or size > UINT32_MAX or size != <uint64_t>blocks[index].target_size:
             return index
         target = blocks[index].target
-        lanes[index] = Lane(cursor.position, cursor.end, target, target, target + size, index)
+        lanes[index] = Lane(
+            cursor.position, cursor.end, target, target, target + min(<int64_t>size, enough),
+            target + size, index,
+        )
     while count:
         if has_long_elements(lanes, count):
             lane = run(lanes, count, WIDE)
         else:
             lane = run(lanes, count, NARROW)
-        if lane.source != lane.source_end or lane.target != lane.target_end:
+        if not is_finished(lane):
             return lane.block
         count -= 1
         lane[0] = lanes[count]

@@ -30,6 +30,7 @@ cdef bint decode_bits(
 cdef bint pick_words(
     RleDecoder* decoder, int64_t count, const uint16_t* picks, int64_t pick_count, uint32_t* target
 ) noexcept nogil
+cdef uint32_t highest_word(RleDecoder decoder, int64_t count) noexcept nogil
 cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil
 
 cdef bint take_repeats(RleDecoder* decoder, uint32_t value, int64_t count) noexcept nogil

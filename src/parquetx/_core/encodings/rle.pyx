@@ -27,6 +27,7 @@ from parquetx._core.encodings.bitpack cimport (
     unpack_words,
 )
 from parquetx._core.memory cimport end_of, make_room, reserve
+from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
 
 ctypedef fused Value:
@@ -157,6 +158,20 @@ cdef bint pick_words(
         done += step
     shared[0] = decoder
     return True
+
+
+cdef uint32_t highest_word(RleDecoder decoder, int64_t count) noexcept nogil:
+    """Of the next `count` values, or of as many as there are."""
+    cdef uint32_t words[BATCH_ROOM]
+    cdef uint32_t highest = 0
+    cdef int64_t index, step
+    while count > 0 and (decoder.left or next_run(&decoder)):
+        step = min(count, decoder.left, <int64_t>BATCH)
+        decode(&decoder, &words[0], step)
+        for index in range(step):
+            highest = max(highest, words[index])
+        count -= step
+    return highest
 
 
 cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil:

@@ -1,7 +1,7 @@
 """Decodes the columns of filters and keeps the rows that match, on all threads."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memset
 
 from parquetx._core.arrow cimport abi
@@ -103,7 +103,8 @@ cdef Status test_indices(
     cdef uint32_t indices[BATCH_ROOM]
     cdef int64_t index
     if read_indices(&sieve.decoder.values, count, indices, error) or (
-        sieve.verdicts.size == 0 and test_dictionary(test, sieve, error)
+        sieve.verdicts.size != sieve.decoder.values.dictionary.count
+        and test_dictionary(test, sieve, error)
     ):
         return FAILED
     cdef const uint8_t* verdicts = sieve.verdicts.data
@@ -207,7 +208,7 @@ cdef Status sift_rows(Trial* trial, Sieve* sieve, Worker* worker) noexcept nogil
 
 
 cdef Status sift_dictionary(Trial* trial, Sieve* sieve, Error* error) noexcept nogil:
-    if fetch_dictionary(&sieve.decoder, error):
+    if fetch_dictionary(&sieve.decoder, INT64_MAX, error):
         return FAILED
     if sieve.decoder.values.dictionary.present:
         if test_dictionary(trial.test, sieve, error):

@@ -69,7 +69,7 @@ cdef Status next_page(
 cdef Status reach_entry(
     ColumnDecoder* decoder, int64_t values_wanted, Worker* worker
 ) noexcept nogil
-cdef Status fetch_dictionary(ColumnDecoder* decoder, Error* error) noexcept nogil
+cdef Status fetch_dictionary(ColumnDecoder* decoder, int64_t entries, Error* error) noexcept nogil
 cdef Status count_rows(
     ColumnDecoder* decoder, const Page* page, int64_t* rows, Error* error
 ) noexcept nogil

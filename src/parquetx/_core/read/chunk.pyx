@@ -1,5 +1,6 @@
 """A column decoder's way through its chunk's pages: finding, passing over and starting them."""
 
+from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
 from parquetx._core cimport parquet
@@ -8,7 +9,7 @@ from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.bits cimport bit_width
 from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, take_cursor
 from parquetx._core.encodings.levels cimport count_at_least
-from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, rle_decoder
+from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, highest_word, rle_decoder
 from parquetx._core.memory cimport end_of, release, reserve
 from parquetx._core.parquet cimport BATCH
 from parquetx._core.pool cimport check_in
@@ -21,6 +22,7 @@ from parquetx._core.read.page cimport (
     load_levels,
     load_page,
     load_page_into,
+    load_page_start,
     open_pages,
     peek_page,
     release_pages,
@@ -88,20 +90,21 @@ cdef Status damaged_levels(Error* error) noexcept nogil:
     return fail(error, CORRUPT, "the page's levels end early or are out of range")
 
 
-cdef Status take_dictionary(
-    ColumnDecoder* decoder, PageReader* pages, const Page* page, int64_t values_wanted, Error* error
-) noexcept nogil:
-    if load_page(pages, values_wanted, error) or (
-        decoder.leaf.layout != ALL_NULL
-        and read_dictionary(&decoder.values, &page.header, page.body, error)
+cdef Status take_dictionary(ColumnDecoder* decoder, const Page* page, Error* error) noexcept nogil:
+    if decoder.leaf.layout != ALL_NULL and read_dictionary(
+        &decoder.values, &page.header, page.body, error
     ):
         return FAILED
     decoder.values.dictionary.present = True
     return OK
 
 
-cdef Status fetch_dictionary(ColumnDecoder* decoder, Error* error) noexcept nogil:
-    """Read the chunk's first page if it is a dictionary, and leave the decoder where it is."""
+cdef Status fetch_dictionary(ColumnDecoder* decoder, int64_t entries, Error* error) noexcept nogil:
+    """Read the chunk's first page if it is a dictionary, and leave the decoder where it is.
+
+    Of fixed-width values, only the first `entries` are read. The dictionary then stays behind.
+    """
+    cdef int64_t size = INT64_MAX
     cdef PageReader pages
     cdef Page* page
     memset(&pages, 0, sizeof(PageReader))
@@ -110,12 +113,23 @@ cdef Status fetch_dictionary(ColumnDecoder* decoder, Error* error) noexcept nogi
     pages.horizon = decoder.dictionary_end
     cdef Status status = peek_page(&pages, &page, error)
     if page != NULL and page.header.type == parquet.DICTIONARY_PAGE:
-        status = take_dictionary(decoder, &pages, page, 0, error)
+        if entries < page.header.value_count and decoder.leaf.plain_width:
+            page.header.value_count, size = entries, entries * decoder.leaf.plain_width
+        status = load_page_start(&pages, size, error) or take_dictionary(decoder, page, error)
     if status:
         error.page = 0
     release_pages(&pages)
-    decoder.dictionary_is_behind = False
+    decoder.dictionary_is_behind = size != INT64_MAX
     return status
+
+
+cdef int64_t entries_needed(const ColumnDecoder* decoder) noexcept nogil:
+    """Entries come in the order of their first use, so early pages need only a few."""
+    cdef const Leaf* leaf = decoder.leaf
+    cdef bint is_last_page = decoder.value_count - decoder.values_ahead >= decoder.group.wanted.stop
+    if leaf.max_repetition or leaf.layout != FIXED or leaf.largest_dictionary or not is_last_page:
+        return INT64_MAX
+    return <int64_t>highest_word(decoder.values.runs, decoder.page_values) + 1
 
 
 cdef inline bint has_met_dictionary(const ColumnDecoder* decoder) noexcept nogil:
@@ -149,7 +163,9 @@ cdef Status find_data_page(
                 return second_dictionary(error)
             if decoder.defers_dictionary and page.ordinal == 0:
                 decoder.dictionary_is_behind = True
-            elif take_dictionary(decoder, &decoder.pages, page, values_wanted, error):
+            elif load_page(&decoder.pages, values_wanted, error) or (
+                take_dictionary(decoder, page, error)
+            ):
                 return FAILED
             elif output != NULL:
                 output.mapping = NOT_YET_MAPPED
@@ -198,11 +214,12 @@ cdef Status start_page(ColumnDecoder* decoder, const Page* page, Error* error) n
     decoder.levels_left = count
     if decoder.leaf.layout == ALL_NULL:
         return OK
+    if start_values(&decoder.values, &page.header, body, error):
+        return FAILED
     # A dictionary array gets all entries, used or not.
     if decoder.dictionary_is_behind and (holds_indices(page) or decoder.leaf.largest_dictionary):
-        if fetch_dictionary(decoder, error):
-            return FAILED
-    return start_values(&decoder.values, &page.header, body, error)
+        return fetch_dictionary(decoder, entries_needed(decoder), error)
+    return OK
 
 
 cdef Status count_page_rows(

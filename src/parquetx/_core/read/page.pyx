@@ -4,7 +4,7 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memmove
 
 from parquetx._core.codecs.block cimport Block
-from parquetx._core.codecs.codec cimport decompress, page_checksum
+from parquetx._core.codecs.codec cimport decompress, decompress_start, page_checksum
 from parquetx._core.cursor cimport cursor_over
 from parquetx._core.parquet cimport DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
 from parquetx._core.io cimport Source
@@ -243,6 +243,22 @@ cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) n
         error.page = ordinals[failed_block]
         return FAILED
     return OK
+
+
+cdef Status load_page_start(PageReader* reader, int64_t size, Error* error) noexcept nogil:
+    """Load a dictionary page, of whose body only the first `size` bytes are needed."""
+    cdef Page* page = &reader.queue[reader.head]
+    if not is_compressed(reader, page) or size >= body_size(reader, page):
+        return load_page(reader, 0, error)
+    if (
+        fetch(reader, page.offset, page_end(page), 0, error)
+        or verify_checksum(reader, page, error)
+        or make_room(&reader.bodies, body_size(reader, page), error)
+    ):
+        return FAILED
+    cdef Block block = block_of(reader, page, reader.bodies.data)
+    page.body = cursor_over(block.target, size)
+    return decompress_start(reader.codec, &block, size, error)
 
 
 cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil:

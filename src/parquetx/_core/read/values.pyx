@@ -162,6 +162,8 @@ cdef Status read_dictionary(
     ValueDecoder* decoder, const PageHeader* header, Cursor body, Error* error
 ) noexcept nogil:
     """Converts and validates the entries once, so that data pages only have to gather."""
+    cdef Form form = decoder.form  # a data page may have started
+    cdef Cursor input = decoder.input
     cdef Dictionary* dictionary = &decoder.dictionary
     cdef const Leaf* leaf = decoder.leaf
     cdef int64_t done = 0, count = header.value_count
@@ -181,6 +183,7 @@ cdef Status read_dictionary(
         if read_dictionary_batch(decoder, min(count - done, BATCH), error):
             return FAILED
         done += BATCH
+    decoder.form, decoder.input = form, input
     return OK
 
 
