@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from parquetx._core.arrow.field import ArrowField
 from parquetx._core.read.rows import Rows
 from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.arrow.table import Table
-from parquetx.errors import naming
 from parquetx.options import merged
 from parquetx.read.catalog import DataFile, Opener
 from parquetx.read.discovery import discover
@@ -21,12 +20,10 @@ from parquetx.read.layout import View
 from parquetx.read.matching import Match, check_match
 from parquetx.read.partitioning import (
     Partitioning,
-    Partitions,
     given_types,
     hive_partitions,
     no_partitions,
 )
-from parquetx.read.projection import project
 from parquetx.read.properties import DEFAULTS, ReaderProperties
 from parquetx.read.query import Query, make_query
 from parquetx.read.reading import Batches, Reading
@@ -173,55 +170,28 @@ class Dataset:
         threads = thread_count() if query.properties.use_threads else 1
         opener = Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
         partitions = self._partitions
-        files = partitions.admitted(query.alternatives)
-        if self._root is not None:
+        if self._root is None:
+            from parquetx.read.survey import Survey
+
+            view, files = Survey(partitions, self._types, opener, query).view()
+        else:
+            view = View.of(self._root, self._match, partitions.fields)
+            files = partitions.admitted(query.alternatives)
             # A filter may name a partition column that the schema leaves out.
-            view = View(
-                _with_partitions(self._root, partitions.fields), self._match, partitions.fields
-            )
             if query.columns is None and len(view.root.children) > len(self._root.children):
                 query = query._replace(columns=tuple(field.name for field in self._root.children))
-            return Plan(Reading(query, view, is_stream), view, files, opener)
-        try:
-            return self._unified(query, is_stream, opener, files or partitions.files[:1])
-        except UnknownColumnError:
-            if len(files) == len(partitions.files):
-                raise
-        # Only files that the filter rules out have the column.
-        return self._unified(query, is_stream, opener, partitions.files)
-
-    def _unified(
-        self, query: Query, is_stream: bool, opener: Opener, files: list[DataFile]
-    ) -> Plan:
-        """With the schema that `files` have in common."""
-        from parquetx.read.unify import unify
-
-        def roots() -> Iterator[tuple[str, ArrowField]]:
-            for name, metadata in opener.schemas(files):
-                with naming(name):
-                    yield name, project(metadata, None, query.properties).root
-
-        stored = unify(roots())
-        partitions = self._typed_as(stored)
-        view = View(_with_partitions(stored, partitions.fields), "name", partitions.fields)
-        return Plan(
-            Reading(query, view, is_stream), view, partitions.admitted(query.alternatives), opener
-        )
-
-    def _typed_as(self, stored: ArrowField) -> Partitions:
-        """Some writers keep partition columns in the files too, which then tell their types."""
-        partitions = self._partitions
-        inferred = {field.name for field in partitions.fields} - self._types.keys()
-        known = {field.name: field for field in stored.children if field.name in inferred}
-        if not known:
-            return partitions
-        return hive_partitions([file.listed for file in partitions.files], self._types | known)
+        if query.properties.read_dictionary:  # the view has their types, and a file may lack them
+            query = query._replace(properties=replace(query.properties, read_dictionary=()))
+        reading = Reading(query, view, is_stream)
+        used = {field.name for field in reading.root.children}
+        used.update(term.column for terms in query.alternatives for term in terms)
+        partitions.check_strays(used, opener)
+        return Plan(reading, view, files, opener)
 
 
-def _with_partitions(root: ArrowField, fields: tuple[ArrowField, ...]) -> ArrowField:
-    """A partition column takes the place of the files' column of that name, or else comes last."""
-    if not fields:
-        return root
-    rest = {field.name: field for field in fields}
-    children = [rest.pop(field.name, field) for field in root.children]
-    return root.replace(children=(*children, *rest.values()))
+def as_dataset(source: "DatasetSource | Dataset", arguments: dict[str, Any]) -> Dataset:
+    if not isinstance(source, Dataset):
+        return Dataset(source, **arguments)
+    if arguments:
+        raise TypeError(f"the source is a Dataset already: give {next(iter(arguments))}= to that")
+    return source

@@ -4,8 +4,9 @@ import errno
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parquetx.errors import UnsupportedError
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
@@ -39,8 +40,11 @@ def discover(
     storage_options: StorageOptions | None = None,
 ) -> Listing:
     """Partition values come from below a folder, and from the whole paths of a glob or a list."""
-    is_list = not isinstance(source, str | os.PathLike)
-    items = [source] if isinstance(source, str | os.PathLike) else list(source)
+    is_list = is_collection(source)
+    items: list[Any] = list(source) if is_list else [source]  # type: ignore[arg-type]
+    for item in items:
+        if not isinstance(item, str | os.PathLike):
+            raise TypeError(f"a dataset is made of paths or URLs, not of {type(item).__name__}")
     if not items:
         raise ValueError("the list of files is empty")
     places = [resolve(item, filesystem, storage_options) for item in items]
@@ -55,6 +59,15 @@ def discover(
     for path, found in zip(paths, search.tree.map(search.tree.find, paths), strict=True):
         files += search.expand(path, found, is_list)
     return Listing(filesystem, files)
+
+
+def is_collection(source: object) -> bool:
+    """Whether it has several sources in it. Texts, bytes and open files are iterable too."""
+    if isinstance(source, str | bytes | os.PathLike) or hasattr(source, "read"):
+        return False
+    with suppress(TypeError, ValueError), memoryview(source) as memory:  # type: ignore[arg-type]
+        return memory.format.endswith(("O", "w"))  # NumPy's objects and strings
+    return isinstance(source, Iterable)
 
 
 class _Search:

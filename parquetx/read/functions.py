@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from parquetx.arrow.schema import Schema
 from parquetx.arrow.table import Table
 from parquetx.format.metadata import FileMetaData
-from parquetx.read.dataset import Dataset, DatasetSource
+from parquetx.read.dataset import Dataset, DatasetSource, as_dataset
+from parquetx.read.discovery import is_collection
 from parquetx.read.file import ParquetFile
 from parquetx.read.filter.terms import Filters
-from parquetx.read.partitioning import Partitioning
+from parquetx.read.partitioning import given_types
 from parquetx.read.source import SourceLike
 
 if TYPE_CHECKING:
     from parquetx.read.explain import Explanation
 
-AnySource: TypeAlias = "SourceLike | DatasetSource"
+AnySource: TypeAlias = "SourceLike | DatasetSource | Dataset"
 
 _ROW_CHOICES = ("offset", "limit", "row_index", "byte_range", "row_groups")
 
@@ -32,7 +33,7 @@ def read_table(
 
     The other arguments are those of `ParquetFile` or `Dataset`, and of their `read`.
     """
-    opened, choices = _open(source, **arguments)
+    opened, choices = _prepare(source, arguments)
     return opened.read(columns, filters=filters, **choices)
 
 
@@ -45,7 +46,7 @@ def iter_batches(
     **arguments: Any,
 ) -> Iterator[Table]:
     """The rows of `read_table` as tables of `batch_size` rows, in bounded memory."""
-    opened, choices = _open(source, **arguments)
+    opened, choices = _prepare(source, arguments)
     return opened.iter_batches(batch_size, columns=columns, filters=filters, **choices)
 
 
@@ -57,7 +58,7 @@ def explain(
     **arguments: Any,
 ) -> "Explanation":
     """How many files, row groups, pages and bytes `read_table` would skip, and why."""
-    opened, choices = _open(source, **arguments)
+    opened, choices = _prepare(source, arguments)
     return opened.explain(columns, filters=filters, **choices)
 
 
@@ -67,23 +68,31 @@ def read_metadata(source: SourceLike, **arguments: Any) -> FileMetaData:
 
 
 def read_schema(source: AnySource, **arguments: Any) -> Schema:
-    """The schema that `read_table` would give with the same options."""
-    return _open(source, **arguments)[0].schema
+    """The schema of all columns. The other arguments are those of `ParquetFile` or `Dataset`."""
+    return _open(source, **arguments).schema
 
 
-def _open(
-    source: Any, partitioning: Partitioning = "hive", **arguments: Any
+def _prepare(
+    source: AnySource, arguments: dict[str, Any]
 ) -> tuple[ParquetFile | Dataset, dict[str, Any]]:
     """The file or dataset, and the arguments that are for reading it."""
     choices = {name: arguments.pop(name) for name in _ROW_CHOICES if name in arguments}
-    if not isinstance(source, list | tuple):
+    opened = _open(source, **arguments)
+    if isinstance(opened, Dataset):
+        for name in ("byte_range", "row_groups"):
+            if choices.pop(name, None) is not None:
+                raise ValueError(f"{name} is for a single file: cut a dataset with plan_splits")
+    return opened, choices
+
+
+def _open(source: Any, **arguments: Any) -> ParquetFile | Dataset:
+    if isinstance(source, Dataset) or is_collection(source):
+        return as_dataset(source, arguments)
+    partitioning = arguments.pop("partitioning", "hive")
+    if not given_types(partitioning):
         try:  # first, so that one file never pays for a listing
-            return ParquetFile(source, **arguments), choices
+            return ParquetFile(source, **arguments)
         except (FileNotFoundError, IsADirectoryError):
             if not isinstance(source, str | os.PathLike):
                 raise
-    dataset = Dataset(source, partitioning=partitioning, **arguments)
-    for name in ("byte_range", "row_groups"):
-        if choices.pop(name, None) is not None:
-            raise ValueError(f"{name} is for a single file: cut a dataset with plan_splits")
-    return dataset, choices
+    return Dataset(source, partitioning=partitioning, **arguments)

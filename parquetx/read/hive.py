@@ -76,6 +76,10 @@ def parse_value(text: str, field: ArrowField) -> object:
         ) from None
 
 
+def keys_in(folders: Sequence[str]) -> set[str]:
+    return {pair[0] for pair in map(_split, folders) if pair}
+
+
 def _split(folder: str) -> tuple[str, str] | None:
     name, equals, text = folder.partition("=")
     return (unquote(name), unquote(text, errors="surrogateescape")) if name and equals else None

@@ -23,6 +23,15 @@ class View(NamedTuple):
     match: Match = "name"
     constants: tuple[ArrowField, ...] = ()  # those of its fields that are not read from files
 
+    @classmethod
+    def of(cls, root: ArrowField, match: Match, constants: tuple[ArrowField, ...]) -> "View":
+        """A constant takes the place of the field of that name, or else comes last."""
+        if constants:
+            rest = {field.name: field for field in constants}
+            children = [rest.pop(field.name, field) for field in root.children]
+            root = root.replace(children=(*children, *rest.values()))
+        return cls(root, match, constants)
+
 
 class OwnLayout:
     """One file as it is. Only the columns that are named are ever looked at."""

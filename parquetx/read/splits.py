@@ -8,7 +8,7 @@ from parquetx._core.read.extents import row_group_extent
 from parquetx._core.read.rows import Rows
 from parquetx.options import check_bytes
 from parquetx.read.catalog import DataFile
-from parquetx.read.dataset import Dataset, DatasetSource, Plan
+from parquetx.read.dataset import Dataset, DatasetSource, Plan, as_dataset
 from parquetx.read.filter.terms import Alternatives, Filters
 from parquetx.read.fragment import midpoint, within
 from parquetx.read.partitioning import Partitions
@@ -62,14 +62,14 @@ def plan_splits(
     groups that statistics rule out are in none. The other arguments are those of `Dataset`.
     """
     most = check_bytes("split_size", split_size)
-    if isinstance(source, Dataset) and arguments:
-        raise TypeError(f"give {next(iter(arguments))}= to the Dataset, not to plan_splits")
-    dataset = source if isinstance(source, Dataset) else Dataset(source, **arguments)
+    dataset = as_dataset(source, arguments)
     plan = dataset._plan(make_query(dataset._properties, None, filters), True)
     shares: list[list[_Piece]] = []
     room = 0
     for file, fragment in plan.opener.fragments(plan.files):
-        path = file.listed.path if dataset._filesystem else os.path.abspath(file.listed.path)
+        path = file.listed.path
+        if dataset._filesystem is None and not os.path.isabs(path):
+            path = os.path.join(os.getcwd(), path)  # `abspath` is wrong for "link/.."
         listed = file.listed._replace(path=path, size=fragment.source.size, folders=())
         least = min(_LEAST_FILE_COST, most // 1024)
         groups = within(fragment.row_groups(), file.byte_range)

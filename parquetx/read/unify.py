@@ -3,7 +3,7 @@
 A field's type is chosen from all of its types at once, so the order of the files does not matter.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
 from parquetx._core.arrow.field import ArrowField
@@ -27,8 +27,13 @@ _LAYOUTS = {
 _DECIMAL_DIGITS = {4: 9, 8: 18, 16: 38, 32: 76}
 
 
-def unify(schemas: Iterable[tuple[str, ArrowField]]) -> ArrowField:
-    """The root that holds the fields of all roots, each of which comes after its file's name."""
+def unify(
+    schemas: Iterable[tuple[str, ArrowField]], is_needed: Callable[[str], bool] | None = None
+) -> ArrowField:
+    """The root that holds the fields of all roots, each of which comes after its file's name.
+
+    A top-level field whose name is not needed stays as its first file has it, and cannot clash.
+    """
     roots: _Versions = []
     for file, root in schemas:
         if not roots or root.children != roots[-1][1].children:
@@ -36,17 +41,23 @@ def unify(schemas: Iterable[tuple[str, ArrowField]]) -> ArrowField:
     if not roots:
         return ArrowField("", "+s", False)
     first = roots[0][1]
-    return first if len(roots) == 1 else first.replace(children=_unify_members(roots, ""))
+    if len(roots) == 1:
+        return first
+    return first.replace(children=_unify_members(roots, "", is_needed))
 
 
-def _unify_members(structs: _Versions, prefix: str) -> tuple[ArrowField, ...]:
+def _unify_members(
+    structs: _Versions, prefix: str, is_needed: Callable[[str], bool] | None = None
+) -> tuple[ArrowField, ...]:
     members: dict[tuple[str, int], _Versions] = {}
     for file, struct in structs:
         for key, member in zip(name_keys(struct.children), struct.children, strict=True):
             members.setdefault(key, []).append((file, member))
     unified = []
     for (name, _), versions in members.items():
-        field = _unify_field(versions, prefix + name)
+        field = versions[0][1]
+        if is_needed is None or is_needed(name):
+            field = _unify_field(versions, prefix + name)
         unified.append(field if len(versions) == len(structs) else field.replace(nullable=True))
     return tuple(unified)
 

@@ -1,4 +1,4 @@
-"""Looking at a dataset's folder, and reading it back with other libraries."""
+"""Making and looking at a dataset's folder, and reading it back with each library."""
 
 import os
 
@@ -6,6 +6,9 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+import parquetx as px
 
 
 def by_pyarrow(root, keys=None):
@@ -43,3 +46,25 @@ def open_descriptors():
 def numbered(rows, partitions, start=0):
     numbers = range(start, start + rows)
     return pa.table({"id": numbers, "k": [number % partitions for number in numbers]})
+
+
+def put(path, columns, **options):
+    """Write a file with pyarrow, and the folders above it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
+def read(source, *columns, **arguments):
+    """By parquetx, as a valid pyarrow table. A stream must give the same."""
+    table = px.read_table(source, *columns, **arguments).to_pyarrow()
+    table.validate(full=True)
+    batches = px.iter_batches(source, 7, columns=next(iter(columns), None), **arguments)
+    batches = [batch.to_pyarrow() for batch in batches]
+    assert all(batch.schema == table.schema for batch in batches)
+    assert [row for batch in batches for row in batch.to_pylist()] == table.to_pylist()
+    return table
+
+
+def read_ids(source, *terms, **arguments):
+    return read(source, ["id"], filters=list(terms) or None, **arguments)["id"].to_pylist()
