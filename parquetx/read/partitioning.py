@@ -53,12 +53,12 @@ class Partitions(NamedTuple):
 def given_types(partitioning: Partitioning) -> dict[str, ArrowField]:
     if partitioning is None or (isinstance(partitioning, str) and partitioning.lower() == "hive"):
         return {}
-    if isinstance(partitioning, Mapping) or hasattr(partitioning, "__arrow_c_schema__"):
-        return {field.name: field for field in Schema(partitioning)._root.children}
-    raise (ValueError if isinstance(partitioning, str) else TypeError)(
-        "partitioning must be 'hive', None or the columns' types, such as {'year': 'int16'},"
-        f" not {partitioning!r}"
-    )
+    if isinstance(partitioning, str | list | tuple | bool):
+        raise (ValueError if isinstance(partitioning, str) else TypeError)(
+            "partitioning must be 'hive', None or the columns' types, such as {'year': 'int16'},"
+            f" not {partitioning!r}"
+        )
+    return {field.name: field for field in Schema(partitioning)._root.children}
 
 
 def hive_partitions(files: Sequence[ListedFile], types: Mapping[str, ArrowField]) -> Partitions:
