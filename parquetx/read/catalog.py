@@ -23,6 +23,7 @@ class DataFile(NamedTuple):
     listed: ListedFile
     constants: tuple[object, ...] = ()
     byte_range: ByteRange | None = None
+    checksum: int | None = None  # of the row groups that `byte_range` was made for
 
 
 class Opener:
@@ -51,9 +52,10 @@ class Opener:
     def fragments(self, files: Sequence[DataFile]) -> Iterator[tuple[DataFile, Fragment]]:
         for file, (footer, source, metadata) in self._open(files):
             self._kept.pop(file.listed.path, None)
-            if file.byte_range and file.listed.size not in (None, source.size):
-                raise StateError("the file has changed since it was split", file=self._name(file))
-            yield file, Fragment(source, footer, self._name(file), metadata, file.constants)
+            fragment = Fragment(source, footer, self._name(file), metadata, file.constants)
+            if file.checksum is not None and file.checksum != fragment.checksum():
+                raise StateError("the file has changed since it was split", file=fragment.name)
+            yield file, fragment
 
     def _name(self, file: DataFile) -> str:
         path = file.listed.path

@@ -1,5 +1,7 @@
 """An open file as a part of a table."""
 
+from binascii import crc32
+
 from parquetx._core.io import Source
 from parquetx._core.read.extents import row_group_extent
 from parquetx._core.read.rows import OpenFile, Rows
@@ -26,6 +28,11 @@ class Fragment(OpenFile):
         super().__init__(source, footer, name)
         self.metadata = metadata
         self.constants = constants  # the values of the partition columns
+
+    def checksum(self) -> int:
+        """Of the row groups' metadata. Unlike a file's time, it is the same for a copy."""
+        footer = self.footer
+        return crc32(b"".join(map(footer.row_group_bytes, range(footer.row_group_count))))
 
 
 def fragment_of(rows: Rows) -> Fragment:

@@ -73,7 +73,8 @@ def plan_splits(
         listed = file.listed._replace(path=path, size=fragment.source.size, folders=())
         least = min(_LEAST_FILE_COST, most // 1024)
         groups = within(fragment.row_groups(), file.byte_range)
-        for piece in _pieces(file._replace(listed=listed), groups, plan):
+        pinned = file._replace(listed=listed, checksum=fragment.checksum())
+        for piece in _pieces(pinned, groups, plan):
             cost, least = max(piece.size, least), 0
             if cost > room or not shares:
                 shares.append([])
