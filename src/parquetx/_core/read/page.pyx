@@ -57,13 +57,15 @@ cdef Status fetch(
     if kept and start != reader.window_start:
         memmove(reader.window.data, in_window(reader, start), kept)
     reader.window_start, reader.window.size = start, kept
+    # No guess goes past the chunk's stated end: in a remote file, that takes another request.
+    cdef int64_t furthest = min(max(end, reader.end), reader.limit)
     if end > reader.horizon:
         end += USUAL_HEADER
     elif reader.limit - start < SMALL_READ:
         end = reader.horizon
     else:
         end = min(end + max(ahead, (<Source>reader.source).read_ahead), reader.horizon)
-    end = min(end, reader.limit)
+    end = min(end, furthest)
     cdef int64_t missing = end - start - kept
     if reserve(&reader.window, missing, error) or (<Source>reader.source).read_into(
         end_of(&reader.window), start + kept, missing, error
@@ -77,6 +79,8 @@ cdef Status read_header(PageReader* reader, int64_t keep, Page* page, Error* err
     """Parse the next header, keeping the window's bytes from `keep`."""
     cdef int64_t start = reader.next_offset, guess = USUAL_HEADER // 8
     cdef Cursor input
+    if start < reader.end:
+        guess = min(guess, reader.end - start)
     if start < reader.horizon:
         guess = min(guess, reader.horizon - start)
     while True:
