@@ -10,6 +10,7 @@ from parquetx._core.read.rows import Rows
 from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.arrow.table import Table
+from parquetx.errors import SchemaError
 from parquetx.options import merged
 from parquetx.read.catalog import DataFile, Opener
 from parquetx.read.discovery import discover
@@ -73,6 +74,8 @@ class Dataset:
     ) -> None:
         self._properties = merged(DEFAULTS, properties, options)
         check_match(match_by)
+        if match_by == "field_id" and schema is None:
+            raise ValueError("match_by='field_id' needs a schema= whose fields have ids")
         self._root = None if schema is None else Schema(schema)._root
         self._match: Match = "name" if schema is None else match_by
         named = given_types(partitioning)
@@ -86,6 +89,12 @@ class Dataset:
         found = [field.name for field in self._partitions.fields]
         for name in named.keys() - found:
             raise UnknownColumnError(f"in the folders' names, {unknown_column(name, found)}")
+        for field in self._partitions.fields:
+            if field.nullable and not self._types.get(field.name, field).nullable:
+                raise SchemaError(
+                    "a file's partition value is null, which the given type does not allow",
+                    column=field.name,
+                )
 
     @property
     def files(self) -> list[str]:

@@ -31,15 +31,17 @@ class Survey:
     def view(self) -> tuple[View, list[DataFile]]:
         """The schema, and the files that the filter on partition columns leaves."""
         everything, alternatives = self._partitions.files, self._query.alternatives
-        surveyed = everything[:1]
+        files: list[DataFile] = []
         # A literal that does not suit an inferred type may suit the type that the files tell.
         with suppress(TypeError, ValueError, SchemaError):
-            surveyed = self._partitions.admitted(alternatives) or surveyed
+            files = self._partitions.admitted(alternatives)
+        surveyed = files or everything[:1]
         stored = self._unify(surveyed)
         partitions = self._typed_as(stored)
-        files = partitions.admitted(alternatives)
-        if files and [file.listed for file in files] != [file.listed for file in surveyed]:
-            stored, surveyed = self._unify(files), files
+        if partitions is not self._partitions or not files:
+            files = partitions.admitted(alternatives)
+            if files and [file.listed for file in files] != [file.listed for file in surveyed]:
+                stored, surveyed = self._unify(files), files
         fields = tuple(map(self._laid_out, partitions.fields))
         try:
             return self._checked(View.of(stored, "name", fields)), files

@@ -117,6 +117,8 @@ def test_a_file_outside_the_folders_has_nulls(tmp_path):
     put(tmp_path / "k=1/f", {"id": [1]})
     assert read(tmp_path) == by_pyarrow(tmp_path, {"k": pa.int64()})
     assert read_ids(tmp_path, ("k", "is null")) == [0]
+    with pytest.raises(px.SchemaError, match="partition value is null"):
+        px.read_table(tmp_path, schema={"k": "int64 not null"})
 
 
 @pytest.mark.parametrize(

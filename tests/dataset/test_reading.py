@@ -69,6 +69,8 @@ def test_bad_sources_and_arguments(tmp_path, files):
         px.read_table(px.Dataset(tmp_path), schema={"id": "int8"})
     with pytest.raises(TypeError, match="unknown option 'row_index'"):
         px.read_schema(tmp_path, row_index="i")
+    with pytest.raises(ValueError, match="needs a schema="):
+        px.read_table(tmp_path, match_by="field_id")
     with pytest.raises(ValueError, match="plan_splits"):
         px.read_table(tmp_path, byte_range=(0, 9))
     with pytest.raises(ValueError, match="there is a column 'k'"):
