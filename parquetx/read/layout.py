@@ -40,17 +40,19 @@ class OwnLayout:
         self.metadata, self._properties = metadata, query.properties
         self.root, self.columns = project(metadata, query.columns, query.properties)
         self.fields = self.root.children
+        self._chosen: dict[str, Projection] = {}
 
     def finish(self, arrays: list[ChunkedArray], row_count: int) -> list[ChunkedArray]:
         return arrays
 
     def choose(self, name: str) -> ArrowField:
-        return project(self.metadata, [name], self._properties).root
+        self._chosen[name] = project(self.metadata, [name], self._properties)
+        return self._chosen[name].root
 
     def condition(self, demand: "Demand") -> Condition | bool:
         from parquetx.read.filter.binding import make_condition
 
-        column = project(self.metadata, [demand.name], self._properties).columns[0]
+        column = self._chosen[demand.name].columns[0]
         return make_condition(demand, column, demand.path, self.metadata)
 
 

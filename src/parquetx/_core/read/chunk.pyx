@@ -9,7 +9,12 @@ from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.bits cimport bit_width
 from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, take_cursor
 from parquetx._core.encodings.levels cimport count_at_least
-from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, highest_word, rle_decoder
+from parquetx._core.encodings.rle cimport (
+    convert_bit_packed,
+    decode_bytes,
+    highest_word,
+    rle_decoder,
+)
 from parquetx._core.memory cimport end_of, release, reserve
 from parquetx._core.parquet cimport BATCH
 from parquetx._core.pool cimport check_in
