@@ -8,9 +8,9 @@ from libc.stdint cimport INT64_MAX, uint64_t
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.bits cimport bit_width
 from parquetx._core.io cimport Source
-from parquetx._core.read.chunk cimport open_chunk
+from parquetx._core.read.chunk cimport count_rows, open_chunk
 from parquetx._core.read.column cimport read_rows
-from parquetx._core.read.page cimport Page, is_data_page, peek_page, seek_page
+from parquetx._core.read.page cimport Page, peek_page, seek_page
 from parquetx._core.read.row_set cimport RowSet, bits_from, has_rows
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
 from parquetx._core.thrift.footer cimport Footer
@@ -47,17 +47,15 @@ cdef Status open_group(
 cdef Status jump(ColumnDecoder* decoder, const Location* location, Error* error) noexcept nogil:
     cdef int ordinal = location - decoder.index.pages
     cdef Page* page
+    cdef int64_t rows
     ordinal += decoder.dictionary_end > 0
     seek_page(&decoder.pages, location.offset, ordinal)
     decoder.row, decoder.has_jumped = location.first_row, True
     decoder.levels_left = decoder.held_start = decoder.held_end = 0
     decoder.values_ahead = decoder.value_count - (0 if decoder.leaf.max_repetition else decoder.row)
-    if peek_page(&decoder.pages, &page, error):
+    if peek_page(&decoder.pages, &page, error) or count_rows(decoder, page, &rows, error):
         return FAILED
-    if is_data_page(page) and (
-        decoder.leaf.max_repetition
-        or page.header.value_count == location[1].first_row - location.first_row
-    ):
+    if rows == location[1].first_row - location.first_row:
         return OK
     error.page = ordinal
     return fail(error, CORRUPT, "the page is not the one that the offset index describes")
