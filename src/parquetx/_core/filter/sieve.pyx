@@ -43,7 +43,7 @@ from parquetx._core.read.values cimport (
     skip_values,
 )
 from parquetx._core.status cimport FAILED, OK, Error, Status, reset_error, to_exception
-from parquetx._core.thrift.footer cimport ChunkInfo
+from parquetx._core.thrift.footer cimport ChunkInfo, Footer
 from parquetx._core.thrift.guide cimport Guide, read_guide
 
 cdef enum:
@@ -208,6 +208,9 @@ cdef Status sift_rows(Trial* trial, Sieve* sieve, Worker* worker) noexcept nogil
 
 
 cdef Status sift_dictionary(Trial* trial, Sieve* sieve, Error* error) noexcept nogil:
+    sieve.decoder.dictionary_end = read_guide(  # reading beyond it would cost another request
+        <Footer>trial.group.footer, trial.group.row_group, trial.test.leaf.column
+    ).first_data_page
     if fetch_dictionary(&sieve.decoder, INT64_MAX, error):
         return FAILED
     if sieve.decoder.values.dictionary.present:
