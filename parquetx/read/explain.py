@@ -1,20 +1,32 @@
 """What a read would skip, and why."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from parquetx._core.read.extents import Extent, chunk_extent, indexed_extents, walked_extents
+from parquetx._core.filter.bounds import judge_row_group
+from parquetx._core.filter.condition import Condition
+from parquetx._core.read.extents import (
+    Extent,
+    chunk_extent,
+    dictionary_extent,
+    index_extents,
+    indexed_extents,
+    walked_extents,
+)
 from parquetx._core.read.rows import Rows
 from parquetx.format.schema import Node
-from parquetx.read.fetching import is_remote
+from parquetx.read.fetching import is_remote, prefetch
 from parquetx.read.reading import Reading
-from parquetx.read.waves import Window
+from parquetx.read.waves import Wave, Window
 
 _REASONS = (
     *("partition", "statistics", "bloom filter", "page index", "dictionary", "values"),
     "offset and limit",
 )
+
+_Key: TypeAlias = tuple[int, int]  # a file and one of its row groups
 
 
 class Amount(NamedTuple):
@@ -42,7 +54,7 @@ class Explanation:
             "{:27}{:8,}{:12,}{:12,}{:18,}".format(label, *amount)
             for label, amount in {"total": self.total, **amounts, "read": self.read}.items()
         ]
-        return "\n".join([*lines, f"{self.rows:,} rows match"])
+        return "\n".join([*lines, f"rows in the result: {self.rows:,}"])
 
 
 def explain(
@@ -52,22 +64,69 @@ def explain(
     tally, window = _Tally(reading), Window(reading.query.offset, reading.query.limit)
     row_count = 0
     for wave in reading.waves(groups):
-        stages = {"partition": wave}
-        if reading.matcher and not window.is_full:
-            reading.matcher.sift(wave, stages.__setitem__)
-        for reason in _REASONS:
-            wave = stages.setdefault(reason, wave)
-        stages["offset and limit"] = window.cut(wave)
-        row_count += sum(rows.count for rows in stages["offset and limit"])
-        tally.add([stages[reason] for reason in _REASONS])
-    left = tally.amounts()
-    left.insert(0, Amount(*map(sum, zip(left[0], unopened or Amount(), strict=True))))
+        for part in _without_repeats(wave):
+            trace, left = _Trace(part), part
+            if reading.matcher and not window.is_full:
+                left = reading.matcher.sift(part, trace)
+            left = window.cut(left)
+            trace.note_left("offset and limit", left)
+            row_count += sum(rows.count for rows in left)
+            tally.add(trace)
+    amounts = tally.amounts()
+    amounts.insert(0, Amount(*map(sum, zip(amounts[0], unopened or Amount(), strict=True))))
     skipped = {
         reason: Amount(*(a - b for a, b in zip(before, after, strict=True)))
-        for reason, before, after in zip(_REASONS, left, left[1:], strict=False)
+        for reason, before, after in zip(_REASONS, amounts, amounts[1:], strict=False)
         if before != after
     }
-    return Explanation(left[0], skipped, left[-1], row_count)
+    return Explanation(amounts[0], skipped, amounts[-1], row_count)
+
+
+def _key(rows: Rows) -> _Key:
+    return rows.file.serial, rows.row_group
+
+
+def _without_repeats(wave: Wave) -> list[Wave]:
+    """`row_groups=` may name a row group twice, and a trace could not tell the two apart."""
+    return [wave] if len(set(map(_key, wave))) == len(wave) else [[rows] for rows in wave]
+
+
+class _Trace:
+    """What became of a wave's row groups, and what the filter read to decide that."""
+
+    def __init__(self, wave: Wave) -> None:
+        self.wave = wave
+        self._left: dict[str, dict[_Key, Rows]] = {}
+        self._read: defaultdict[tuple[str, _Key, int], list[Rows]] = defaultdict(list)
+
+    def note_left(self, stage: str, left: list[Rows]) -> None:
+        self._left[stage] = {_key(rows): rows for rows in left}
+
+    def note_read(self, stage: str, pairs: list[tuple[Rows, Condition]]) -> None:
+        for rows, condition in pairs:
+            self._read[stage, _key(rows), condition.column.index].append(rows)
+
+    def has_run(self, stage: str) -> bool:
+        return stage in self._left
+
+    def history(self, whole: Rows) -> list[Rows | None]:
+        """The rows that are left after each reason."""
+        history: list[Rows | None] = [whole]
+        for reason in _REASONS[1:]:
+            left = self._left.get(reason)
+            history.append(history[-1] if left is None else left.get(_key(whole)))
+        return history
+
+    def read_by(self, stage: str, whole: Rows, column: Node) -> list[Rows]:
+        return self._read.get((stage, _key(whole), column.index), [])
+
+
+class _Use(NamedTuple):
+    """Of one column chunk."""
+
+    column: Node
+    needs: list[list[Rows]]  # after each reason
+    is_searched: bool  # its dictionary is read, whatever rows are left
 
 
 class _Tally:
@@ -83,40 +142,72 @@ class _Tally:
             Amount(len(files), *rest) for files, rest in zip(self._files, self._counts, strict=True)
         ]
 
-    def add(self, stages: list[list[Rows]]) -> None:
-        found = [{(rows.file.serial, rows.row_group): rows for rows in wave} for wave in stages]
-        for key, whole in found[0].items():
-            history = [stage.get(key) for stage in found]
+    def add(self, trace: _Trace) -> None:
+        chunks = []
+        for whole in trace.wave:
+            history = trace.history(whole)
             for rows, files, counts in zip(history, self._files, self._counts, strict=True):
                 if rows:
-                    files.add(key[0])
+                    files.add(whole.file.serial)
                     counts[0] += 1
-            self._add_chunks(whole, history)
+            for column, last_stage in self._columns(whole, trace):
+                needs = [[rows] if rows else [] for rows in history[: last_stage + 1]]
+                needs += [[]] * (len(_REASONS) - len(needs))
+                decoded = trace.read_by("values", whole, column)
+                is_searched = bool(trace.read_by("dictionary", whole, column))
+                chunks.append((whole, _Use(column, [n + decoded for n in needs], is_searched)))
+        prefetch(
+            [(whole, use.column) for whole, use in chunks if _needs_pages(whole, use)],
+            lambda rows, column: index_extents(rows, column, False),
+        )
+        for whole, use in chunks:
+            self._add_chunk(whole, use)
 
-    def _add_chunks(self, whole: Rows, history: list[Rows | None]) -> None:
-        matcher, decoded_at = self._reading.matcher, _REASONS.index("values")
+    def _columns(self, whole: Rows, trace: _Trace) -> Iterable[tuple[Node, int]]:
+        """Each with the last stage after which it is needed for all the rows that are left."""
+        matcher = self._reading.matcher
         alternatives = matcher.alternatives(whole) if matcher else ()
-        tested = {test.column.index: test.column for tests in alternatives for test in tests}
-        chosen = {column.index: column for column in self._reading.layout_of(whole).columns}
-        is_cut = any(rows and not rows.is_whole for rows in history)
-        for index, column in (tested | chosen).items():
-            extents = _extents(whole, column, is_cut)
-            for stage, counts in enumerate(self._counts):
-                # Values cannot spare the pages that they are taken from.
-                is_tested = index in tested and stage >= decoded_at
-                rows = history[decoded_at - 1 if is_tested else stage]
-                for extent in extents if rows else ():
-                    if rows and rows.any_between(extent.start, extent.stop):
-                        counts[1] += extent.data_pages
-                        counts[2] += extent.size
+        dropped_by = "values" if trace.has_run("values") else "offset and limit"
+        columns = {}
+        for test in (test for tests in alternatives for test in tests):
+            if judge_row_group(whole, test) is None:
+                columns[test.column.index] = test.column, _REASONS.index(dropped_by) - 1
+            else:
+                columns.setdefault(test.column.index, (test.column, 0))
+        for column in self._reading.layout_of(whole).columns:
+            columns[column.index] = column, len(_REASONS) - 1
+        return columns.values()
+
+    def _add_chunk(self, whole: Rows, use: _Use) -> None:
+        for extent in _extents(whole, use):
+            for counts, needs in zip(self._counts, use.needs, strict=True):
+                if (use.is_searched and not extent.data_pages) or any(
+                    rows.any_between(extent.start, extent.stop) for rows in needs
+                ):
+                    counts[1] += extent.data_pages
+                    counts[2] += extent.size
 
 
-def _extents(rows: Rows, column: Node, is_cut: bool) -> list[Extent]:
-    chunk = chunk_extent(rows, column)
-    if chunk.data_pages >= 0 and not is_cut:
+def _needs_pages(whole: Rows, use: _Use) -> bool:
+    """Whether the footer's figures for the whole chunk are too coarse."""
+    return (
+        chunk_extent(whole, use.column).data_pages < 0
+        or (use.is_searched and not use.needs[-1])
+        or any(not rows.is_whole for needs in use.needs for rows in needs)
+    )
+
+
+def _extents(whole: Rows, use: _Use) -> list[Extent]:
+    chunk = chunk_extent(whole, use.column)
+    if not _needs_pages(whole, use):
         return [chunk]
-    if pages := indexed_extents(rows, column):
+    if pages := indexed_extents(whole, use.column):
         return pages
-    if is_remote(rows):  # such a chunk is fetched whole
-        return [chunk._replace(data_pages=max(chunk.data_pages, 1))]
-    return walked_extents(rows, column)
+    if not is_remote(whole):
+        return walked_extents(whole, use.column)
+    # Such a chunk is fetched whole, unless its dictionary rules it out.
+    head = dictionary_extent(whole, use.column)[1] if use.is_searched else 0
+    return [
+        chunk._replace(size=head, data_pages=0),
+        chunk._replace(size=chunk.size - head, data_pages=max(chunk.data_pages, 1)),
+    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol
 
 from parquetx._core.filter.bloom import bloom_filter_extents, passes_bloom_filter
 from parquetx._core.filter.bounds import judge_row_group, prune_pages
@@ -12,10 +12,16 @@ from parquetx._core.read.extents import dictionary_extent, index_extents
 from parquetx._core.read.rows import Rows
 from parquetx.read.fetching import prefetch, prefetch_pages
 
-Observer: TypeAlias = Callable[[str, list[Rows]], None]
-
 # Once the page index leaves less than this part of a chunk, its rows are tested right away.
 _SHARE_WORTH_A_DICTIONARY = 0.25
+
+
+class Observer(Protocol):
+    def note_left(self, stage: str, left: list[Rows]) -> None:
+        """A stage has ended, and leaves these rows."""
+
+    def note_read(self, stage: str, pairs: list[tuple[Rows, Condition]]) -> None:
+        """A stage reads the dictionaries or the values of these rows."""
 
 
 @dataclass(slots=True)
@@ -38,9 +44,10 @@ class Sifter:
     ) -> None:
         self._alternatives = alternatives
         self._run = threads, verify_checksums
+        self._observer: Observer | None = None
 
     def sift(self, groups: list[Rows], observe: Observer | None = None) -> list[Rows]:
-        """`observe` is told each stage's name and the rows that it leaves."""
+        self._observer = observe
         candidates = [
             _Candidate(number, rows, conditions)
             for number, rows in enumerate(groups)
@@ -56,7 +63,7 @@ class Sifter:
         for name, stage in stages.items():
             candidates = stage(candidates)
             if observe:
-                observe(name, _united(candidates))
+                observe.note_left(name, _united(candidates))
         return _united(candidates)
 
     def _by_dictionaries(self, candidates: list[_Candidate]) -> list[_Candidate]:
@@ -69,6 +76,8 @@ class Sifter:
         ]
         pairs = [pair for _, pair in trials]
         prefetch(pairs, lambda rows, condition: [dictionary_extent(rows, condition.column)])
+        if self._observer:
+            self._observer.note_read("dictionary", pairs)
         found = search_dictionaries(pairs, *self._run)
         lost = {position for (position, _), match in zip(trials, found, strict=True) if not match}
         return [candidate for position, candidate in enumerate(candidates) if position not in lost]
@@ -77,6 +86,8 @@ class Sifter:
         while pending := [c for c in candidates if c.conditions and c.rows.count]:
             pairs = [(candidate.rows, candidate.conditions.pop(0)) for candidate in pending]
             prefetch_pages([(rows, [condition.column]) for rows, condition in pairs])
+            if self._observer:
+                self._observer.note_read("values", pairs)
             for candidate, rows in zip(pending, sift(pairs, *self._run), strict=True):
                 candidate.rows = rows
         return [candidate for candidate in candidates if candidate.rows.count]
