@@ -5,6 +5,7 @@ Numbers become Python's exact numbers, times become nanoseconds, and text become
 
 import datetime as dt
 import math
+import re
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -12,12 +13,14 @@ from typing import Any, TypeAlias
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.casts import NANOSECONDS, scale_of
 from parquetx.arrow.type_text import format_type
+from parquetx.format.to_arrow import EXTENSION_NAME
 
 Exact: TypeAlias = Any  # int, float, Fraction or bytes; None for a null
 
 _TIMES = ("timestamp", "date", "time", "duration")
 _MICROSECOND = dt.timedelta(microseconds=1)
 _EPOCH = dt.datetime(1970, 1, 1)
+_BELOW_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 _NUMPY_TICKS: dict[str, int | Fraction] = {
     "W": 7 * NANOSECONDS["D"],
     "D": NANOSECONDS["D"],
@@ -34,6 +37,8 @@ def family_of(field: ArrowField) -> str:
         return scale.family
     if values.children:
         return "nested"
+    if (field.metadata or {}).get(EXTENSION_NAME) == b"arrow.uuid":
+        return "uuid"
     return {"b": "boolean", "n": "null"}.get(values.format, "bytes")
 
 
@@ -42,7 +47,7 @@ def to_exact(values: tuple[Any, ...], field: ArrowField, name: str) -> list[Exac
     family = family_of(field)
     if family in ("integer", "decimal", "float") and all(type(value) is int for value in values):
         return list(values)
-    has_zone = field.format.startswith("ts") and len(field.format) > 4
+    has_zone = family == "timestamp" and len((field.dictionary or field).format) > 4
     exact = []
     for value in values:
         try:
@@ -59,6 +64,10 @@ def to_exact(values: tuple[Any, ...], field: ArrowField, name: str) -> list[Exac
 def _unwrap(value: Any) -> Any:
     """Python's value for a scalar of NumPy, pandas or pyarrow, unless that would round it."""
     if hasattr(value, "as_py"):
+        if value.is_valid and str(value.type) == "time64[ns]":
+            import numpy
+
+            return numpy.timedelta64(value.value, "ns")
         return value.as_py()
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
@@ -74,7 +83,11 @@ def _convert(value: Any, family: str, has_zone: bool) -> Exact:
         return 0  # it equals no row, whatever it is
     if family == "nested":
         raise TypeError("name a member of a struct, or use 'is null' or 'is not null'")
-    if family == "bytes":
+    if family == "uuid" and isinstance(value, str):
+        import uuid
+
+        return uuid.UUID(value).bytes
+    if family in ("bytes", "uuid"):
         if isinstance(value, str):
             return value.encode()
         if isinstance(value, bytes | bytearray | memoryview):
@@ -107,7 +120,10 @@ def _nanoseconds(value: Any, family: str, has_zone: bool) -> Exact:
             raise TypeError
         return _numpy_nanoseconds(value)
     if isinstance(value, str) and family != "duration":
-        value = (dt.datetime if is_moment else dt.time).fromisoformat(value)
+        parsed = (dt.datetime if is_moment else dt.time).fromisoformat(value)
+        dropped = _BELOW_MICROSECONDS.search(value)  # by Python, without a word
+        rest = 1000 * Fraction(f"0.{dropped[1]}") if dropped else 0
+        return _nanoseconds(parsed, family, has_zone) + rest
     if is_moment and isinstance(value, dt.date):
         return _since_epoch(value, has_zone)
     if family == "time" and isinstance(value, dt.time) and value.tzinfo is None:
