@@ -57,21 +57,24 @@ def make_criterion(
     elif scale.family == "float":
         criterion = _of_floats(criterion, values, 8 * path[-1].width)
     else:
-        criterion = _of_scaled(criterion, values, path[-1], scale, scale_of(wanted) or scale)
+        wanted_scale = scale_of(wanted.dictionary or wanted) or scale
+        criterion = _of_scaled(criterion, values, path[-1], scale, wanted_scale)
     # The deprecated bounds compare as signed numbers, which is wrong for every other type.
     is_signed = column.physical_type in (BOOLEAN, FLOAT, DOUBLE) or (
         column.physical_type in _INTEGER_WIDTHS and criterion.order == "signed"
     )
     return criterion._replace(
-        trusts_bounds=is_signed or _has_sound_bounds(column, metadata),
+        trusts_bounds=_has_sound_bounds(column, metadata, is_signed),
         trusts_signed_bounds=is_signed,
     )
 
 
-def _has_sound_bounds(column: Node, metadata: FileMetaData) -> bool:
+def _has_sound_bounds(column: Node, metadata: FileMetaData, is_signed: bool) -> bool:
     kind = column.logical_type.name if column.logical_type else None
     if column.physical_type is INT96 or kind in logical.UNORDERED_TYPES:
         return False
+    if is_signed:  # these have one natural order, so a writer need not name it
+        return metadata._has_order(column.index) or not metadata._column_orders
     # Before it became parquet-cpp-arrow in version 4, it compared decimals byte by signed byte.
     if kind == "DECIMAL" and (metadata.created_by or "").startswith("parquet-cpp version"):
         return False

@@ -39,25 +39,28 @@ cdef int64_t parse_header(Cursor* input) noexcept:
     return size if known == 0b11100 and not input.failed and size % BLOCK_SIZE == 0 else 0
 
 
-cdef Range filter_place(Rows rows, Condition condition) except *:
+cdef Range filter_place(Rows rows, Condition condition, bint* is_exact) except *:
     """No bytes if there is no filter, or if nothing follows from it."""
-    if condition.probes is None:
+    if not condition.probes:
         return Range(0, 0)
     rows.chunk(condition.column)
     cdef Guide guide = read_guide(rows.file.footer, rows.row_group, condition.test.leaf.column)
     if condition.test.matches_null and guide.summary.null_count != 0:
         return Range(0, 0)
+    is_exact[0] = guide.states_bloom_filter_length
     return guide.bloom_filter
 
 
 def bloom_filter_extents(Rows rows not None, Condition condition not None):
-    cdef Range place = filter_place(rows, condition)
+    cdef bint is_exact = False
+    cdef Range place = filter_place(rows, condition, &is_exact)
     return [(place.start, place.count)] if place.count else []
 
 
 def passes_bloom_filter(Rows rows not None, Condition condition not None):
     """False if the filter shows that the chunk has none of the values that would match."""
-    cdef Range place = filter_place(rows, condition)
+    cdef bint is_exact = False
+    cdef Range place = filter_place(rows, condition, &is_exact)
     if place.count == 0:
         return True
     read = rows.file.source.read
@@ -67,6 +70,8 @@ def passes_bloom_filter(Rows rows not None, Condition condition not None):
     cdef int64_t start = place.start + len(data) - remaining(&header)
     if not 0 < size <= rows.file.footer.data_end - start:
         return True
+    if is_exact and start + size != place.start + place.count:
+        return True  # with a wrong size, values would be looked for in the wrong blocks
     cdef bint is_held = size <= len(condition.probes) * SMALL_READ
     cdef uint64_t hash
     cdef bytes probe

@@ -31,6 +31,8 @@ from parquetx._core.thrift.page_index cimport (
     read_offset_index,
 )
 
+from parquetx.errors import CorruptFileError
+
 # What may be true of some rows.
 cdef enum:
     SOME_FAIL = 1
@@ -79,6 +81,8 @@ cdef int judge(const Test* test, const Summary* summary, int64_t row_count) noex
     cdef int64_t nulls = summary.null_count if test.leaf.max_definition else 0
     cdef int64_t nans = summary.nan_count if test.order == FLOATING else 0
     cdef bint has_bounds = summary.least.data != NULL and summary.greatest.data != NULL
+    if nulls > row_count or nans > row_count - max(nulls, 0):
+        return EITHER
     cdef int outcomes = outcome(test.matches_null) if nulls else 0
     if nulls == row_count:
         return outcomes
@@ -100,7 +104,12 @@ cdef inline bint is_about_values(const Test* test) noexcept:
 
 def judge_row_group(Rows rows not None, Condition condition not None):
     """True if every row matches, False if none does, and None if statistics cannot tell."""
-    rows.chunk(condition.column)
+    cdef ChunkInfo chunk = rows.chunk(condition.column)
+    if chunk.value_count < rows.group_rows:  # before anything allocates a bit for each row
+        raise rows.located(CorruptFileError(
+            f"the column chunk has {chunk.value_count} values for {rows.group_rows} rows",
+            column=condition.column.path,
+        ))
     if not is_about_values(&condition.test):
         return None
     cdef Guide guide = read_guide(rows.file.footer, rows.row_group, condition.test.leaf.column)

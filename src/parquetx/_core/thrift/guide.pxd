@@ -20,6 +20,7 @@ cdef struct Guide:
     Range column_index
     Range offset_index
     Range bloom_filter  # if its length is not stated, this is enough for its header
+    bint states_bloom_filter_length
     int64_t first_data_page
     int64_t data_page_count  # -1 if unknown, like the next
     int64_t indexed_page_count  # of data pages that hold dictionary indices

@@ -56,7 +56,8 @@ cdef Guide read_guide(Footer footer, int64_t row_group, int64_t column) noexcept
             guide.column_index.count = read_integer(&input, field)
         else:
             skip_value(&input, field.type)
-    if guide.bloom_filter.count == 0:
+    guide.states_bloom_filter_length = guide.bloom_filter.count != 0
+    if not guide.states_bloom_filter_length:
         guide.bloom_filter.count = BLOOM_HEADER_ROOM
     check_place(&guide.offset_index, footer.data_end)
     check_place(&guide.column_index, footer.data_end)
