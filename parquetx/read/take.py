@@ -1,5 +1,6 @@
 """Reads the rows at given positions."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,18 @@ def take(reading: Reading, groups: list[Rows], indices: Any) -> Table:
 
 
 def _check_positions(indices: Any, row_count: int) -> NDArray[np.int64]:
-    positions = np.asarray(indices if hasattr(indices, "__getitem__") else list(indices))
-    if positions.ndim != 1 or (positions.size and positions.dtype.kind not in "iu"):
+    is_iterator = isinstance(indices, Iterable) and not hasattr(indices, "__getitem__")
+    positions = np.asarray(list(indices) if is_iterator else indices)
+    are_integers = positions.dtype.kind in "iu" or all(  # those beyond 64 bits stay objects
+        type(position) is int for position in positions.flat
+    )
+    if positions.ndim != 1 or not are_integers or _has_masked(indices):
         raise TypeError("indices must be a list or an array of integers, without nulls")
     for extreme in (positions.min(), positions.max()) if positions.size else ():
         if not 0 <= int(extreme) < row_count:
             raise IndexError(f"no row {extreme}: the file has {row_count}")
     return np.ascontiguousarray(positions, np.int64)
+
+
+def _has_masked(indices: Any) -> bool:
+    return isinstance(indices, np.ndarray) and bool(np.any(getattr(indices, "mask", False)))
