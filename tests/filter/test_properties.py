@@ -5,16 +5,25 @@ import io
 import random
 import warnings
 
+import numpy as np
+import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from tests.filter.files import by_duckdb
 from tests.filter.oracle import assert_has_rows, check_random_filters
 from tests.read.pyarrow_files import random_options, written
 from tests.support.corpus import corpus_file, corpus_names, read
 from tests.support.random_data import LEAF_TYPES, random_array, random_table
 
 LARGEST_CORPUS_FILE = 20_000  # values
+COMMON_TYPES = [
+    type
+    for type in LEAF_TYPES
+    if type not in (pa.float16(), pa.decimal256(70, 5), pa.duration("s"))
+]
 
 
 def with_order(rng, table):
@@ -56,9 +65,28 @@ def test_random_tables(seed):
 def test_each_type_in_its_order(type):
     rng = random.Random(str(type))
     for _ in range(3):
-        values = random_array(rng, pa.field("x", type), 300).to_pylist()
-        values.sort(key=lambda value: (value is not None, value if value is not None else 0))
-        check_random_filters(rng, write_somehow(rng, pa.table({"x": pa.array(values, type)})), 12)
+        check_random_filters(rng, write_somehow(rng, in_order(rng, type, 300)), 12)
+
+
+def in_order(rng, type, count):
+    values = random_array(rng, pa.field("x", type), count).to_pylist()
+    values.sort(key=lambda value: (value is not None, value if value is not None else 0))
+    return pa.table({"x": pa.array(values, type)})
+
+
+@pytest.mark.parametrize("type", COMMON_TYPES, ids=str)
+def test_bloom_filters_and_statistics_of_duckdb(type, tmp_path):
+    rng = random.Random(str(type))
+    check_random_filters(rng, by_duckdb(in_order(rng, type, 200), tmp_path, "FORMAT parquet"), 10)
+
+
+@pytest.mark.parametrize("type", [*COMMON_TYPES, pa.list_(pa.int64())], ids=str)
+def test_page_indexes_of_polars(type):
+    rng, file = random.Random(str(type)), io.BytesIO()
+    values = random_array(rng, pa.field("x", type), 300)
+    frame = pl.DataFrame({"x": values}).sort("x").with_row_index("number")
+    frame.write_parquet(file, data_page_size=64, row_group_size=170)
+    check_random_filters(rng, file.getvalue(), 10)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -75,6 +103,28 @@ def test_rows_by_position(seed):
         assert_has_rows(file.take(rows, row_index="row"), whole, rows)
     rows = rng.choices(range(count), k=40)
     assert_has_rows(file.take(rows, row_index="row"), whole, rows)
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+@pytest.mark.parametrize("options", [{}, {"read_dictionary": ["text"]}, {"binary_type": "view"}])
+def test_a_row_group_that_threads_share(has_index, options):
+    rng, count = np.random.default_rng(0), 300_001
+    numbers = rng.integers(0, 1000, count)
+    table = pa.table(
+        {
+            "number": pa.array(numbers, mask=numbers % 10 == 0),
+            "text": pa.array(np.arange(count) // 3).cast(pa.string()),  # outgrows its dictionary
+            "list": pa.ListArray.from_arrays(np.arange(count + 1) // 2, numbers),
+        }
+    )
+    data = written(table, write_page_index=has_index, dictionary_pagesize_limit=200_000)
+    for filters in (
+        [("number", "<", 500)],
+        [("number", "==", 7), ("text", ">", "8")],
+        [[("text", "in", ["5", "99999"])], [("number", ">", 998), ("text", "<", "2")]],
+    ):
+        result = read(data, filters=filters, **options).cast(table.schema)
+        assert result == table.filter(pq.filters_to_expression(filters))
 
 
 @pytest.mark.parametrize("name", corpus_names())
