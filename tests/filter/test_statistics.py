@@ -134,6 +134,6 @@ def test_a_row_count_beyond_the_values():
     def edit(footer):
         footer.row_groups[0].num_rows = 2**60
 
-    data = with_footer(written(pa.table({"x": [1, 2]})), edit)
+    data = with_footer(written(pa.table({"x": [1, 2]}), use_dictionary=False), edit)
     with pytest.raises(px.CorruptFileError, match=r"2 values for \d+ rows .*column 'x'"):
         rows_where(data, ("x", "==", 1))
