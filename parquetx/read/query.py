@@ -35,7 +35,7 @@ def make_query(
         properties,
         None if columns is None else check_names("columns", columns),
         parse_filters(filters),
-        offset and check_integer("offset", offset, 0),
+        check_integer("offset", offset, 0),
         None if limit is None else check_integer("limit", limit, 0),
         row_index,
     )

@@ -1,8 +1,8 @@
 """Native memory.
 
 Small buffers come from malloc. Large ones are mapped on huge-page boundaries, because first
-touching them 4 KiB at a time costs more than decoding into them. A few freed mappings are kept
-for the next call.
+touching them 4 KiB at a time costs more than decoding into them. A few freed blocks are kept for
+the next call, among them malloc's larger ones, which it would give back to the system each time.
 """
 
 from libc.stdint cimport uintptr_t
@@ -40,17 +40,19 @@ cdef enum:
     LONGEST_SMALL_TAIL = 512 << 10
     CACHE_BYTES = 64 << 20
     ALWAYS_CACHED = 8 << 20
-    CACHE_SLOTS = CACHE_BYTES // SMALLEST_MAPPING
+    CACHE_SLOTS = 128
+    SMALLEST_CACHED = 64 << 10
 
 cdef int64_t LARGEST_BUFFER = <int64_t>1 << 46
 
-cdef struct Mapping:
+# Mapped if its size is at least SMALLEST_MAPPING, and otherwise from malloc.
+cdef struct Allocation:
     uint8_t* start
     int64_t size
 
 cdef int64_t live = 0
 cdef pthread_mutex_t cache_lock
-cdef Mapping cache[CACHE_SLOTS]
+cdef Allocation cache[CACHE_SLOTS]
 cdef int cached_count = 0
 cdef int64_t cached_bytes = 0
 
@@ -75,17 +77,20 @@ cdef int64_t mapping_size(int64_t size) noexcept nogil:
     return round_up(size, HUGE_PAGE if size % HUGE_PAGE > LONGEST_SMALL_TAIL else MAPPING_UNIT)
 
 
-cdef inline bint is_mapped(const Buffer* buffer) noexcept nogil:
-    return buffer.capacity + PADDING >= SMALLEST_MAPPING
+cdef void give_back(Allocation block) noexcept nogil:
+    if block.size < SMALLEST_MAPPING:
+        free(block.start)
+    else:
+        munmap(block.start, block.size)
 
 
-cdef Mapping take_cached(int64_t size) noexcept nogil:
-    """The smallest cached mapping that holds `size` and wastes under a third of itself.
+cdef Allocation take_cached(int64_t size) noexcept nogil:
+    """The smallest cached block that holds `size` and wastes under a third of itself.
 
     If there is none, as much leaves the cache, so that it adds little to the peak of memory.
     """
     global cached_count, cached_bytes
-    cdef Mapping best = Mapping(NULL, size + size // 2)
+    cdef Allocation best = Allocation(NULL, size + size // 2)
     cdef int index, best_index = 0
     lock_cache()
     for index in range(cached_count):
@@ -101,42 +106,39 @@ cdef Mapping take_cached(int64_t size) noexcept nogil:
     return best
 
 
-cdef Mapping map_memory(int64_t size) noexcept nogil:
-    cdef Mapping mapping = take_cached(size)
-    if mapping.start != NULL:
-        return mapping
+cdef Allocation map_memory(int64_t size) noexcept nogil:
     cdef uint8_t* region = <uint8_t*>mmap(
         NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
     )
     if region == MAP_FAILED:
-        return Mapping(NULL, 0)
+        return Allocation(NULL, 0)
     cdef int64_t head = -<uintptr_t>region & (HUGE_PAGE - 1)
     if head:
         munmap(region, head)
     munmap(region + head + size, HUGE_PAGE - head)
     prefer_huge_pages(region + head, size)
-    return Mapping(region + head, size)
+    return Allocation(region + head, size)
 
 
 cdef void shrink_cache(int64_t size) noexcept nogil:
-    """Unmap cached memory until at most `size` bytes are left. The lock is held."""
+    """Leave at most `size` bytes, and a free slot. The lock is held."""
     global cached_count, cached_bytes
-    while cached_bytes > size:
+    while cached_bytes > size or cached_count == CACHE_SLOTS:
         cached_count -= 1
         cached_bytes -= cache[cached_count].size
-        munmap(cache[cached_count].start, cache[cached_count].size)
+        give_back(cache[cached_count])
 
 
-cdef void unmap_memory(Mapping mapping) noexcept nogil:
+cdef void retire(Allocation block) noexcept nogil:
     global cached_count, cached_bytes
-    if mapping.size > CACHE_BYTES // 2:
-        munmap(mapping.start, mapping.size)
+    if block.size < SMALLEST_CACHED or block.size > CACHE_BYTES // 2:
+        give_back(block)
         return
     lock_cache()
-    shrink_cache(CACHE_BYTES - mapping.size)
-    cache[cached_count] = mapping
+    shrink_cache(CACHE_BYTES - block.size)
+    cache[cached_count] = block
     cached_count += 1
-    cached_bytes += mapping.size
+    cached_bytes += block.size
     unlock_cache()
 
 
@@ -148,15 +150,19 @@ cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
     if extra < 0 or extra > LARGEST_BUFFER:
         return out_of_memory(extra, error)
     cdef int64_t kept = buffer.size
-    cdef Mapping block = Mapping(NULL, max(kept + extra, 2 * buffer.capacity) + PADDING)
-    if block.size < SMALLEST_MAPPING:
-        block.start = <uint8_t*>realloc(buffer.data, block.size)
+    cdef int64_t size = max(kept + extra, 2 * buffer.capacity) + PADDING
+    if size >= SMALLEST_MAPPING:
+        size = mapping_size(size)
+    cdef Allocation block = take_cached(size) if size >= SMALLEST_CACHED else Allocation(NULL, 0)
+    if block.start == NULL and size < SMALLEST_MAPPING:
+        block = Allocation(<uint8_t*>realloc(buffer.data, size), size)
         if block.start == NULL:
-            return out_of_memory(block.size, error)
+            return out_of_memory(size, error)
         if buffer.data == NULL:
             atomic_add(&live, 1)
     else:
-        block = map_memory(mapping_size(block.size))
+        if block.start == NULL:
+            block = map_memory(size)
         if block.start == NULL:
             return out_of_memory(kept + extra, error)
         atomic_add(&live, 1)
@@ -179,10 +185,7 @@ cdef void trim(Buffer* buffer) noexcept nogil:
 cdef void release(Buffer* buffer) noexcept nogil:
     if buffer.data == NULL:
         return
-    if is_mapped(buffer):
-        unmap_memory(Mapping(buffer.data, buffer.capacity + PADDING))
-    else:
-        free(buffer.data)
+    retire(Allocation(buffer.data, buffer.capacity + PADDING))
     atomic_add(&live, -1)
     buffer[0] = Buffer(NULL, 0, 0)
 
