@@ -106,9 +106,10 @@ cdef Status decompress(
 
 
 cdef Status decompress_start(int codec, Block* block, int64_t size, Error* error) noexcept nogil:
-    """Fill at least the first `size` bytes of the target."""
+    """Fill the first `size` bytes of the target, or all. `target_size` then tells which."""
     cdef int failed_block
     if is_own_snappy(codec) and snappy_decompress_start(block, size):
+        block.target_size = size
         return OK
     return decompress(codec, block, 1, &failed_block, error)
 

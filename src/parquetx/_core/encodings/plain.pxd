@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.bits cimport load32, rare, store32
-from parquetx._core.cursor cimport Cursor, read_uint32, remaining, take
+from parquetx._core.cursor cimport Cursor, abandon, read_uint32, remaining, take
 from parquetx._core.memory cimport Buffer, append
 from parquetx._core.status cimport CORRUPT, FAILED, OK, Error, Status, fail
 
@@ -70,3 +70,14 @@ cdef inline uint8_t* encode_byte_array(uint8_t* target, Span value) noexcept nog
     store32(target, <uint32_t>value.size)
     copy_padded(target + 4, value.data, value.size)
     return target + 4 + value.size
+
+
+cdef inline void pass_byte_arrays(Cursor* input, int64_t count) noexcept nogil:
+    cdef const uint8_t* start = input.position
+    cdef int64_t size = remaining(input), passed = 0
+    for _ in range(count):
+        passed += 4 + <int64_t>load32(start + passed)  # at worst in the padding, and then it stops
+        if rare(passed > size):
+            abandon(input)
+            return
+    input.position = start + passed

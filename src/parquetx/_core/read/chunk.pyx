@@ -9,15 +9,15 @@ from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.bits cimport bit_width
 from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, take_cursor
 from parquetx._core.encodings.levels cimport count_at_least
-from parquetx._core.encodings.rle cimport (
-    convert_bit_packed,
-    decode_bytes,
-    highest_word,
-    rle_decoder,
-)
+from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, rle_decoder
 from parquetx._core.memory cimport end_of, release, reserve
 from parquetx._core.parquet cimport BATCH
 from parquetx._core.pool cimport check_in
+from parquetx._core.read.last_page cimport (
+    dictionary_entries_needed,
+    holds_needed_values,
+    likely_bytes_needed,
+)
 from parquetx._core.read.output cimport NOT_YET_MAPPED
 from parquetx._core.read.page cimport (
     can_load_into,
@@ -128,15 +128,6 @@ cdef Status fetch_dictionary(ColumnDecoder* decoder, int64_t entries, Error* err
     return status
 
 
-cdef int64_t entries_needed(const ColumnDecoder* decoder) noexcept nogil:
-    """Entries come in the order of their first use, so early pages need only a few."""
-    cdef const Leaf* leaf = decoder.leaf
-    cdef bint is_last_page = decoder.value_count - decoder.values_ahead >= decoder.group.wanted.stop
-    if leaf.max_repetition or leaf.layout != FIXED or leaf.largest_dictionary or not is_last_page:
-        return INT64_MAX
-    return <int64_t>highest_word(decoder.values.runs, decoder.page_values) + 1
-
-
 cdef inline bint has_met_dictionary(const ColumnDecoder* decoder) noexcept nogil:
     return decoder.values.dictionary.present or decoder.dictionary_is_behind
 
@@ -223,8 +214,29 @@ cdef Status start_page(ColumnDecoder* decoder, const Page* page, Error* error) n
         return FAILED
     # A dictionary array gets all entries, used or not.
     if decoder.dictionary_is_behind and (holds_indices(page) or decoder.leaf.largest_dictionary):
-        return fetch_dictionary(decoder, entries_needed(decoder), error)
+        return fetch_dictionary(decoder, dictionary_entries_needed(decoder), error)
     return OK
+
+
+cdef Status enter_page(
+    ColumnDecoder* decoder, const Page* page, int64_t values_wanted, Error* error
+) noexcept nogil:
+    """Load the page, or as much of it as has wanted rows, and start it."""
+    cdef int64_t size = likely_bytes_needed(decoder, page)
+    if size < page.header.uncompressed_size:
+        if load_page_start(&decoder.pages, size, error):
+            return FAILED
+        if start_page(decoder, page, error):
+            if error.kind != CORRUPT:
+                return FAILED
+            discard_error(error)  # its levels may be longer than the guess
+        elif holds_needed_values(decoder):
+            drop_page(&decoder.pages)
+            return OK
+    if load_page(&decoder.pages, values_wanted, error):
+        return FAILED
+    drop_page(&decoder.pages)
+    return start_page(decoder, page, error)
 
 
 cdef Status count_page_rows(
@@ -314,13 +326,12 @@ cdef Status next_page(
             return OK
         if page_rows >= 0:
             values_wanted = 0
-    if decoder.in_place:
-        slots = &storage_of(output.array).values
-        if reserve(slots, page.header.value_count * decoder.leaf.width, error) or load_page_into(
-            &decoder.pages, end_of(slots), error
-        ):
-            return FAILED
-    elif load_page(&decoder.pages, values_wanted, error):
+    if not decoder.in_place:
+        return enter_page(decoder, page, values_wanted, error)
+    slots = &storage_of(output.array).values
+    if reserve(slots, page.header.value_count * decoder.leaf.width, error) or load_page_into(
+        &decoder.pages, end_of(slots), error
+    ):
         return FAILED
     drop_page(&decoder.pages)
     return start_page(decoder, page, error)
@@ -356,11 +367,6 @@ cdef Status reach_entry(
     cdef Page* page
     if decoder.levels_left or decoder.values_ahead == 0:
         return OK
-    if (
-        check_in(worker)
-        or find_data_page(decoder, values_wanted, NULL, &page, error)
-        or load_page(&decoder.pages, values_wanted, error)
-    ):
+    if check_in(worker) or find_data_page(decoder, values_wanted, NULL, &page, error):
         return FAILED
-    drop_page(&decoder.pages)
-    return start_page(decoder, page, error)
+    return enter_page(decoder, page, values_wanted, error)

@@ -250,9 +250,9 @@ cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) n
 
 
 cdef Status load_page_start(PageReader* reader, int64_t size, Error* error) noexcept nogil:
-    """Load a dictionary page, of whose body only the first `size` bytes are needed."""
+    """Load at least the first `size` bytes of the body. `load_page` can follow, for the rest."""
     cdef Page* page = &reader.queue[reader.head]
-    if not is_compressed(reader, page) or size >= body_size(reader, page):
+    if page.loaded or not is_compressed(reader, page) or size >= body_size(reader, page):
         return load_page(reader, 0, error)
     if (
         fetch(reader, page.offset, page_end(page), 0, error)
@@ -261,8 +261,12 @@ cdef Status load_page_start(PageReader* reader, int64_t size, Error* error) noex
     ):
         return FAILED
     cdef Block block = block_of(reader, page, reader.bodies.data)
-    page.body = cursor_over(block.target, size)
-    return decompress_start(reader.codec, &block, size, error)
+    if decompress_start(reader.codec, &block, size, error):
+        return FAILED
+    page.loaded = block.target_size == body_size(reader, page)
+    page.levels = cursor_over(in_window(reader, page.offset), level_size(page))
+    page.body = cursor_over(block.target, block.target_size)
+    return OK
 
 
 cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil:

@@ -6,12 +6,12 @@ The picked values become a small page of their own, so that nothing after this k
 from libc.stdint cimport uint32_t, uint64_t
 
 from parquetx._core.arrow.abi cimport Span
-from parquetx._core.bits cimport get_bit, load32, low_bits, popcount, rare, trailing_zeros
-from parquetx._core.cursor cimport abandon, cursor_over, remaining, take
+from parquetx._core.bits cimport get_bit, low_bits, popcount, trailing_zeros
+from parquetx._core.cursor cimport cursor_over, take
 from parquetx._core.encodings.bitpack cimport pack_words
 from parquetx._core.encodings.dictionary cimport gather
 from parquetx._core.encodings.levels cimport at_least
-from parquetx._core.encodings.plain cimport encode_byte_array, read_byte_array
+from parquetx._core.encodings.plain cimport encode_byte_array, pass_byte_arrays, read_byte_array
 from parquetx._core.encodings.rle cimport pick_words, rle_decoder
 from parquetx._core.memory cimport Buffer, extend, make_room
 from parquetx._core.parquet cimport BATCH_ROOM
@@ -109,17 +109,6 @@ cdef inline Status keep(Buffer* picked, Span value, Error* error) noexcept nogil
         return FAILED
     encode_byte_array(target, value)
     return OK
-
-
-cdef inline void pass_byte_arrays(Cursor* input, int64_t count) noexcept nogil:
-    cdef const uint8_t* start = input.position
-    cdef int64_t size = remaining(input), passed = 0
-    for _ in range(count):
-        passed += 4 + <int64_t>load32(start + passed)  # at worst in the padding, and then it stops
-        if rare(passed > size):
-            abandon(input)
-            return
-    input.position = start + passed
 
 
 cdef Status pick_byte_arrays(ValueDecoder* decoder, Picks picks, Error* error) noexcept nogil:

@@ -34,11 +34,12 @@ cdef double entry_cost(Selection selection, int index, Range rows) noexcept:
     """However few rows are taken from a chunk, they cost a page. Splitting does not share that."""
     cdef const RowRun* run = run_at(selection.runs, selection.run_count, rows.start)
     cdef const ChunkInfo* chunk
-    cdef double cost = 0
+    cdef double size, cost = 0
     while overlap(run, rows).count:
         chunk = &run.chunks[index]
         if not run.group.is_whole:
-            cost += loading_cost(chunk, min(chunk.uncompressed_size, USUAL_PAGE_SIZE))
+            size = chunk.uncompressed_size * <double>USUAL_PAGE_ROWS / run.group.row_count
+            cost += loading_cost(chunk, min(chunk.uncompressed_size, USUAL_PAGE_SIZE + size))
         run += 1
     return cost
 

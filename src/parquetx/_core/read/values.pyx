@@ -16,7 +16,7 @@ from parquetx._core.cursor cimport (
 from parquetx._core.encodings.byte_stream_split cimport join_streams
 from parquetx._core.encodings.delta cimport decode_integers, decode_prefixed
 from parquetx._core.encodings.dictionary cimport Entry, check_indices, gather, gather_byte_arrays
-from parquetx._core.encodings.plain cimport decode_byte_arrays, read_byte_array
+from parquetx._core.encodings.plain cimport decode_byte_arrays, pass_byte_arrays
 from parquetx._core.encodings.rle cimport decode_bits, decode_words, rle_decoder, skip_runs
 from parquetx._core.encodings.utf8 cimport is_utf8
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
@@ -197,8 +197,7 @@ cdef Status skip_values(ValueDecoder* decoder, int64_t count, Error* error) noex
     elif decoder.leaf.plain_width:
         take(&decoder.input, count * decoder.leaf.plain_width)
     else:
-        for _ in range(count):
-            read_byte_array(&decoder.input)
+        pass_byte_arrays(&decoder.input, count)
     return ends_early(error) if count and decoder.input.failed else OK
 
 

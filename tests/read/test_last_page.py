@@ -1,4 +1,4 @@
-"""A read that ends early takes only the start of a dictionary."""
+"""A read that ends early takes only the start of its last page, and of the dictionary."""
 
 import datetime
 import decimal
@@ -67,3 +67,27 @@ def test_damage_counts_only_where_entries_are_needed():
         assert px.read_table(data, limit=3).to_pydict() == {"id": [0, 1, 2]}
     with pytest.raises(px.CorruptFileError, match="SNAPPY"):
         px.read_table(data, offset=5000, limit=3)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd"])
+def test_values_that_crowd_at_either_end_of_a_page(codec, version):
+    rng = random.Random(2)
+    early = [rng.randrange(9) if row < ROWS // 4 else None for row in range(ROWS)]
+    table = pa.table(
+        {
+            "even": range(ROWS),
+            "early": early,
+            "late": early[::-1],
+            "long first": ["word " * 40 if row < 600 else "a" for row in range(ROWS)],
+            "long last": ["word " * 40 if row > 5400 else None for row in range(ROWS)],
+            "all levels": [rng.choice([None, {"a": None}, {"a": {"b": None}}]) for _ in early],
+            "deep": [rng.choice([None, {"a": None}] * 99 + [{"a": {"b": 1}}]) for _ in early],
+        }
+    )
+    sink = io.BytesIO()
+    pq.write_table(table, sink, compression=codec, data_page_version=version, use_dictionary=False)
+    file = px.ParquetFile(sink)
+    for row in range(0, ROWS, 97):
+        assert file.read(limit=row).to_pyarrow() == table.slice(0, row)
+        assert file.read(filters=[("even", "==", row)]).to_pyarrow() == table.slice(row, 1)
