@@ -89,7 +89,7 @@ def test_required_members_of_a_null_struct(sample):
         [np.arange(3, dtype="f4"), np.arange(6, dtype="f4")[::2]],
         [{"a": 1}, None, {"b": [{"c": "x"}], "a": 2.5}],
     ],
-    ids=repr,
+    ids=lambda values: repr(values).partition(" at 0x")[0],
 )
 def test_inference_matches_pyarrow(values):
     assert convert(values).combine_chunks() == pa.array(values)

@@ -1,0 +1,104 @@
+"""Sends a call to pyarrow if it needs a feature that parquetx lacks, or if the user says so."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from pyarrow.parquet import core as original  # `patch` leaves this module alone
+
+from parquetx.errors import warn
+from parquetx.options import check_choice
+from parquetx.parquet.errors import UnsupportedError
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_LACKING = {
+    "encryption_properties": "encryption",
+    "decryption_properties": "encryption",
+    "use_content_defined_chunking": "content-defined chunking",
+}
+
+
+def or_pyarrow(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function that `pyarrow.parquet` has under the same name."""
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if _falls_through(function, args, kwargs):
+            result: Result = _call_original(function.__name__, args, kwargs)
+            return result
+        return function(*args, **kwargs)
+
+    return call
+
+
+class OrPyarrow(type):
+    """For such a class. It may then give pyarrow's object, which counts as its instance."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        # A subclass's own methods would be lost.
+        if _is_ours(cls) and _falls_through(vars(cls)["__init__"], (None, *args), kwargs):
+            return _call_original(cls.__name__, args, kwargs)
+        return super().__call__(*args, **kwargs)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return super().__instancecheck__(instance) or (
+            _is_ours(cls) and isinstance(instance, getattr(original, cls.__name__))
+        )
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """That of `__init__`, which `__call__` would hide."""
+        return inspect.signature(functools.partial(cls.__init__, None))  # type: ignore[misc]
+
+
+def refuse_lacking(**arguments: object) -> None:
+    """For the calls that cannot fall through."""
+    for name, value in arguments.items():
+        if _is_set(value):
+            raise UnsupportedError(f"{name} needs {_LACKING[name]}, which parquetx lacks")
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("parquetx.")
+
+
+def _is_set(value: object) -> bool:
+    return value is not None and value is not False
+
+
+def _falls_through(
+    function: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]
+) -> bool:
+    setting = os.environ.get("PARQUETX_FALLBACK") or "warn"
+    mode = check_choice("PARQUETX_FALLBACK", setting, ("warn", "never", "always"))
+    if mode == "always":
+        return True
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    given = dict(zip(positional, args, strict=False)) | kwargs
+    for name, feature in _LACKING.items():
+        if _is_set(given.get(name)):
+            reason = f"{name} needs {feature}, which parquetx lacks"
+            if mode == "never":
+                raise UnsupportedError(f"{reason}, and PARQUETX_FALLBACK is 'never'")
+            warn(f"{reason}, so pyarrow handles this call")
+            return True
+    return False
+
+
+def _call_original(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if kwargs.pop("max_row_group_size", None) is not None:
+        warn("max_row_group_size has no effect, as pyarrow handles this call")
+    return getattr(original, name)(
+        *map(_for_pyarrow, args), **{key: _for_pyarrow(value) for key, value in kwargs.items()}
+    )
+
+
+def _for_pyarrow(value: Any) -> Any:
+    """Metadata and sorting columns as pyarrow's own. Other lists may be filled, and so are kept."""
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "_to_pyarrow"):
+        return [_for_pyarrow(item) for item in value]
+    return value._to_pyarrow() if hasattr(value, "_to_pyarrow") else value
