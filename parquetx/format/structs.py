@@ -1,6 +1,6 @@
 """The per-file structs of parquet.thrift, and those that describe a row group to a user."""
 
-from parquetx.format.thrift import BINARY, BOOL, I8, I32, I64, TEXT, Struct, field, list_of
+from parquetx.format.thrift import BINARY, BOOL, DOUBLE, I8, I32, I64, TEXT, Struct, field, list_of
 
 
 class Empty(Struct):
@@ -116,6 +116,22 @@ class PageEncodingStats(Struct):
     count: int | None = field(3, I32)
 
 
+class BoundingBox(Struct):
+    xmin: float | None = field(1, DOUBLE)
+    xmax: float | None = field(2, DOUBLE)
+    ymin: float | None = field(3, DOUBLE)
+    ymax: float | None = field(4, DOUBLE)
+    zmin: float | None = field(5, DOUBLE)
+    zmax: float | None = field(6, DOUBLE)
+    mmin: float | None = field(7, DOUBLE)
+    mmax: float | None = field(8, DOUBLE)
+
+
+class GeospatialStatistics(Struct):
+    bbox: BoundingBox | None = field(1, BoundingBox)
+    geospatial_types: list[int] | None = field(2, list_of(I32))
+
+
 class DataPageHeader(Struct):
     statistics: Statistics | None = field(5, Statistics)
 
@@ -139,6 +155,7 @@ class ColumnMetaData(Struct):
     num_values: int | None = field(5, I64)
     total_uncompressed_size: int | None = field(6, I64)
     total_compressed_size: int | None = field(7, I64)
+    key_value_metadata: list[KeyValue] | None = field(8, list_of(KeyValue))
     data_page_offset: int | None = field(9, I64)
     dictionary_page_offset: int | None = field(11, I64)
     statistics: Statistics | None = field(12, Statistics)
@@ -146,6 +163,7 @@ class ColumnMetaData(Struct):
     bloom_filter_offset: int | None = field(14, I64)
     bloom_filter_length: int | None = field(15, I32)
     size_statistics: SizeStatistics | None = field(16, SizeStatistics)
+    geospatial_statistics: GeospatialStatistics | None = field(17, GeospatialStatistics)
 
 
 class BloomFilterChoice(Struct):
@@ -162,11 +180,14 @@ class BloomFilterHeader(Struct):
 
 
 class ColumnChunk(Struct):
+    file_path: str | None = field(1, TEXT)
+    file_offset: int | None = field(2, I64)
     meta_data: ColumnMetaData | None = field(3, ColumnMetaData)
     offset_index_offset: int | None = field(4, I64)
     offset_index_length: int | None = field(5, I32)
     column_index_offset: int | None = field(6, I64)
     column_index_length: int | None = field(7, I32)
+    encrypted_column_metadata: bytes | None = field(9, BINARY)
 
 
 class PageLocation(Struct):

@@ -1,12 +1,18 @@
 """Declares Thrift structs as field tables, for the accelerated compact protocol of `thrift`."""
 
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Sequence
+from io import BytesIO
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
-from thrift.protocol.TCompactProtocol import TCompactProtocolAccelerated
+from thrift.protocol.fastbinary import decode_compact
+from thrift.protocol.TCompactProtocol import CompactType, TCompactProtocolAccelerated, readVarint, writeVarint
 from thrift.Thrift import TException, TType
-from thrift.transport.TTransport import TMemoryBuffer
+from thrift.transport.TTransport import TFileObjectTransport
 
 from parquetx.errors import CorruptFileError
+
+_LONG_LIST = 15  # from this length on, a varint follows a list's first byte
 
 
 class Kind(NamedTuple):
@@ -19,6 +25,7 @@ I8 = Kind(TType.BYTE)
 I16 = Kind(TType.I16)
 I32 = Kind(TType.I32)
 I64 = Kind(TType.I64)
+DOUBLE = Kind(TType.DOUBLE)
 BINARY = Kind(TType.STRING, "BINARY")
 TEXT = Kind(TType.STRING, "UTF8")
 
@@ -64,17 +71,65 @@ class Struct:
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
-        struct = cls()
-        protocol = TCompactProtocolAccelerated(
-            TMemoryBuffer(data), len(data), len(data), fallback=False
-        )
-        try:
-            protocol._fast_decode(struct, protocol, [cls, cls.thrift_spec])
-        except (TException, EOFError, OverflowError, TypeError, ValueError) as error:
-            raise CorruptFileError(f"the footer is damaged: {error}") from None
-        return struct
+        return _Input(data).read(cls)
 
     def encode(self) -> bytes:
         protocol = TCompactProtocolAccelerated(None, fallback=False)
         encoded: bytes = protocol._fast_encode(self, [type(self), self.thrift_spec])
         return encoded
+
+
+_Decoded = TypeVar("_Decoded", bound=Struct)
+
+
+class _Input:
+    """What the decoder needs of a protocol and its transport, which are slow to make."""
+
+    __slots__ = ("container_length_limit", "cstringio_buf", "string_length_limit")
+
+    def __init__(self, data: bytes) -> None:
+        self.cstringio_buf = BytesIO(data)
+        self.string_length_limit = self.container_length_limit = len(data)
+
+    @property
+    def trans(self) -> Self:
+        return self
+
+    def cstringio_refill(self, partial: bytes, size: int) -> NoReturn:
+        raise EOFError("it ends too early")
+
+    def read(self, kind: type[_Decoded]) -> _Decoded:
+        struct = kind()
+        try:
+            decode_compact(struct, self, [kind, kind.thrift_spec])
+        except (TException, EOFError, OverflowError, TypeError, ValueError) as error:
+            raise CorruptFileError(f"the footer is damaged: {error}") from None
+        return struct
+
+
+def split_list(data: bytes) -> list[bytes]:
+    """The bytes of each struct in an encoded list."""
+    input = _Input(data)
+    stream = input.cstringio_buf
+    count = stream.read(1)[0] >> 4
+    if count == _LONG_LIST:
+        count = readVarint(TFileObjectTransport(stream))
+    bounds = [stream.tell()]
+    for _ in range(count):
+        input.read(Struct)
+        bounds.append(stream.tell())
+    return [data[start:end] for start, end in pairwise(bounds)]
+
+
+def join_list(structs: Sequence[bytes]) -> bytes:
+    header = BytesIO()
+    header.write(bytes([min(len(structs), _LONG_LIST) << 4 | CompactType.STRUCT]))
+    if len(structs) >= _LONG_LIST:
+        writeVarint(header, len(structs))
+    return b"".join([header.getvalue(), *structs])
+
+
+def encode_binary(value: bytes) -> bytes:
+    length = BytesIO()
+    writeVarint(length, len(value))
+    return length.getvalue() + value

@@ -1,0 +1,62 @@
+"""What the metadata classes have in common."""
+
+import operator
+from typing import Any, Self
+
+
+class Obtained:
+    """An object that users get from another one, and do not make."""
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(self) -> None:
+        raise constructor_error(self)
+
+    @classmethod
+    def _blank(cls) -> Self:
+        return cls.__new__(cls)
+
+
+class Comparable(Obtained):
+    __slots__ = ()
+
+    def equals(self, other: Self) -> bool:
+        check_type("other", other, type(self))
+        return self._equals(other)
+
+    def __eq__(self, other: object) -> bool:
+        return self._equals(other) if isinstance(other, type(self)) else NotImplemented
+
+    __hash__: Any = None
+
+    def _equals(self, other: Self) -> bool:
+        raise NotImplementedError
+
+
+def constructor_error(subject: object) -> TypeError:
+    return TypeError(
+        f"Do not call {type(subject).__name__}'s constructor directly: start from read_metadata"
+    )
+
+
+def check_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(
+            f"Argument {name!r} has incorrect type: give a {kind.__name__},"
+            f" not {type(value).__name__}"
+        )
+
+
+def check_index(noun: str, index: int, count: int) -> int:
+    index = operator.index(index)
+    if not 0 <= index < count:
+        raise IndexError(f"{noun} {index} out of bounds: there are {count}")
+    return index
+
+
+def attributes(subject: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(subject, name) for name in names}
+
+
+def listing(heading: str, values: dict[str, Any]) -> str:
+    return "\n".join([heading, *(f"  {name}: {value}" for name, value in values.items())])
