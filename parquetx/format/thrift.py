@@ -6,7 +6,12 @@ from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from thrift.protocol.fastbinary import decode_compact
-from thrift.protocol.TCompactProtocol import CompactType, TCompactProtocolAccelerated, readVarint, writeVarint
+from thrift.protocol.TCompactProtocol import (
+    CompactType,
+    TCompactProtocolAccelerated,
+    readVarint,
+    writeVarint,
+)
 from thrift.Thrift import TException, TType
 from thrift.transport.TTransport import TFileObjectTransport
 

@@ -27,6 +27,7 @@ EXTENSION_METADATA = b"ARROW:extension:metadata"
 
 BINARY_FORMATS = {"binary": "z", "large": "Z", "view": "vz"}
 TEXT_FORMATS = {"binary": "u", "large": "U", "view": "vu"}
+LIST_TYPES = {"list": "+l", "large": "+L"}
 LIST_FORMATS = ("+l", "+L", "+vl", "+vL", "+w:")
 
 _STORAGE_FORMATS = {BOOLEAN: "b", INT32: "i", INT64: "l", FLOAT: "f", DOUBLE: "g", BYTE_ARRAY: "z"}
@@ -41,6 +42,8 @@ class TypeChoices(NamedTuple):
     binary_type: str | None = None
     int96_unit: str = "us"
     dictionary_columns: Container[int] = ()
+    list_type: str | None = None
+    with_extensions: bool = True
 
 
 def to_arrow_field(node: Node, stored: ArrowField | None, choices: TypeChoices) -> ArrowField:
@@ -49,7 +52,7 @@ def to_arrow_field(node: Node, stored: ArrowField | None, choices: TypeChoices) 
         return _value_field(node, node.repetition is OPTIONAL, stored, choices)
     # A repeated field outside a list annotation is a required list of required elements.
     element = _value_field(node, False, _stored_element(stored), choices)
-    return _list_field(node, False, element, stored)
+    return _list_field(node, False, element, stored, choices)
 
 
 def _value_field(
@@ -68,7 +71,7 @@ def _value_field(
         element = list_element(node)
         optional = element.repetition is OPTIONAL
         field = _value_field(element, optional, _stored_element(stored), choices)
-        return _list_field(node, nullable, field, stored)
+        return _list_field(node, nullable, field, stored, choices)
     return _struct_field(node, nullable, stored, choices)
 
 
@@ -77,9 +80,11 @@ def _stored_element(stored: ArrowField | None) -> ArrowField | None:
 
 
 def _list_field(
-    node: Node, nullable: bool, element: ArrowField, stored: ArrowField | None
+    node: Node, nullable: bool, element: ArrowField, stored: ArrowField | None, choices: TypeChoices
 ) -> ArrowField:
     format = stored.format if stored and _stored_element(stored) else "+l"
+    if choices.list_type and not format.startswith("+w:"):
+        format = LIST_TYPES[choices.list_type]
     return _with_metadata(ArrowField(node.name, format, nullable, (element,)), node, stored)
 
 
@@ -103,7 +108,7 @@ def _map_field(
     entries = _struct_field(pairs, False, stored_map and stored_map.children[0], choices)
     key, value = entries.children
     if key.format == "n" or (key.children and key_node.repetition is not REQUIRED):
-        return _list_field(node, nullable, entries, None)
+        return _list_field(node, nullable, entries, None, choices)
     # Presto, Trino and Athena have marked keys as optional. A null key is caught on reading.
     key = key.replace(nullable=False)
     entries = entries.replace(name=node.name, children=(key, value))
@@ -122,7 +127,7 @@ def _leaf_field(
         field = ArrowField(node.name, format, nullable)
     else:
         field = ArrowField(node.name, _refined_format(format, stored), nullable)
-    if node.logical_type in _EXTENSIONS:
+    if node.logical_type in _EXTENSIONS and choices.with_extensions:
         marks = {EXTENSION_NAME: _EXTENSIONS[node.logical_type], EXTENSION_METADATA: b""}
         field = field.replace(metadata=marks)
     return _with_metadata(field, node, stored)

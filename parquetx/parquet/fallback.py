@@ -6,11 +6,13 @@ import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from pyarrow.parquet import core as original  # `patch` leaves this module alone
+import pyarrow.parquet.core
 
 from parquetx.errors import warn
 from parquetx.options import check_choice
 from parquetx.parquet.errors import UnsupportedError
+
+original = pyarrow.parquet.core  # `patch` leaves this module alone
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -18,7 +18,14 @@ from parquetx.parquet.errors import translated
 from parquetx.parquet.fallback import original
 from parquetx.parquet.footer_edits import as_file, split_row_group, with_file_path, with_row_groups
 from parquetx.parquet.logical_type import ParquetLogicalType
-from parquetx.parquet.metadata_base import Comparable, attributes, check_index, check_type, constructor_error, listing
+from parquetx.parquet.metadata_base import (
+    Comparable,
+    attributes,
+    check_index,
+    check_type,
+    constructor_error,
+    listing,
+)
 from parquetx.parquet.parquet_schema import ColumnSchema, ParquetSchema
 from parquetx.parquet.sorting import SortingColumn
 from parquetx.parquet.statistics import GeoStatistics, Statistics
@@ -137,7 +144,9 @@ class FileMetaData(Comparable):
     def write_metadata_file(self, where: TargetLike) -> None:
         """Write a file that has only this footer. A path gets all of it or stays as it was."""
         content = as_file(self._encode())
-        target = open_target(os.path.expanduser(where) if isinstance(where, str | os.PathLike) else where, False)
+        target = open_target(
+            os.path.expanduser(where) if isinstance(where, str | os.PathLike) else where, False
+        )
         try:
             no_columns = column_specs(NativeSchema([]), None, WriterProperties())
             Ledger(target.sink, no_columns).write(content, flush=True)
@@ -148,7 +157,9 @@ class FileMetaData(Comparable):
     def to_dict(self) -> dict[str, Any]:
         groups = [self.row_group(index).to_dict() for index in range(self.num_row_groups)]
         values = attributes(self, "created_by", "num_columns", "num_rows", "num_row_groups")
-        return values | {"row_groups": groups} | attributes(self, "format_version", "serialized_size")
+        return (
+            values | {"row_groups": groups} | attributes(self, "format_version", "serialized_size")
+        )
 
     def equals(self, other: "FileMetaData") -> bool:
         return self._equals(self._of(other, "other"))

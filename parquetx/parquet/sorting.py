@@ -69,7 +69,9 @@ class SortingColumn:
         paths, columns = dict(enumerate(_paths(schema))), list(sorting_columns)
         placements = {_PLACEMENTS[column.nulls_first] for column in columns} or {"at_end"}
         if len(placements) > 1:
-            raise ValueError("the columns have inconsistent null placement, and an ordering has one")
+            raise ValueError(
+                "the columns have inconsistent null placement, and an ordering has one"
+            )
         for column in columns:
             if column.column_index not in paths:
                 raise KeyError(f"no column {column.column_index}: the schema has {len(paths)}")

@@ -38,7 +38,8 @@ class OwnLayout:
 
     def __init__(self, metadata: FileMetaData, query: Query) -> None:
         self.metadata, self._properties = metadata, query.properties
-        self.root, self.columns = project(metadata, query.columns, query.properties)
+        chosen = query.columns if query.leaves is None else query.leaves
+        self.root, self.columns = project(metadata, chosen, query.properties)
         self.fields = self.root.children
         self._chosen: dict[str, Projection] = {}
 

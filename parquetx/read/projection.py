@@ -10,7 +10,6 @@ from parquetx.format.footer import ARROW_SCHEMA
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import TypeChoices, to_arrow_field, without_extension
-from parquetx.options import check_names
 from parquetx.read.properties import ReaderProperties
 
 
@@ -20,14 +19,18 @@ class Projection(NamedTuple):
 
 
 def project(
-    metadata: FileMetaData, names: Sequence[str] | None, properties: ReaderProperties
+    metadata: FileMetaData, names: Sequence[str | int] | None, properties: ReaderProperties
 ) -> Projection:
+    """A number among the `names` is the index of a column."""
     if names is None:
         schema, selected = metadata._schema, None
         stored = metadata._arrow_schema()
     else:
-        names = check_names("columns", names)
-        schema, positions = metadata._schema_for([*names, *properties.read_dictionary])
+        paths = [name for name in names if isinstance(name, str)]
+        if len(paths) == len(names):
+            schema, positions = metadata._schema_for([*paths, *properties.read_dictionary])
+        else:
+            schema, positions = metadata._schema, range(len(metadata._schema.fields))
         selected = _select(schema, names)
         stored = metadata._arrow_schema([positions[position] for position in selected])
     choices = TypeChoices(
@@ -38,6 +41,8 @@ def project(
             for name in properties.read_dictionary
             for column in schema.find_columns(name)
         },
+        properties.list_type,
+        properties.arrow_extensions_enabled,
     )
     if stored is None:
         stored_fields: Iterable[ArrowField | None] = repeat(None)
@@ -59,11 +64,13 @@ def project(
     return Projection(ArrowField("", "+s", False, tuple(fields), pairs), columns)
 
 
-def _select(schema: ParquetSchema, names: Sequence[str]) -> dict[int, set[int]]:
+def _select(schema: ParquetSchema, names: Sequence[str | int]) -> dict[int, set[int]]:
     """The wanted columns of each top-level field, with fields in the order first named."""
     selected: dict[int, set[int]] = {}
     for name in names:
-        for column in schema.find_columns(name):
+        for column in (
+            schema.find_columns(name) if isinstance(name, str) else [schema.columns[name]]
+        ):
             selected.setdefault(schema.field_position(column), set()).add(column.index)
     return selected
 

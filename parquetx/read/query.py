@@ -15,6 +15,8 @@ class Query(NamedTuple):
     offset: int = 0
     limit: int | None = None
     row_index: str | None = None
+    leaves: tuple[int, ...] | None = None  # in place of `columns`, for one file
+    warns_of_rounding: bool = True
 
     @property
     def has_filter(self) -> bool:

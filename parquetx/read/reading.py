@@ -57,12 +57,12 @@ class Reading:
         self.matcher = self._make_matcher() if query.has_filter else None
 
     def table(self, groups: Iterable[Rows]) -> Table:
-        return self.join([self.decode(wave) for wave in self._waves(groups)])
+        return self.join([self.decode(wave) for wave in self.chosen_rows(groups)])
 
     def batches(self, groups: Iterable[Rows]) -> Iterator[Table]:
         size = room = self.query.properties.batch_size
         tables: list[Table] = []
-        for wave in self._waves(groups):
+        for wave in self.chosen_rows(groups):
             parts: list[Rows] = []
             for rows in wave:
                 while rows.count >= room:
@@ -87,7 +87,8 @@ class Reading:
         size = _STREAM_WAVE_SIZE if self._is_stream else _TABLE_WAVE_SIZE
         return in_waves(groups, size, first_rows)
 
-    def _waves(self, groups: Iterable[Rows]) -> Iterator[Wave]:
+    def chosen_rows(self, groups: Iterable[Rows]) -> Iterator[Wave]:
+        """What is left to `decode` after the filter, the offset and the limit."""
         return one_ahead(self._selected(self.waves(groups)))
 
     def _selected(self, waves: Iterator[Wave]) -> Iterator[Wave]:
@@ -142,7 +143,8 @@ class Reading:
                 for rows in parts:  # to find the file
                     self._decode(layout, [rows])
             raise error.locate(file=parts[0].file.name) from None
-        self._warn_of_rounding(scan)
+        if self.query.warns_of_rounding:
+            self._warn_of_rounding(scan)
         if self._constants:
             stored = iter(columns)
             columns = [

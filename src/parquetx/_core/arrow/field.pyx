@@ -60,10 +60,7 @@ cdef class ArrowField:
 
     @staticmethod
     def from_capsule(capsule):
-        cdef ArrowSchema* schema = <ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema")
-        if schema.release == NULL:
-            raise ValueError("the Arrow schema was already consumed")
-        return import_schema(schema)
+        return import_schema(schema_in(capsule))
 
     def __arrow_c_schema__(self):
         cdef ArrowSchema* schema = <ArrowSchema*>allocate_or_raise(1, sizeof(ArrowSchema))
@@ -132,9 +129,22 @@ cdef int initialise(
     return 0
 
 
+cdef ArrowSchema* schema_in(capsule) except NULL:
+    cdef ArrowSchema* schema = <ArrowSchema*>PyCapsule_GetPointer(capsule, "arrow_schema")
+    if schema.release == NULL:
+        raise ValueError("the Arrow schema was already consumed")
+    return schema
+
+
+def metadata_pairs(capsule):
+    """A schema's keys and values in their order, with the repeated keys that a dict would lose."""
+    cdef const ArrowSchema* schema = schema_in(capsule)
+    return list(unpack_metadata(schema.metadata)) if schema.metadata else []
+
+
 # Metadata is a count, then each key and each value after its length, all as native int32.
 
-cdef dict unpack_metadata(const char* packed):
+cdef object unpack_metadata(const char* packed):
     cdef list texts = []
     cdef int32_t size
     cdef const char* position = packed + 4
@@ -142,7 +152,7 @@ cdef dict unpack_metadata(const char* packed):
         size = load32(position)
         texts.append(position[4:4 + size])
         position += 4 + size
-    return dict(zip(texts[::2], texts[1::2]))
+    return zip(texts[::2], texts[1::2])
 
 
 cdef bytes pack_metadata(dict metadata):
@@ -166,7 +176,7 @@ cdef ArrowField import_schema(const ArrowSchema* schema):
         schema.format.decode(),
         schema.flags & abi.FLAG_NULLABLE != 0,
         tuple([import_schema(schema.children[index]) for index in range(schema.n_children)]),
-        unpack_metadata(schema.metadata) if schema.metadata else None,
+        dict(unpack_metadata(schema.metadata)) if schema.metadata else None,
         import_schema(schema.dictionary) if schema.dictionary else None,
         schema.flags & (abi.FLAG_DICTIONARY_ORDERED | abi.FLAG_MAP_KEYS_SORTED) != 0,
     )

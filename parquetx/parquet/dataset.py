@@ -1,0 +1,221 @@
+"""`ParquetDataset`, and the functions that read one in a call."""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from parquetx.arrow.names import unknown_column
+from parquetx.parquet.errors import translated
+from parquetx.parquet.expressions import filters_to_expression
+from parquetx.parquet.fallback import OrPyarrow, or_pyarrow, refuse_lacking
+from parquetx.parquet.file import index_columns
+from parquetx.parquet.files import native_place
+from parquetx.parquet.listing import list_files
+from parquetx.parquet.opening import open_file
+from parquetx.parquet.read_options import ReadOptions, in_pool
+from parquetx.parquet.scan import Scanner, type_at
+
+Columns = list[str] | dict[str, Any] | None
+
+
+class ParquetDataset(metaclass=OrPyarrow):
+    """A file, a folder or a list of files. Unless it is given, the first file has the schema."""
+
+    def __init__(
+        self,
+        path_or_paths: Any,
+        filesystem: Any = None,
+        schema: pa.Schema | None = None,
+        *,
+        filters: Any = None,
+        read_dictionary: Iterable[str] | None = None,
+        binary_type: pa.DataType | None = None,
+        list_type: type | None = None,
+        memory_map: bool = False,
+        buffer_size: int | None = None,
+        partitioning: Any = "hive",
+        ignore_prefixes: list[str] | None = None,
+        pre_buffer: bool = True,
+        coerce_int96_timestamp_unit: str | None = None,
+        decryption_properties: object = None,
+        thrift_string_size_limit: int | None = None,
+        thrift_container_size_limit: int | None = None,
+        schema_depth_limit: int | None = None,
+        page_checksum_verification: bool = False,
+        arrow_extensions_enabled: bool = True,
+    ) -> None:
+        self._scanner = _scanner_of(path_or_paths, locals())
+        self._scanner.let_go()
+        self._filter_expression = None if filters is None else filters_to_expression(filters)
+
+    @property
+    @translated()
+    def schema(self) -> pa.Schema:
+        return self._scanner.schema
+
+    @property
+    def files(self) -> list[str]:
+        return list(self._scanner.files.paths)
+
+    @property
+    def filesystem(self) -> fs.FileSystem | None:
+        return self._scanner.files.filesystem
+
+    @property
+    def partitioning(self) -> Any:
+        return self._scanner.files.partitioning
+
+    @property
+    def fragments(self) -> list[Any]:
+        """These are pyarrow's, so it reads what is read through them."""
+        return list(self._dataset.get_fragments())
+
+    @cached_property
+    def _dataset(self) -> Any:
+        return self._scanner.files.to_pyarrow(self.schema, self._scanner.options.to_pyarrow())
+
+    def read(
+        self,
+        columns: Columns = None,
+        use_threads: bool = True,
+        use_pandas_metadata: bool = False,
+        memory_pool: pa.MemoryPool | None = None,
+    ) -> pa.Table:
+        """The name "a.b" gives the member `b` of the struct `a` as a column of its own."""
+        expression = self._filter_expression
+        table = _read(self._scanner, columns, expression, use_threads, use_pandas_metadata)
+        return in_pool(table, memory_pool)
+
+    def read_pandas(self, **kwargs: Any) -> pa.Table:
+        return self.read(use_pandas_metadata=True, **kwargs)
+
+    def equals(self, other: "ParquetDataset") -> bool:
+        if not isinstance(other, ParquetDataset):
+            raise TypeError(f"a ParquetDataset cannot be compared with {type(other).__name__}")
+        if (self.schema, self.files, self.filesystem) != (
+            (other.schema, other.files, other.filesystem)
+        ):
+            return False
+        return bool(self._scanner.options.to_pyarrow() == other._dataset.format)
+
+    def __eq__(self, other: object) -> bool:
+        return self.equals(other) if isinstance(other, ParquetDataset) else NotImplemented
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+@or_pyarrow
+def read_table(
+    source: Any,
+    *,
+    columns: Columns = None,
+    use_threads: bool = True,
+    schema: pa.Schema | None = None,
+    use_pandas_metadata: bool = False,
+    read_dictionary: Iterable[str] | None = None,
+    binary_type: pa.DataType | None = None,
+    list_type: type | None = None,
+    memory_map: bool = False,
+    buffer_size: int = 0,
+    partitioning: Any = "hive",
+    filesystem: Any = None,
+    filters: Any = None,
+    ignore_prefixes: list[str] | None = None,
+    pre_buffer: bool = True,
+    coerce_int96_timestamp_unit: str | None = None,
+    decryption_properties: object = None,
+    thrift_string_size_limit: int | None = None,
+    thrift_container_size_limit: int | None = None,
+    schema_depth_limit: int | None = None,
+    page_checksum_verification: bool = False,
+    arrow_extensions_enabled: bool = True,
+    memory_pool: pa.MemoryPool | None = None,
+) -> pa.Table:
+    """Read a `ParquetDataset` of these arguments."""
+    expression = None if filters is None else filters_to_expression(filters)
+    table = _read(
+        _scanner_of(source, locals()), columns, expression, use_threads, use_pandas_metadata
+    )
+    return in_pool(table, memory_pool)
+
+
+def read_pandas(source: Any, columns: Columns = None, **kwargs: Any) -> pa.Table:
+    """`read_table`, with the columns of the frame's index too."""
+    return read_table(source, columns=columns, use_pandas_metadata=True, **kwargs)
+
+
+@translated()
+def _scanner_of(source: Any, arguments: Mapping[str, Any]) -> Scanner:
+    refuse_lacking(decryption_properties=arguments["decryption_properties"])
+    options = ReadOptions.among(arguments)
+    names = "filesystem", "partitioning", "ignore_prefixes", "schema"
+    files = list_files(source, *(arguments[name] for name in names))
+    return Scanner(files, options, arguments["schema"])
+
+
+@translated()
+def _read(
+    scanner: Scanner, columns: Columns, expression: Any, use_threads: bool, with_index: bool
+) -> pa.Table:
+    if isinstance(columns, dict):
+        return _computed(scanner.read(None, expression, use_threads), columns)
+    if columns is not None and not isinstance(columns, list):
+        raise ValueError(f"columns must be a list or a dict, not {type(columns).__name__}")
+    described = (scanner.fields([]).metadata or {}) if with_index else {}
+    common = _common_metadata(scanner) if with_index and b"pandas" not in described else {}
+    if columns is None:
+        table = scanner.read(None, expression, use_threads)
+    else:
+        index = [name for name in index_columns(common or described) if name not in columns]
+        paths = _paths(scanner, columns + index)
+        table = scanner.read(list(dict.fromkeys(p[0] for p in paths)), expression, use_threads)
+        table = _selected(table, paths)
+    return table.replace_schema_metadata(described | common) if common else table
+
+
+def _paths(scanner: Scanner, names: list[str]) -> list[list[str]]:
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"a column's name must be a str, not {name!r}")
+    known = set(scanner.fields(names).names)
+    paths = [[name] if name in known else name.removeprefix(".").split(".") for name in names]
+    for name, path in zip(names, paths, strict=True):
+        if name not in known and type_at(scanner.fields(path[:1]), path) is None:
+            unknown = unknown_column(name, scanner.schema.names)
+            raise pa.ArrowInvalid(f"No match for FieldRef.Name({name}): {unknown}")
+    return paths
+
+
+def _selected(table: pa.Table, paths: list[list[str]]) -> pa.Table:
+    table = table.select([path[0] for path in paths])
+    for position, (_, *members) in enumerate(paths):
+        if members:
+            from pyarrow import compute
+
+            column = compute.struct_field(table[position], members)
+            table = table.set_column(position, members[-1], column)
+    return table
+
+
+def _computed(table: pa.Table, expressions: dict[str, Any]) -> pa.Table:
+    from pyarrow import dataset
+
+    return dataset.dataset(table).to_table(columns=expressions)
+
+
+def _common_metadata(scanner: Scanner) -> dict[bytes, bytes]:
+    """What pandas needs may be stored once for a folder, and not in its files."""
+    folder, filesystem = scanner.files.base_dir, scanner.files.filesystem
+    if folder is None or filesystem is None:
+        return {}
+    for name in ("_common_metadata", "_metadata"):
+        path = posixpath.join(folder, name)
+        if filesystem.get_file_info(path).is_file:
+            pairs = open_file(native_place(path, filesystem)).metadata.metadata
+            if b"pandas" in pairs:
+                return {b"pandas": pairs[b"pandas"]}
+    return {}

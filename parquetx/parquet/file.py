@@ -1,0 +1,175 @@
+"""`ParquetFile`, and the functions that read only a footer."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import pyarrow as pa
+
+from parquetx.parquet.errors import translated
+from parquetx.parquet.fallback import OrPyarrow, or_pyarrow
+from parquetx.parquet.files import locate
+from parquetx.parquet.metadata import FileMetaData
+from parquetx.parquet.read_options import ReadOptions
+from parquetx.parquet.reader import ParquetReader
+
+Names = Iterable[str] | None
+
+
+class ParquetFile(metaclass=OrPyarrow):
+    """One open file. It has no need of the hints `memory_map`, `buffer_size` and `pre_buffer`."""
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        metadata: FileMetaData | None = None,
+        common_metadata: FileMetaData | None = None,
+        read_dictionary: Iterable[str | int] | None = None,
+        binary_type: pa.DataType | None = None,
+        list_type: type | None = None,
+        memory_map: bool = False,
+        buffer_size: int = 0,
+        pre_buffer: bool = True,
+        coerce_int96_timestamp_unit: str | None = None,
+        decryption_properties: object = None,
+        thrift_string_size_limit: int | None = None,
+        thrift_container_size_limit: int | None = None,
+        schema_depth_limit: int | None = None,
+        filesystem: Any = None,
+        page_checksum_verification: bool = False,
+        arrow_extensions_enabled: bool = True,
+        memory_pool: pa.MemoryPool | None = None,
+    ) -> None:
+        options = ReadOptions.among(locals())
+        self._owns_source = getattr(source, "closed", True)
+        self.common_metadata = common_metadata
+        self.reader = ParquetReader(memory_pool)
+        self.reader.open(
+            locate(source, filesystem),
+            metadata=metadata,
+            decryption_properties=decryption_properties,
+            **vars(options),
+        )
+
+    @property
+    def metadata(self) -> FileMetaData:
+        return self.reader.metadata
+
+    @property
+    def schema(self) -> Any:
+        """The Parquet schema."""
+        return self.metadata.schema
+
+    @property
+    def schema_arrow(self) -> pa.Schema:
+        return self.reader.schema_arrow
+
+    @property
+    def num_row_groups(self) -> int:
+        return self.reader.num_row_groups
+
+    @property
+    def closed(self) -> bool:
+        return self.reader.closed
+
+    def close(self, force: bool = False) -> None:
+        """A file object that was passed in stays open, unless `force` is set."""
+        if self._owns_source or force:
+            self.reader.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *args: object, **kwargs: object) -> None:
+        self.close()
+
+    def read(
+        self, columns: Names = None, use_threads: bool = True, use_pandas_metadata: bool = False
+    ) -> pa.Table:
+        """A name may be the start of a dotted path. One that matches nothing is passed over."""
+        return self.reader.read_all(self._indices(columns, use_pandas_metadata), use_threads)
+
+    def read_row_group(
+        self,
+        i: int,
+        columns: Names = None,
+        use_threads: bool = True,
+        use_pandas_metadata: bool = False,
+    ) -> pa.Table:
+        return self.read_row_groups([i], columns, use_threads, use_pandas_metadata)
+
+    def read_row_groups(
+        self,
+        row_groups: Iterable[int],
+        columns: Names = None,
+        use_threads: bool = True,
+        use_pandas_metadata: bool = False,
+    ) -> pa.Table:
+        indices = self._indices(columns, use_pandas_metadata)
+        return self.reader.read_row_groups(row_groups, indices, use_threads)
+
+    def iter_batches(
+        self,
+        batch_size: int = 65536,
+        row_groups: Iterable[int] | None = None,
+        columns: Names = None,
+        use_threads: bool = True,
+        use_pandas_metadata: bool = False,
+    ) -> Iterator[pa.RecordBatch]:
+        if batch_size <= 0:
+            raise ValueError(f"batch_size must be greater than zero, not {batch_size}")
+        indices = self._indices(columns, use_pandas_metadata)
+        return self.reader.iter_batches(batch_size, row_groups, indices, use_threads)
+
+    def scan_contents(self, columns: Names = None, batch_size: int = 65536) -> int:
+        """Decode the columns, and give the number of rows."""
+        return self.reader.scan_contents(self._indices(columns, False), batch_size)
+
+    @translated()
+    def _indices(self, columns: Names, with_index: bool) -> list[int] | None:
+        if columns is None:
+            return None
+        names = [name for name in columns if isinstance(name, str)]
+        if with_index:
+            common = self.common_metadata and self.common_metadata.metadata
+            names += index_columns({**(common or {}), **self.reader._native._key_values})
+        schema, _ = self.reader._native._schema_for(names)
+        nodes = [node for name in names for node in schema.get(name) or () if node.path == name]
+        return [column.index for node in nodes for column in node.columns()]
+
+
+def index_columns(key_values: Mapping[bytes, bytes]) -> list[str]:
+    """Those that hold the index of the pandas frame that was stored. A range has none."""
+    described = (
+        json.loads(key_values[b"pandas"])["index_columns"] if b"pandas" in key_values else []
+    )
+    return [entry for entry in described if isinstance(entry, str)]
+
+
+@or_pyarrow
+def read_metadata(
+    where: Any,
+    memory_map: bool = False,
+    decryption_properties: object = None,
+    filesystem: Any = None,
+    arrow_extensions_enabled: bool = True,
+) -> FileMetaData:
+    return _opened(where, filesystem, arrow_extensions_enabled).metadata
+
+
+@or_pyarrow
+def read_schema(
+    where: Any,
+    memory_map: bool = False,
+    decryption_properties: object = None,
+    filesystem: Any = None,
+    arrow_extensions_enabled: bool = True,
+) -> pa.Schema:
+    return _opened(where, filesystem, arrow_extensions_enabled).schema_arrow
+
+
+def _opened(where: Any, filesystem: Any, with_extensions: bool) -> ParquetReader:
+    reader = ParquetReader()
+    reader.open(locate(where, filesystem), arrow_extensions_enabled=with_extensions)
+    return reader

@@ -1,0 +1,153 @@
+"""A dataset's files and partition values. pyarrow finds them, but opens none."""
+
+import errno
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from parquetx.parquet.files import native_place, resolve
+from parquetx.parquet.opening import open_file
+from parquetx.read.catalog import DataFile, Opener
+from parquetx.read.discovery import ListedFile
+from parquetx.read.fragment import Fragment
+from parquetx.storage import location
+from parquetx.threads import thread_count
+
+_NO_FIELDS = pa.schema([])
+
+
+class SingleFile:
+    """A path, a file object or a buffer. It has no partitions, wherever it lies."""
+
+    partition_schema = _NO_FIELDS
+    partition_keys: Sequence[dict[str, object]] = ({},)
+    partitioning = base_dir = None
+
+    def __init__(self, filesystem: fs.FileSystem | None, where: Any) -> None:
+        self.filesystem, self._where = filesystem, where
+        self.paths = [where if filesystem else "<Buffer>"]
+
+    def open(self, numbers: Sequence[int], use_threads: bool) -> Iterator[Fragment]:
+        return (open_file(native_place(self._where, self.filesystem)) for _ in numbers)
+
+    def to_pyarrow(self, schema: pa.Schema, format: Any) -> Any:
+        from pyarrow import dataset
+
+        fragment = format.make_fragment(self._where, self.filesystem)
+        return dataset.FileSystemDataset([fragment], schema, format, self.filesystem)
+
+
+class ManyFiles:
+    """With a `schema`, partition values have its types. Otherwise these are inferred."""
+
+    def __init__(
+        self,
+        filesystem: fs.FileSystem,
+        where: str | list[str],
+        partitioning: Any,
+        ignore_prefixes: list[str] | None,
+        schema: pa.Schema | None,
+    ) -> None:
+        from pyarrow import dataset
+
+        self.filesystem = filesystem
+        self.base_dir = where if isinstance(where, str) else None
+        self._found = fs.FileSelector(where, recursive=True) if isinstance(where, str) else where
+        self._options = dataset.FileSystemFactoryOptions(
+            partitioning=_scheme(partitioning), selector_ignore_prefixes=ignore_prefixes
+        )
+        factory = dataset.FileSystemDatasetFactory(
+            filesystem, self._found, dataset.ParquetFileFormat(), self._options
+        )
+        listed = factory.finish(factory.inspect(fragments=0) if schema is None else schema)
+        self.paths: list[str] = listed.files
+        self.partitioning = listed.partitioning
+        self._listed = listed
+
+    @cached_property
+    def partition_schema(self) -> pa.Schema:
+        return _NO_FIELDS if self.partitioning is None else self.partitioning.schema
+
+    @cached_property
+    def partition_keys(self) -> list[dict[str, object]]:
+        from pyarrow import dataset
+
+        if not len(self.partition_schema):
+            return [{}] * len(self.paths)
+        fragments = self._listed.get_fragments()
+        return [dataset.get_partition_keys(each.partition_expression) for each in fragments]
+
+    def partition_values(self, field: pa.Field) -> pa.Array:
+        """One for each file."""
+        from pyarrow import compute
+
+        values = [keys.get(field.name) for keys in self.partition_keys]
+        position = self.partition_schema.get_field_index(field.name)
+        entries = self.partitioning.dictionaries[position]
+        if entries is None or not pa.types.is_dictionary(field.type):
+            return pa.array(values, field.type)
+        indices = compute.index_in(pa.array(values, entries.type), entries)
+        return pa.DictionaryArray.from_arrays(indices, entries).cast(field.type)
+
+    def may_match(self, expression: Any, schema: pa.Schema) -> list[int]:
+        """The numbers of the files that their partition values do not rule out."""
+        dataset = self.to_pyarrow(schema, self._listed.format)
+        kept = {fragment.path for fragment in dataset.get_fragments(expression)}
+        return [number for number, path in enumerate(self.paths) if path in kept]
+
+    def open(self, numbers: Sequence[int], use_threads: bool) -> Iterator[Fragment]:
+        places = [native_place(self.paths[number], self.filesystem) for number in numbers]
+        if not places:
+            return iter(())
+        filesystem, _ = location.resolve(*places[0])
+        strip = str if filesystem is None else filesystem._strip_protocol
+        files = [DataFile(ListedFile(strip(place.where), None, ())) for place in places]
+        opener = Opener(filesystem, thread_count() if use_threads else 1, 0)
+        return (fragment for _, fragment in opener.fragments(files))
+
+    def to_pyarrow(self, schema: pa.Schema, format: Any) -> Any:
+        from pyarrow import dataset
+
+        if self.partitioning is None:
+            return dataset.FileSystemDataset.from_paths(self.paths, schema, format, self.filesystem)
+        options = dataset.FileSystemFactoryOptions(self.base_dir, self.partitioning)
+        factory = dataset.FileSystemDatasetFactory(self.filesystem, self.paths, format, options)
+        return factory.finish(schema)
+
+
+def list_files(
+    source: Any,
+    filesystem: Any,
+    partitioning: Any,
+    ignore_prefixes: list[str] | None,
+    schema: pa.Schema | None,
+) -> SingleFile | ManyFiles:
+    if isinstance(source, list):
+        filesystem, _ = resolve("", filesystem)
+        paths = [filesystem.normalize_path(os.path.expanduser(path)) for path in source]
+        return ManyFiles(filesystem, paths, partitioning, ignore_prefixes, schema)
+    if not isinstance(source, str | os.PathLike):
+        return SingleFile(None, source)
+    filesystem, path = resolve(source, filesystem)
+    kind = filesystem.get_file_info(path).type
+    if kind == fs.FileType.NotFound:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+    if kind == fs.FileType.Directory:
+        return ManyFiles(filesystem, path, partitioning, ignore_prefixes, schema)
+    return SingleFile(filesystem, path)
+
+
+def _scheme(partitioning: Any) -> Any:
+    from pyarrow import dataset
+
+    if isinstance(partitioning, list):
+        return dataset.partitioning(field_names=partitioning)
+    if not isinstance(partitioning, str):
+        return partitioning
+    if partitioning == "hive":
+        return dataset.HivePartitioning.discover(infer_dictionary=True)
+    return dataset.partitioning(flavor=partitioning)

@@ -1,0 +1,47 @@
+"""Opens what pyarrow takes as a file to read."""
+
+import io
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
+from parquetx.errors import naming
+from parquetx.format.footer import read_footer
+from parquetx.format.metadata import FileMetaData
+from parquetx.parquet.files import Place
+from parquetx.read.fragment import Fragment
+from parquetx.read.source import open_source, source_name
+
+
+def open_file(place: Place, metadata: FileMetaData | None = None) -> Fragment:
+    """With `metadata`, the file's own footer is not read."""
+    name = source_name(place.where)
+    with naming(name):
+        source = _source_of(place.where) or open_source(*place)
+        if metadata is None:
+            footer, source = read_footer(source)
+            metadata = FileMetaData(footer)
+        return Fragment(source, metadata._footer, name, metadata)
+
+
+def _source_of(file: Any) -> Source | None:
+    """For the files that workers can read side by side, and mostly without the GIL."""
+    if isinstance(file, pa.BufferReader | pa.MemoryMappedFile):
+        position = file.tell()
+        file.seek(0)
+        memory = memoryview(file.read_buffer())
+        file.seek(position)
+        return MemorySource(memory.cast("B") if memory.nbytes else b"")
+    if isinstance(file, pa.OSFile) or _is_plain_file(file):
+        size = os.fstat(file.fileno()).st_size
+        return DescriptorSource(os.dup(file.fileno()), size) if size else None
+    if isinstance(file, pa.NativeFile) and file.seekable():
+        return CallbackSource(lambda offset, size: file.read_at(size, offset), file.size())
+    return None
+
+
+def _is_plain_file(file: object) -> bool:
+    """As `open(path, "rb")` gives it. A subclass may change the bytes."""
+    return type(file) is io.BufferedReader and type(file.raw) is io.FileIO

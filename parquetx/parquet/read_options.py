@@ -1,0 +1,119 @@
+"""pyarrow's options of reading, as the native ones for each file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+from thrift.protocol.TCompactProtocol import TCompactProtocol
+from thrift.Thrift import TException, TType
+from thrift.transport.TTransport import TMemoryBuffer
+
+from parquetx._core.thrift.fields import join_struct
+from parquetx.errors import LimitError
+from parquetx.format.footer import ARROW_SCHEMA
+from parquetx.format.metadata import FileMetaData
+from parquetx.options import check_choice, check_integer
+from parquetx.read.properties import ReaderProperties
+from parquetx.read.query import Query
+
+_BINARY_TYPES = {pa.binary(): "binary", pa.large_binary(): "large", pa.binary_view(): "view"}
+_LIST_TYPES = {pa.ListType: "list", pa.LargeListType: "large"}
+
+
+@dataclass(kw_only=True)
+class ReadOptions:
+    read_dictionary: Iterable[str | int] | None = None
+    binary_type: pa.DataType | None = None
+    list_type: type | None = None
+    buffer_size: int = 0  # only a hint
+    coerce_int96_timestamp_unit: str | None = None
+    thrift_string_size_limit: int | None = None
+    thrift_container_size_limit: int | None = None
+    schema_depth_limit: int | None = None
+    page_checksum_verification: bool = False
+    arrow_extensions_enabled: bool = True
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Out of all the arguments of a call."""
+        return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
+
+    def __post_init__(self) -> None:
+        check_integer("buffer_size", self.buffer_size or 0, 0)
+        for name, value in vars(self).items():
+            if name.endswith("_limit") and value is not None:
+                check_integer(name, value)
+        self.read_dictionary = () if self.read_dictionary is None else tuple(self.read_dictionary)
+        if self.binary_type is not None and self.binary_type not in _BINARY_TYPES:
+            known = ", ".join(map(str, _BINARY_TYPES))
+            raise pa.ArrowTypeError(f"binary_type must be one of {known}, not {self.binary_type}")
+        if self.list_type is not None and self.list_type not in _LIST_TYPES:
+            raise TypeError(f"list_type must be ListType or LargeListType, not {self.list_type}")
+        if (unit := self.coerce_int96_timestamp_unit) is not None:
+            check_choice("coerce_int96_timestamp_unit", unit, ("s", "ms", "us", "ns"))
+
+    def query(self, metadata: FileMetaData, use_threads: bool = True, **more: Any) -> Query:
+        """For all rows and columns of a file. `more` are native properties."""
+        if ARROW_SCHEMA not in metadata._key_values:  # which overrules these
+            more["binary_type"] = _BINARY_TYPES.get(self.binary_type)
+            more["list_type"] = self.list_type and _LIST_TYPES[self.list_type]
+        properties = ReaderProperties(
+            use_threads=bool(use_threads),
+            read_dictionary=self._dictionary_paths(metadata),
+            int96_unit=self.coerce_int96_timestamp_unit or "ns",  # type: ignore[arg-type]
+            page_checksum_verification=bool(self.page_checksum_verification),
+            arrow_extensions_enabled=bool(self.arrow_extensions_enabled),
+            **more,
+        )
+        return Query(properties, warns_of_rounding=False)  # the user has asked for the unit
+
+    def _dictionary_paths(self, metadata: FileMetaData) -> list[str]:
+        """Only a column's whole path counts, and one that the file lacks is no error."""
+        if not self.read_dictionary:
+            return []
+        wanted = set(self.read_dictionary)
+        columns = metadata._schema.columns
+        return [column.path for column in columns if wanted & {column.path, column.index}]
+
+    def to_pyarrow(self) -> Any:
+        """A file format of `pyarrow.dataset`."""
+        from pyarrow import dataset
+
+        options = {name: value for name, value in vars(self).items() if value is not None}
+        options["dictionary_columns"] = options.pop("read_dictionary")
+        if options.pop("buffer_size", 0):
+            options |= {"use_buffered_stream": True, "buffer_size": self.buffer_size}
+        return dataset.ParquetFileFormat(**options)
+
+    def check_limits(self, metadata: FileMetaData, file: str | None) -> None:
+        if self.schema_depth_limit is not None:
+            depth = 1 + max((len(column.parts) for column in metadata._schema.columns), default=0)
+            if depth > self.schema_depth_limit:
+                raise LimitError(
+                    f"Parquet schema too deeply nested: it has {depth} levels, and"
+                    f" schema_depth_limit is {self.schema_depth_limit}",
+                    file=file,
+                )
+        limits = self.thrift_string_size_limit, self.thrift_container_size_limit
+        if any(limits):
+            footer = TMemoryBuffer(join_struct(metadata._footer.fields))
+            try:
+                TCompactProtocol(footer, *limits).skip(TType.STRUCT)
+            except TException as error:
+                raise LimitError(
+                    f"Couldn't deserialize thrift: Exceeded size limit ({error}): raise"
+                    " thrift_string_size_limit or thrift_container_size_limit",
+                    file=file,
+                ) from None
+
+
+def in_pool(table: pa.Table, pool: pa.MemoryPool | None) -> pa.Table:
+    """parquetx has its own memory, so a table that must be in a given pool is copied there."""
+    if pool is None or not table.num_columns:
+        return table
+    columns = [
+        pa.chunked_array([pa.concat_arrays([chunk], pool) for chunk in column.chunks], column.type)
+        for column in table.columns
+    ]
+    return pa.Table.from_arrays(columns, schema=table.schema)

@@ -1,0 +1,23 @@
+"""A pytest plugin that has pyarrow's own tests import the drop-in as `pyarrow.parquet`."""
+
+import sys
+import tomllib
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+import parquetx.parquet
+
+KNOWN_FAILURES = tomllib.loads(Path(__file__).with_name("known_failures.toml").read_text())
+
+# The tests of encryption are left out, but their modules are still imported.
+parquetx.parquet.__path__ += pyarrow.parquet.__path__
+parquetx.parquet.core = pyarrow.parquet.core
+pyarrow.parquet = sys.modules["pyarrow.parquet"] = parquetx.parquet
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if reason := KNOWN_FAILURES.get(item.name):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
