@@ -15,75 +15,85 @@ from parquetx.format.schema import Node
 
 _NUMBERS = {BOOLEAN: "<?", INT32: "<i", INT64: "<q", FLOAT: "<f", DOUBLE: "<d"}
 _UNITS = {"MILLIS": "ms", "MICROS": "us", "NANOS": "ns"}
-_WRITER = re.compile(r"(parquet-mr|parquet-cpp)(?: version (\d+)\.(\d+)|$| )")
+_CREATED_BY = re.compile(r"(.*?)(?: version (\d+)\.(\d+).*)?", re.DOTALL)
 _ORDER_FIXED = {"parquet-mr": (1, 10), "parquet-cpp": (1, 3)}
 _BUFFER_REUSE_FIXED = (1, 8)  # in parquet-mr: PARQUET-251
+_TYPE_ORDER = 1  # in the ColumnOrder union
 
 
-class Faults(NamedTuple):
-    """What a file's writer is known to get wrong."""
-
-    compares_signed: bool = False
-    garbles_bytes: bool = False
+class Writer(NamedTuple):
+    name: str
+    version: tuple[int, int]
 
     @classmethod
-    def of(cls, created_by: str) -> "Faults":
-        if not (match := _WRITER.match(created_by)):
-            return cls()
-        name, version = match[1], (int(match[2] or 0), int(match[3] or 0))
-        return cls(
-            version < _ORDER_FIXED[name], name == "parquet-mr" and version < _BUFFER_REUSE_FIXED
-        )
+    def of(cls, created_by: str) -> "Writer":
+        match = _CREATED_BY.fullmatch(created_by)
+        assert match is not None
+        return cls(match[1], (int(match[2] or 0), int(match[3] or 0)))
 
 
 class Bounds:
-    """The rules for one kind of column in one kind of file."""
+    """The rules for one kind of column from one writer.
+
+    `order` is the column's member of the ColumnOrder union, or None if the file declares none.
+    """
 
     def __init__(
         self,
         physical: PhysicalType,
         length: int,
         kind: logical.LogicalType | None,
-        has_order: bool,
-        faults: Faults,
+        order: int | None,
+        writer: Writer,
     ) -> None:
         self._number = struct.Struct(_NUMBERS[physical]) if physical in _NUMBERS else None
         self._size = self._number.size if self._number else length
-        self._has_order = has_order
-        is_unsigned = kind is not None and kind.name == "INTEGER" and not kind.is_signed
-        self._is_misordered = faults.compares_signed and (is_unsigned or not self._number)
-        self._is_useless = (
-            physical is INT96
-            or (kind is not None and kind.name in logical.UNORDERED_TYPES)
-            or (faults.garbles_bytes and not self._number)
-        )
         self.convert = _converter(kind)
 
-    @staticmethod
-    def of(column: Node, has_order: bool, faults: Faults) -> "Bounds":
-        return _shared(
-            column.physical_type, column.type_length, column.logical_type, has_order, faults
-        )
+        name = kind.name if kind else None
+        is_ordered = physical is not INT96 and name not in logical.UNORDERED_TYPES
+        is_unsigned = kind is not None and name == "INTEGER" and not kind.is_signed
+        is_signed = bool(self._number and not is_unsigned) or name in ("DECIMAL", "FLOAT16")
+        may_garble = not self._number and writer.version < _BUFFER_REUSE_FIXED
 
-    def trusts(self, stored: structs.Statistics) -> bool:
-        if self._is_misordered and not self._is_useless:
-            least, greatest = self._encoded(stored)
-            return least is not None and least == greatest
-        return not self._is_useless
+        # Without an order only the deprecated fields count, and those compare as signed.
+        self._is_legacy = order is None
+        self._is_usable = is_ordered and (is_signed if order is None else order == _TYPE_ORDER)
+        # The order does not matter to a chunk that has only one value.
+        self._needs_equal = writer.version < _ORDER_FIXED.get(writer.name, (0, 0)) and not (
+            is_signed and is_ordered
+        )
+        self._hides_counts = self._needs_equal
+        if self._is_legacy and not self._number and writer.name.startswith("parquet-mr"):
+            # It compared each byte of a decimal as signed, not only the first.
+            self._needs_equal = True
+            self._is_usable &= not may_garble
+        if may_garble and writer.name == "parquet-mr":
+            self._is_usable, self._hides_counts = False, True
+
+    @staticmethod
+    def of(column: Node, order: int | None, writer: Writer) -> "Bounds":
+        return _shared(column.physical_type, column.type_length, column.logical_type, order, writer)
+
+    def shows(self, stored: structs.Statistics) -> bool:
+        """Of some old writers, pyarrow shows not even the counts unless the bounds are good."""
+        return not self._hides_counts or self.raw(stored) is not None
 
     def raw(self, stored: structs.Statistics) -> tuple[Any, Any] | None:
-        """Both bounds as values of the physical type, if there are both."""
-        least, greatest = self._encoded(stored)
-        if least is None or greatest is None:
+        """Both bounds as values of the physical type, if there are both and they can be trusted."""
+        if self._is_legacy:
+            least, greatest = stored.min, stored.max
+        else:
+            least, greatest = stored.min_value, stored.max_value
+        if least is None or greatest is None or not self._is_usable:
+            return None
+        if self._needs_equal and least != greatest:
             return None
         if self._size and not len(least) == len(greatest) == self._size:
             return None
         if self._number is None:
             return least, greatest
         return self._number.unpack(least) + self._number.unpack(greatest)
-
-    def _encoded(self, stored: structs.Statistics) -> tuple[bytes | None, bytes | None]:
-        return (stored.min_value, stored.max_value) if self._has_order else (stored.min, stored.max)
 
 
 _shared = lru_cache(256)(Bounds)  # most columns are of a few kinds

@@ -79,13 +79,13 @@ class ColumnChunkMetaData(Comparable):
     @property
     def is_stats_set(self) -> bool:
         stored = self._stored.statistics
-        return stored is not None and self._file._bounds[self._index].trusts(stored)
+        return stored is not None and self._file._bounds[self._index].shows(stored)
 
     @property
     def statistics(self) -> Statistics | None:
         """None if there are none, or if their writer is known to get them wrong."""
         stored, bounds = self._stored.statistics, self._file._bounds[self._index]
-        if stored is None or not bounds.trusts(stored):
+        if stored is None or not bounds.shows(stored):
             return None
         return Statistics._of(stored, self.num_values, bounds, self._file.schema, self._index)
 

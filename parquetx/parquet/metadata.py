@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import pyarrow as pa
+from pyarrow.parquet import core as original  # `patch` leaves this module alone
 
 from parquetx._core.thrift.footer import Footer
 from parquetx._core.write.ledger import Ledger
@@ -12,10 +13,9 @@ from parquetx.format import metadata as native_metadata
 from parquetx.format import structs
 from parquetx.format.footer import MAGIC, decode_fields
 from parquetx.format.schema import ParquetSchema as NativeSchema
-from parquetx.parquet.bounds import Bounds, Faults
+from parquetx.parquet.bounds import Bounds, Writer
 from parquetx.parquet.chunk_metadata import ColumnChunkMetaData
-from parquetx.parquet.errors import translated
-from parquetx.parquet.fallback import original
+from parquetx.parquet.errors import CorruptFileError, translated
 from parquetx.parquet.footer_edits import as_file, split_row_group, with_file_path, with_row_groups
 from parquetx.parquet.logical_type import ParquetLogicalType
 from parquetx.parquet.metadata_base import (
@@ -59,6 +59,7 @@ class FileMetaData(Comparable):
         self._original = native  # for all but the row groups, which alone can change
         self._current: native_metadata.FileMetaData | None = native
         self._split: dict[int, _Parts] = {}
+        self._appended_rows = self._appended_groups = 0
 
     @classmethod
     def _of(cls, value: Any, argument: str = "metadata") -> "FileMetaData":
@@ -96,14 +97,14 @@ class FileMetaData(Comparable):
         """Leaf columns: a nested field may have several."""
         return self._original.num_columns
 
-    @cached_property
+    @property
     def num_rows(self) -> int:
         """The sum over the row groups."""
-        return self._original.num_rows
+        return self._original.num_rows + self._appended_rows
 
-    @cached_property
+    @property
     def num_row_groups(self) -> int:
-        return self._original.num_row_groups
+        return self._original.num_row_groups + self._appended_groups
 
     @property
     @translated()
@@ -136,17 +137,17 @@ class FileMetaData(Comparable):
         if difference := self.schema._difference(other.schema):
             raise RuntimeError(f"AppendRowGroups requires equal schemas.\n{difference}")
         self._row_groups += other._row_groups
-        self.num_rows += other.num_rows
-        self.num_row_groups = len(self._row_groups)
+        self._appended_rows += other.num_rows
+        self._appended_groups += other.num_row_groups
         self._current = None
 
     @translated()
     def write_metadata_file(self, where: TargetLike) -> None:
         """Write a file that has only this footer. A path gets all of it or stays as it was."""
         content = as_file(self._encode())
-        target = open_target(
-            os.path.expanduser(where) if isinstance(where, str | os.PathLike) else where, False
-        )
+        if isinstance(where, str | os.PathLike):
+            where = os.path.expanduser(where)
+        target = open_target(where, durable=False)
         try:
             no_columns = column_specs(NativeSchema([]), None, WriterProperties())
             Ledger(target.sink, no_columns).write(content, flush=True)
@@ -163,6 +164,11 @@ class FileMetaData(Comparable):
 
     def equals(self, other: "FileMetaData") -> bool:
         return self._equals(self._of(other, "other"))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, FileMetaData | original.FileMetaData):
+            return self.equals(other)
+        return NotImplemented
 
     def __hash__(self) -> int:
         return hash((self.schema, self.num_rows, self.num_row_groups))
@@ -207,8 +213,8 @@ class FileMetaData(Comparable):
     @cached_property
     @translated()
     def _bounds(self) -> list[Bounds]:
-        faults, has_order = Faults.of(self.created_by), self._original._has_order
-        return [Bounds.of(node, has_order(node.index), faults) for node in self.schema._columns]
+        writer, orders = Writer.of(self.created_by), dict(enumerate(self._original._column_orders))
+        return [Bounds.of(node, orders.get(node.index), writer) for node in self.schema._columns]
 
 
 class RowGroupMetaData(Comparable):
@@ -247,6 +253,8 @@ class RowGroupMetaData(Comparable):
     def column(self, i: int) -> ColumnChunkMetaData:
         _, chunks = self._file._parts(self._index)
         i = check_index("column", i, len(chunks))
+        if i >= self._file.num_columns:
+            raise CorruptFileError(f"the schema has no column {i}", row_group=self._index)
         return ColumnChunkMetaData._of(chunks[i], self._file, self._index, i)
 
     def to_dict(self) -> dict[str, Any]:

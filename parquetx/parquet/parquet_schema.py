@@ -31,8 +31,8 @@ class ParquetSchema(Comparable):
     def __init__(self, container: FileMetaData) -> None:
         from parquetx.parquet.metadata import FileMetaData
 
-        self._file = FileMetaData._of(container, "container")
-        self._native = self._file._original
+        # Not the container itself, as a cycle would keep the footer in memory.
+        self._native = FileMetaData._of(container, "container")._original
 
     @property
     def names(self) -> list[str]:
@@ -56,7 +56,9 @@ class ParquetSchema(Comparable):
         return hash(tuple(self.names))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ParquetSchema, (self._file,)
+        from parquetx.parquet.metadata import FileMetaData
+
+        return ParquetSchema, (FileMetaData(self._native),)
 
     def __repr__(self) -> str:
         root, elements = self._elements
@@ -92,7 +94,7 @@ class ParquetSchema(Comparable):
     @translated()
     def _elements(self) -> tuple[structs.SchemaElement, dict[Node, structs.SchemaElement]]:
         """The root and each node as they are stored, for the details that a node leaves out."""
-        root, *others = decode_fields(self._native._footer, _SCHEMA_ID).schema or ()
+        root, *others = decode_fields(self._native._footer, _SCHEMA_ID).schema or []
         return root, dict(zip(_depth_first(self._native._schema.fields), others, strict=False))
 
 
