@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
 _SCHEMA_ID = 2  # of FileMetaData
 _PROPERTIES = ReaderProperties(int96_unit="ns")
+_identity = attrgetter(
+    *("parts", "repetition", "max_definition_level", "max_repetition_level"),
+    *("physical_type", "type_length", "logical_type", "field_id"),
+)
 
 
 class ParquetSchema(Comparable):
@@ -53,7 +58,7 @@ class ParquetSchema(Comparable):
         return self.column(i)
 
     def __hash__(self) -> int:
-        return hash(tuple(self.names))
+        return hash(tuple(map(_identity, self._columns)))
 
     def __reduce__(self) -> tuple[object, ...]:
         from parquetx.parquet.metadata import FileMetaData
@@ -165,7 +170,7 @@ class ColumnSchema(Comparable):
         return listing("<ParquetColumnSchema>", values | {"converted_type (legacy)": legacy})
 
     def _equals(self, other: Self) -> bool:
-        return all(getattr(self._node, name) == getattr(other._node, name) for name in _COMPARED)
+        return bool(_identity(self._node) == _identity(other._node))
 
     @property
     def _element(self) -> structs.SchemaElement:
@@ -178,12 +183,6 @@ class ColumnSchema(Comparable):
         if element.logical_type is None and element.converted_type is not None:
             return getattr(element, name) or 0
         return -1
-
-
-_COMPARED = (
-    *("parts", "repetition", "max_definition_level", "max_repetition_level"),
-    *("physical_type", "type_length", "logical_type", "field_id"),
-)
 
 
 def _depth_first(nodes: list[Node]) -> Iterator[Node]:

@@ -104,6 +104,17 @@ def test_corpus(name):
     assert all_differences(*both(path)) == excused
 
 
+@pytest.mark.parametrize("name", corpus_names(folders=("apache",)))
+def test_arrow_schemas(name):
+    path = corpus_file(name)
+    try:
+        expected = pq.read_metadata(path).schema.to_arrow_schema()
+    except (pa.ArrowException, OSError):
+        pytest.skip("pyarrow does not open it")
+    schema = FileMetaData(px.read_metadata(path)).schema.to_arrow_schema()
+    assert (schema, schema.metadata or {}) == (expected, expected.metadata or {})
+
+
 @pytest.mark.parametrize("name", WRONG_DECIMAL_BOUNDS)
 def test_wrong_bounds_of_old_decimals_are_hidden(name):
     ours, theirs = both(corpus_file(name))
@@ -138,7 +149,10 @@ def test_each_type(sample, options):
         pytest.skip("pyarrow does not write it")
     ours, theirs = both(data)
     assert all_differences(ours, theirs) == set()
-    assert ours.schema.to_arrow_schema() == theirs.schema.to_arrow_schema()
+    # pyarrow forgets that the keys are sorted if a map's values are nested.
+    is_sorted_map = pa.types.is_map(sample.type) and sample.type.keys_sorted
+    expected = pa.schema({"a": sample.type}) if is_sorted_map else theirs.schema.to_arrow_schema()
+    assert ours.schema.to_arrow_schema() == expected
 
 
 def with_statistics(leaf, statistics, writer="other", order=1):
@@ -218,6 +232,7 @@ def test_equality():
     other_type = parts(both(written(pa.table({"a": [1.0, 2.0]})))[0])
     assert first == again
     assert [hash(part) for part in first[:2]] == [hash(part) for part in again[:2]]
+    assert hash(first[0]) != hash(other_type[0])
     same = [part == other for part, other in zip(first, other_values, strict=True)]
     assert same == [False, True, True, False, False, False]
     assert not any(part.equals(other) for part, other in zip(first, other_type, strict=True))

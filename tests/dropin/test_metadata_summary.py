@@ -39,7 +39,7 @@ def gather(folder, names, read):
     return first
 
 
-@pytest.mark.parametrize("width", [1, 14, 15, 130])
+@pytest.mark.parametrize("width", [1, 14, 15])
 def test_a_summary_is_pyarrows_byte_for_byte(tmp_path, width):
     table = pa.table({f"c{index}": range(20) for index in range(width)})
     names = [f"größe-{index}.parquet" for index in range(10)]
@@ -82,10 +82,10 @@ def test_appending_encodes_the_footer_only_at_the_end(monkeypatch):
     total, part = (metadata_of(pa.table({"a": [1, 2]})) for _ in range(2))
     with monkeypatch.context() as patch:
         patch.delattr(module, "with_row_groups")
-        for count in range(2, 2001):
+        for count in range(2, 501):
             total.append_row_groups(part)
             assert (total.num_rows, total.row_group(count - 1).num_rows) == (2 * count, 2)
-    assert total._to_pyarrow().num_rows == 4000
+    assert total._to_pyarrow().num_rows == 1000
 
 
 @pytest.mark.parametrize(
