@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import pyarrow as pa
-from pyarrow.parquet import core as original  # `patch` leaves this module alone
 
 from parquetx._core.thrift.footer import Footer
 from parquetx._core.write.ledger import Ledger
@@ -16,6 +15,7 @@ from parquetx.format.schema import ParquetSchema as NativeSchema
 from parquetx.parquet.bounds import Bounds, Writer
 from parquetx.parquet.chunk_metadata import ColumnChunkMetaData
 from parquetx.parquet.errors import CorruptFileError, translated
+from parquetx.parquet.fallback import original
 from parquetx.parquet.footer_edits import as_file, split_row_group, with_file_path, with_row_groups
 from parquetx.parquet.logical_type import ParquetLogicalType
 from parquetx.parquet.metadata_base import (

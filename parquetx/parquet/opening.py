@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
+from parquetx._core.thrift.footer import Footer
 from parquetx.errors import naming
 from parquetx.format.footer import read_footer
 from parquetx.format.metadata import FileMetaData
@@ -22,8 +23,9 @@ def open_file(place: Place, metadata: FileMetaData | None = None) -> Fragment:
         source = _source_of(place.where) or open_source(*place)
         if metadata is None:
             footer, source = read_footer(source)
-            metadata = FileMetaData(footer)
-        return Fragment(source, metadata._footer, name, metadata)
+        else:
+            footer = Footer(bytes(metadata._footer), source.size)  # checked against this file
+        return Fragment(source, footer, name, FileMetaData(footer))
 
 
 def _source_of(file: Any) -> Source | None:

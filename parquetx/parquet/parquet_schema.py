@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from parquetx.parquet.metadata import FileMetaData
 
 _SCHEMA_ID = 2  # of FileMetaData
-_PROPERTIES = ReaderProperties(int96_unit="ns")
+_PROPERTIES = ReaderProperties(int96_unit="ns", arrow_extensions_enabled=False)
 _identity = attrgetter(
     *("parts", "repetition", "max_definition_level", "max_repetition_level"),
     *("physical_type", "type_length", "logical_type", "field_id"),

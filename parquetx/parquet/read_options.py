@@ -9,7 +9,6 @@ from thrift.protocol.TCompactProtocol import TCompactProtocol
 from thrift.Thrift import TException, TType
 from thrift.transport.TTransport import TMemoryBuffer
 
-from parquetx._core.thrift.fields import join_struct
 from parquetx.errors import LimitError
 from parquetx.format.footer import ARROW_SCHEMA
 from parquetx.format.metadata import FileMetaData
@@ -97,7 +96,7 @@ class ReadOptions:
                 )
         limits = self.thrift_string_size_limit, self.thrift_container_size_limit
         if any(limits):
-            footer = TMemoryBuffer(join_struct(metadata._footer.fields))
+            footer = TMemoryBuffer(bytes(metadata._footer))
             try:
                 TCompactProtocol(footer, *limits).skip(TType.STRUCT)
             except TException as error:

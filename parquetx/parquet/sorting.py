@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import pyarrow as pa
-from pyarrow.parquet import core as original  # `patch` leaves this module alone
 
 from parquetx.arrow.schema import Schema
 from parquetx.format.from_arrow import to_parquet_schema
 from parquetx.parquet.errors import translated
+from parquetx.parquet.fallback import original
 from parquetx.parquet.metadata_base import attributes, check_type
 
 __all__ = ["SortingColumn"]

@@ -50,7 +50,10 @@ cdef class Footer:
         release(&self.encoded)
 
     def __reduce__(self):
-        return Footer, (self.start[:self.size], self.data_end)
+        return Footer, (bytes(self), self.data_end)
+
+    def __bytes__(self):
+        return self.start[:self.size]
 
     cdef Status walk(self, Error* error) noexcept nogil:
         """Called once, when `encoded` and `data_end` are set."""
