@@ -52,6 +52,8 @@ def to_arrow_field(node: Node, stored: ArrowField | None, choices: TypeChoices) 
         return _value_field(node, node.repetition is OPTIONAL, stored, choices)
     # A repeated field outside a list annotation is a required list of required elements.
     element = _value_field(node, False, _stored_element(stored), choices)
+    if node.children is None and element.metadata:  # its id is the list's
+        element = element.replace(metadata=_without(element.metadata, FIELD_ID))
     return _list_field(node, False, element, stored, choices)
 
 
@@ -206,5 +208,8 @@ def _same_storage(field: ArrowField, stored: ArrowField) -> bool:
 
 def without_extension(metadata: dict[bytes, bytes] | None) -> dict[bytes, bytes]:
     """For a field whose type is no longer the storage type of its extension."""
-    marks = (EXTENSION_NAME, EXTENSION_METADATA)
-    return {key: value for key, value in (metadata or {}).items() if key not in marks}
+    return _without(metadata or {}, EXTENSION_NAME, EXTENSION_METADATA)
+
+
+def _without(metadata: dict[bytes, bytes], *keys: bytes) -> dict[bytes, bytes]:
+    return {key: value for key, value in metadata.items() if key not in keys}

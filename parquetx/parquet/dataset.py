@@ -19,7 +19,7 @@ from parquetx.parquet.opening import open_file
 from parquetx.parquet.read_options import ReadOptions, in_pool
 from parquetx.parquet.scan import Scanner, type_at
 
-Columns = list[str] | dict[str, Any] | None
+Columns = Iterable[str] | dict[str, Any] | None
 
 
 class ParquetDataset(metaclass=OrPyarrow):
@@ -163,15 +163,15 @@ def _read(
 ) -> pa.Table:
     if isinstance(columns, dict):
         return _computed(scanner.read(None, expression, use_threads), columns)
-    if columns is not None and not isinstance(columns, list):
-        raise ValueError(f"columns must be a list or a dict, not {type(columns).__name__}")
+    if isinstance(columns, str):
+        raise ValueError(f"columns must be a list or a dict, such as [{columns!r}]")
     described = (scanner.fields([]).metadata or {}) if with_index else {}
     common = _common_metadata(scanner) if with_index and b"pandas" not in described else {}
     if columns is None:
         table = scanner.read(None, expression, use_threads)
     else:
         index = [name for name in index_columns(common or described) if name not in columns]
-        paths = _paths(scanner, columns + index)
+        paths = _paths(scanner, [*columns, *index])
         table = scanner.read(list(dict.fromkeys(p[0] for p in paths)), expression, use_threads)
         table = _selected(table, paths)
     return table.replace_schema_metadata(described | common) if common else table

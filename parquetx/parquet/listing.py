@@ -1,6 +1,5 @@
 """A dataset's files and partition values. pyarrow finds them, but opens none."""
 
-import errno
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -56,12 +55,12 @@ class ManyFiles:
 
         self.filesystem = filesystem
         self.base_dir = where if isinstance(where, str) else None
-        self._found = fs.FileSelector(where, recursive=True) if isinstance(where, str) else where
-        self._options = dataset.FileSystemFactoryOptions(
+        found = fs.FileSelector(where, recursive=True) if isinstance(where, str) else where
+        options = dataset.FileSystemFactoryOptions(
             partitioning=_scheme(partitioning), selector_ignore_prefixes=ignore_prefixes
         )
         factory = dataset.FileSystemDatasetFactory(
-            filesystem, self._found, dataset.ParquetFileFormat(), self._options
+            filesystem, found, dataset.ParquetFileFormat(), options
         )
         listed = factory.finish(factory.inspect(fragments=0) if schema is None else schema)
         self.paths: list[str] = listed.files
@@ -135,7 +134,7 @@ def list_files(
     filesystem, path = resolve(source, filesystem)
     kind = filesystem.get_file_info(path).type
     if kind == fs.FileType.NotFound:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        raise FileNotFoundError(path)
     if kind == fs.FileType.Directory:
         return ManyFiles(filesystem, path, partitioning, ignore_prefixes, schema)
     return SingleFile(filesystem, path)

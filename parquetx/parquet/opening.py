@@ -20,7 +20,12 @@ def open_file(place: Place, metadata: FileMetaData | None = None) -> Fragment:
     """With `metadata`, the file's own footer is not read."""
     name = source_name(place.where)
     with naming(name):
-        source = _source_of(place.where) or open_source(*place)
+        try:
+            source = _source_of(place.where) or open_source(*place)
+        except IsADirectoryError:
+            raise IsADirectoryError(
+                f"Cannot open for reading: path {name!r} is a directory"
+            ) from None
         if metadata is None:
             footer, source = read_footer(source)
         else:

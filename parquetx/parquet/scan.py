@@ -1,6 +1,6 @@
 """Reads a dataset's files as its schema. pyarrow casts, and applies what is left of the filter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -148,13 +148,18 @@ class _Scan:
             query = query._replace(columns=tuple(stored))
         reading = Reading(query, metadata)
         for wave in reading.chosen_rows(row_groups()):
-            for parts in [wave] if pushed.is_exact else _in_portions(wave):
+            for parts in self._portions(wave, pushed):
                 table = reading.decode(parts).to_pyarrow()
                 if not is_plain:
                     table = self._conform(table, wide, keys, parts, numbers)
                 if not pushed.is_exact:
                     table = table.filter(self._expression).select(range(len(self._schema)))
                 yield table
+
+    def _portions(self, wave: list[Rows], pushed: Pushdown) -> Iterable[list[Rows]]:
+        if self._scanner.options.read_dictionary:  # as in pyarrow, each has its own dictionary
+            return ([rows] for rows in wave)
+        return [wave] if pushed.is_exact else _in_portions(wave)
 
     @cached_property
     def _with_tested(self) -> pa.Schema:

@@ -42,7 +42,7 @@ def open_source(
         raise TypeError(f"a filesystem needs a path, not {type(source).__name__}")
     if isinstance(source, io.TextIOBase):
         raise TypeError("the file is open in text mode: open it with 'rb'")
-    if isinstance(source, io.BytesIO):
+    if type(source) is io.BytesIO:  # a subclass may change the bytes
         return MemorySource(source.getvalue())  # shared, not copied
     if hasattr(source, "read"):
         return _wrap_file(source)

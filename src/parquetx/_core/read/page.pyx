@@ -181,7 +181,7 @@ cdef Status verify_checksum(
         return FAILED
     if checksum != page.header.checksum:
         error.page = page.ordinal
-        return fail(error, CORRUPT, "the page does not match its checksum")
+        return fail(error, CORRUPT, "the page fails its CRC checksum verification")
     return OK
 
 

@@ -19,7 +19,9 @@ cdef Status seek_stretch(
 cdef inline bint can_resume(
     const ColumnDecoder* decoder, const Leaf* leaf, const GroupRef* group, int64_t row
 ) noexcept nogil:
+    """Not beyond the rows that were wanted before, where its page may have been cut short."""
     return (
         decoder.leaf == leaf and decoder.group.serial == group.serial
         and decoder.group.row_group == group.row_group and decoder.row <= row
+        and group.wanted.stop <= decoder.group.wanted.stop
     )

@@ -79,10 +79,13 @@ cdef Status refuse(Source source, const Buffer* tail, Error* error) noexcept wit
 
 cdef object not_parquet(Source source, bytes tail):
     if not tail:
-        return CorruptFileError("the file is empty")
+        return CorruptFileError("the file is empty: its size is 0 bytes")
     if tail.endswith(b"PARE"):
         return UnsupportedError("the file is encrypted, which is not supported")
     head = source.read(0, min(source.size, <int64_t>MAGIC_SIZE))
     if b"PAR1".startswith(head):
         return CorruptFileError("the file is truncated or still being written: it has no footer")
-    return CorruptFileError(f"this is not a Parquet file: it starts with {head!r}, not b'PAR1'")
+    return CorruptFileError(
+        f"this is not a Parquet file: it starts with {head!r}, not b'PAR1'"
+        f" (its size is {source.size} bytes)"
+    )
