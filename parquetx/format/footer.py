@@ -38,11 +38,12 @@ def encode_footer(
     row_groups: bytes,
     key_values: Mapping[bytes, bytes],
     column_orders: list[structs.ColumnOrder] | None,
+    version: int = 1,
 ) -> bytes:
     """`row_groups` is their list, already encoded, and so may `schema` be."""
     pairs = [structs.KeyValue.of(key=key, value=value) for key, value in key_values.items()]
     others = structs.FileMetaData.of(
-        version=1,
+        version=version,
         schema=None if isinstance(schema, bytes) else schema,
         num_rows=row_count,
         key_value_metadata=pairs or None,

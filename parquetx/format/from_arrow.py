@@ -1,5 +1,7 @@
 """From an Arrow schema to the Parquet schema that stores it."""
 
+from typing import NamedTuple
+
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError, UnsupportedError
@@ -12,6 +14,7 @@ from parquetx.format.enums import (
     FLOAT,
     INT32,
     INT64,
+    INT96,
     OPTIONAL,
     REPEATED,
     REQUIRED,
@@ -31,7 +34,6 @@ def _integer(bits: int, is_signed: bool) -> _Storage:
     return INT64 if bits == 64 else INT32, 0, annotation
 
 
-# Parquet has no unit of seconds, so those are stored as milliseconds.
 _STORAGE: dict[str, _Storage] = {
     "n": (INT32, 0, logical.NULL),
     "b": (BOOLEAN, 0, None),
@@ -46,10 +48,13 @@ _STORAGE: dict[str, _Storage] = {
     **dict.fromkeys(("z", "Z", "vz"), (BYTE_ARRAY, 0, None)),
     **dict.fromkeys(("u", "U", "vu"), (BYTE_ARRAY, 0, logical.STRING)),
     **dict.fromkeys(("tdD", "tdm"), (INT32, 0, logical.DATE)),
-    **dict.fromkeys(("tts", "ttm"), (INT32, 0, LogicalType("TIME", unit="MILLIS"))),
-    "ttu": (INT64, 0, LogicalType("TIME", unit="MICROS")),
-    "ttn": (INT64, 0, LogicalType("TIME", unit="NANOS")),
     **dict.fromkeys(("tDs", "tDm", "tDu", "tDn"), (INT64, 0, None)),
+}
+# Parquet has no unit of seconds, so those are stored as milliseconds.
+_TIMES = {
+    **dict.fromkeys(("tts", "ttm"), (INT32, LogicalType("TIME", unit="MILLIS"))),
+    "ttu": (INT64, LogicalType("TIME", unit="MICROS")),
+    "ttn": (INT64, LogicalType("TIME", unit="NANOS")),
 }
 _TIMESTAMPS = {
     "s": LogicalType("TIMESTAMP", unit="MILLIS"),
@@ -59,9 +64,27 @@ _TIMESTAMPS = {
 }
 
 
-def to_parquet_schema(root: ArrowField, decimal_as_integer: bool) -> ParquetSchema:
+class _Choices(NamedTuple):
+    decimal_as_integer: bool
+    version: str | None
+    timestamp_unit: str | None
+    time_is_utc: bool
+    keeps_element_names: bool
+
+
+def to_parquet_schema(
+    root: ArrowField,
+    decimal_as_integer: bool,
+    *,
+    version: str | None = None,
+    timestamp_unit: str | None = None,
+    time_is_utc: bool = False,
+    keeps_element_names: bool = False,
+) -> ParquetSchema:
+    """`timestamp_unit` is "ms", "us" or "int96". Without it, each timestamp keeps its own."""
+    choices = _Choices(decimal_as_integer, version, timestamp_unit, time_is_utc, keeps_element_names)
     return ParquetSchema(
-        [_node(field, (field.name,), field.nullable, decimal_as_integer) for field in root.children]
+        [_node(field, (field.name,), field.nullable, choices) for field in root.children]
     )
 
 
@@ -70,14 +93,14 @@ def precision_and_scale(format: str) -> tuple[int, int]:
     return int(precision), int(scale)
 
 
-def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, as_integer: bool) -> Node:
+def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, choices: _Choices) -> Node:
     values = field.dictionary or field
     node = Node(path[-1], OPTIONAL if nullable or values.format == "n" else REQUIRED)
     if field.children:
         check_depth(len(path))
-        node.logical_type, node.children = _group(field, path, as_integer)
+        node.logical_type, node.children = _group(field, path, choices)
     else:
-        storage = _STORAGE.get(values.format) or _sized_storage(values.format, as_integer)
+        storage = _storage(values.format, choices)
         if storage is None or values.dictionary:
             raise _unsupported(field, path)
         node.physical_type, node.type_length, node.logical_type = storage
@@ -87,16 +110,17 @@ def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, as_integer: 
 
 
 def _group(
-    field: ArrowField, path: tuple[str, ...], as_integer: bool
+    field: ArrowField, path: tuple[str, ...], choices: _Choices
 ) -> tuple[LogicalType | None, list[Node]]:
     if field.format == "+s":
         return None, [
-            _node(child, (*path, child.name), child.nullable, as_integer)
+            _node(child, (*path, child.name), child.nullable, choices)
             for child in field.children
         ]
     element = field.children[0]
     if field.format.startswith(LIST_FORMATS):
-        inner = [_node(element, (*path, "list", "element"), element.nullable, as_integer)]
+        name = element.name if choices.keeps_element_names else "element"
+        inner = [_node(element, (*path, "list", name), element.nullable, choices)]
         return logical.LIST, [Node("list", REPEATED, children=inner)]
     if field.format != "+m":
         raise _unsupported(field, path)
@@ -104,15 +128,33 @@ def _group(
     if (key.dictionary or key).format == "n":
         raise _unsupported(field, path)
     inner = [
-        _node(key, (*path, "key_value", "key"), False, as_integer),
-        _node(value, (*path, "key_value", "value"), value.nullable, as_integer),
+        _node(key, (*path, "key_value", "key"), False, choices),
+        _node(value, (*path, "key_value", "value"), value.nullable, choices),
     ]
     return logical.MAP, [Node("key_value", REPEATED, children=inner)]
 
 
-def _sized_storage(format: str, as_integer: bool) -> _Storage | None:
+def _storage(format: str, choices: _Choices) -> _Storage | None:
+    if format == "I" and choices.version == "1.0":  # its readers would take UINT_32 as signed
+        return _STORAGE["l"]
+    if format in _TIMES:
+        physical, annotation = _TIMES[format]
+        return physical, 0, annotation._replace(is_adjusted_to_utc=choices.time_is_utc)
     if format.startswith("ts"):
-        return INT64, 0, _TIMESTAMPS[format[2]]._replace(is_adjusted_to_utc=bool(format[4:]))
+        return _timestamp_storage(format, choices)
+    return _STORAGE.get(format) or _sized_storage(format, choices.decimal_as_integer)
+
+
+def _timestamp_storage(format: str, choices: _Choices) -> _Storage:
+    if choices.timestamp_unit == "int96":
+        return INT96, 0, None
+    unit = choices.timestamp_unit[0] if choices.timestamp_unit else format[2]
+    if unit == "n" and choices.version in ("1.0", "2.4"):
+        unit = "u"
+    return INT64, 0, _TIMESTAMPS[unit]._replace(is_adjusted_to_utc=bool(format[4:]))
+
+
+def _sized_storage(format: str, as_integer: bool) -> _Storage | None:
     if format.startswith("w:") and format != "w:0":
         return FIXED_LEN_BYTE_ARRAY, int(format[2:]), None
     if not format.startswith("d:"):

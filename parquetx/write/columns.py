@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from parquetx._core.arrow.field import ArrowField
@@ -23,20 +24,20 @@ from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
 from parquetx.write.bloom_sizing import bytes_per_value
-from parquetx.write.properties import CODECS, LEVELS, WriterProperties, check_level
+from parquetx.write.properties import CODECS, LEVELS, MODERN_VERSIONS, WriterProperties, check_level
 
 _FALSE_POSITIVE_RATE = 0.05  # as in pyarrow
 _RAW_BYTES = 2 << 20
 _SMALLEST_SHARE = 4 << 10
 _LARGEST_SHARE = (1 << 31) - 1
 _BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
-_TYPES_OF_ENCODINGS = {
-    "PLAIN": set(PhysicalType),
-    "RLE": {BOOLEAN},
-    "DELTA_BINARY_PACKED": {INT32, INT64},
-    "DELTA_LENGTH_BYTE_ARRAY": {BYTE_ARRAY},
-    "DELTA_BYTE_ARRAY": {BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY},
-    "BYTE_STREAM_SPLIT": {INT32, INT64, FLOAT, DOUBLE, FIXED_LEN_BYTE_ARRAY},
+TYPES_OF_ENCODINGS = {
+    "PLAIN": tuple(PhysicalType),
+    "RLE": (BOOLEAN,),
+    "DELTA_BINARY_PACKED": (INT32, INT64),
+    "DELTA_LENGTH_BYTE_ARRAY": (BYTE_ARRAY,),
+    "DELTA_BYTE_ARRAY": (BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY),
+    "BYTE_STREAM_SPLIT": (FLOAT, DOUBLE, INT32, INT64, FIXED_LEN_BYTE_ARRAY),
 }
 _PHYSICAL_ORDERS = {
     BOOLEAN: Order.UNSIGNED,
@@ -73,7 +74,7 @@ def column_specs(
         map(_order, columns),
         codecs,
         levels,
-        map(_encoding, columns, names),
+        map(_encoding, columns, names, repeat(properties)),
         dictionaries,
         _categorical_flags(root) if root else [False] * len(columns),
         _by_column(schema, properties.write_statistics, False),
@@ -90,8 +91,11 @@ def column_specs(
         "longest_bound": properties.statistics_truncate_length,
         "with_index": properties.write_page_index,
         "with_checksum": properties.write_page_checksum,
+        "least_savings": properties.min_compression_savings,
+        "with_old_dictionary": properties.version == "1.0",
     }
-    return ColumnSpecs(columns, list(choices), pages, root is not None)
+    truncates = properties.allow_truncated_timestamps
+    return ColumnSpecs(columns, list(choices), pages, root is not None, truncates)
 
 
 def _page_size(properties: WriterProperties, codecs: list[Codec], levels: list[int]) -> int:
@@ -146,10 +150,11 @@ def _levels(schema: ParquetSchema, codecs: list[Codec], option: object) -> list[
     ]
 
 
-def _encoding(column: Node, name: str | None) -> int:
+def _encoding(column: Node, name: str | None, properties: WriterProperties) -> int:
     if name is None:
-        return Encoding.PLAIN
-    if column.physical_type not in _TYPES_OF_ENCODINGS[name]:
+        is_modern = properties.version in MODERN_VERSIONS and properties.data_page_version == "2.0"
+        return Encoding.RLE if is_modern and column.physical_type is BOOLEAN else Encoding.PLAIN
+    if column.physical_type not in TYPES_OF_ENCODINGS[name]:
         raise ValueError(
             f"{name} cannot encode the {column.physical_type.name} column {column.path!r}"
         )

@@ -9,7 +9,7 @@ from parquetx._core.write.input import Inputs, Meaning
 from parquetx.arrow.names import unknown_column
 from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
-from parquetx.format.enums import OPTIONAL
+from parquetx.format.enums import INT64, INT96, OPTIONAL
 from parquetx.format.from_arrow import precision_and_scale
 from parquetx.format.schema import Node, ParquetSchema, list_element
 from parquetx.format.to_arrow import BINARY_FORMATS, EXTENSION_NAME, LIST_FORMATS, TEXT_FORMATS
@@ -28,6 +28,7 @@ _INTEGER_RANGES = {
 }
 _FLOAT_DIGITS = {"e": 11, "f": 24, "g": 53}  # binary digits
 _TICKS_PER_SECOND = {"s": 1, "m": 10**3, "u": 10**6, "n": 10**9}
+_STORED_TICKS = {"MILLIS": 10**3, "MICROS": 10**6, "NANOS": 10**9}
 _MILLISECONDS_PER_DAY = 86_400_000
 _NAMES_OF_UTC = frozenset(("UTC", "Etc/UTC", "+00:00"))
 
@@ -94,7 +95,7 @@ def _match(
     elif values.dictionary or (wanted is not given and _extensions_differ(wanted, given)):
         raise _mismatch(node, wanted, given)
     elif node.children is None:
-        conversion = _conversion((wanted.dictionary or wanted).format, values.format)
+        conversion = _conversion(node, (wanted.dictionary or wanted).format, values.format)
         if conversion is None:
             raise _mismatch(node, wanted, given)
         routes.append((steps, *conversion))
@@ -132,9 +133,10 @@ def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
     )
 
 
-def _conversion(wanted: str, given: str) -> _Conversion | None:
-    """How values of one Arrow format are stored in a column made for another, if none changes."""
-    if wanted == given and wanted in _STORED_AS_IS:
+def _conversion(column: Node, wanted: str, given: str) -> _Conversion | None:
+    """How values of one Arrow format are stored in a column made for another that holds them."""
+    is_widened = wanted == "I" and column.physical_type is INT64
+    if wanted == given and wanted in _STORED_AS_IS and not is_widened:
         return _AS_STORED
     if wanted in _TEXTS:
         return _AS_STORED if given in _TEXTS else None
@@ -143,7 +145,7 @@ def _conversion(wanted: str, given: str) -> _Conversion | None:
     if wanted.startswith("d:"):
         return _decimal_conversion(wanted, given)
     if wanted.startswith("t"):
-        return _time_conversion(wanted, given)
+        return _time_conversion(column, wanted, given)
     if given in _INTEGER_RANGES:
         lowest, highest = _INTEGER_RANGES[given]
         if wanted in _INTEGER_RANGES:
@@ -173,7 +175,7 @@ def _decimal_conversion(wanted: str, given: str) -> _Conversion | None:
     return _integer_meaning(given), 1, scale - decimals
 
 
-def _time_conversion(wanted: str, given: str) -> _Conversion | None:
+def _time_conversion(column: Node, wanted: str, given: str) -> _Conversion | None:
     """Dates, times, timestamps and durations: "t", a letter for the kind, and one for the unit."""
     kind, zones = wanted[:2], {wanted[4:], given[4:]}
     if given[:2] != kind or (len(zones) > 1 and not zones <= _NAMES_OF_UTC):
@@ -185,7 +187,11 @@ def _time_conversion(wanted: str, given: str) -> _Conversion | None:
     wanted_ticks, given_ticks = _TICKS_PER_SECOND[wanted[2]], _TICKS_PER_SECOND[given[2]]
     if wanted_ticks < given_ticks:
         return None
-    stored_ticks = wanted_ticks if kind == "tD" else max(wanted_ticks, _TICKS_PER_SECOND["m"])
+    if column.physical_type is INT96:
+        return Meaning.SIGNED_INTEGER, _TICKS_PER_SECOND["n"] // given_ticks, -1
+    stored_ticks = _STORED_TICKS[column.logical_type.unit] if column.logical_type else wanted_ticks
     if stored_ticks == given_ticks:
         return _AS_STORED
+    if stored_ticks < given_ticks:
+        return Meaning.FINER_TIMESTAMP, -(given_ticks // stored_ticks), -1
     return Meaning.SIGNED_INTEGER, stored_ticks // given_ticks, -1

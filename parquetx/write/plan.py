@@ -9,20 +9,33 @@ from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.crew import Crew
 from parquetx.format.footer import ARROW_SCHEMA, TYPE_ORDER, encode_footer
 from parquetx.format.from_arrow import to_parquet_schema
+from parquetx.format.schema import ParquetSchema
 from parquetx.threads import thread_count
 from parquetx.write.columns import column_specs, sorting_keys
 from parquetx.write.matching import Match, match_schema
-from parquetx.write.properties import WriterProperties
+from parquetx.write.properties import MODERN_VERSIONS, WriterProperties
 
 _NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
 _REMEMBERED_MATCHES = 4
+
+
+def stored_schema(root: ArrowField, properties: WriterProperties) -> ParquetSchema:
+    is_int96 = properties.use_deprecated_int96_timestamps
+    return to_parquet_schema(
+        root,
+        properties.store_decimal_as_integer,
+        version=properties.version,
+        timestamp_unit="int96" if is_int96 else properties.coerce_timestamps,
+        time_is_utc=properties.write_time_adjusted_to_utc,
+        keeps_element_names=not properties.use_compliant_nested_type,
+    )
 
 
 class FilePlan:
     def __init__(self, root: ArrowField, properties: WriterProperties) -> None:
         self.root = root
         self.properties = properties
-        self.schema = to_parquet_schema(root, properties.store_decimal_as_integer)
+        self.schema = stored_schema(root, properties)
         self.sorting = sorting_keys(self.schema, properties.sorting_columns)
         self.specs = column_specs(self.schema, root, properties)
         self.crew = Crew(self.specs, thread_count() if properties.use_threads else 1)
@@ -47,7 +60,9 @@ class FilePlan:
         """`dictionary_lengths` has the most entries that a chunk of each column has had."""
         pairs = self._key_values(added, dictionary_lengths)
         orders = [TYPE_ORDER] * len(self.schema.columns)
-        return encode_footer(self.schema.to_elements(), row_count, row_groups, pairs, orders)
+        version = 2 if self.properties.version in MODERN_VERSIONS else 1
+        elements = self.schema.to_elements()
+        return encode_footer(elements, row_count, row_groups, pairs, orders, version)
 
     def _key_values(
         self, added: Mapping[bytes, bytes], lengths: Iterator[int]

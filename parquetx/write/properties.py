@@ -38,7 +38,8 @@ ENCODINGS = (
     "DELTA_BYTE_ARRAY",
     "BYTE_STREAM_SPLIT",
 )
-_LARGEST_PAGE = 1 << 30
+MODERN_VERSIONS = ("2.4", "2.6")  # version 2 in the footer
+LARGEST_PAGE = 1 << 30
 _SMALLEST_BLOCK = 1 << 10
 
 
@@ -74,6 +75,8 @@ class WriterProperties:
 
     compression: str | Mapping[str, str | None] | None = "snappy"
     compression_level: int | Mapping[str, int] | None = None
+    min_compression_savings: float = 0.0
+    """The share of a version 2 page's values that compression must save, or else it is left out."""
     use_dictionary: bool | Sequence[str] | None = None
     """By default, for every column that has no `column_encoding`."""
     column_encoding: str | Mapping[str, str] | None = None
@@ -102,6 +105,17 @@ class WriterProperties:
     most distinct values to make room for."""
     store_schema: bool = True
     store_decimal_as_integer: bool = False
+    version: Literal["1.0", "2.4", "2.6"] | None = None
+    """Use only the types of this version of the format. By default all, as 2.6 does, but under the
+    footer's version number 1, which every reader takes."""
+    coerce_timestamps: Literal["ms", "us"] | None = None
+    allow_truncated_timestamps: bool = False
+    """Cut off the digits that the stored unit lacks, rather than raise SchemaError."""
+    use_deprecated_int96_timestamps: bool = False
+    """It wins over `coerce_timestamps` and `version`."""
+    write_time_adjusted_to_utc: bool = False
+    use_compliant_nested_type: bool = True
+    """If False, a list's element keeps the name that it has in Arrow."""
     sorting_columns: Sequence[SortingColumn | str] = ()
     key_value_metadata: Mapping[Any, Any] | None = None
     """Of str or bytes. Written together with the schema's own metadata."""
@@ -116,6 +130,10 @@ class WriterProperties:
                 fields[name] = check(name, fields[name])
         if isinstance(self.compression_level, int) and not isinstance(self.compression, Mapping):
             check_level(CODECS[self.compression or "none"], self.compression_level)
+        if self.min_compression_savings and self.data_page_version == "1.0":
+            raise ValueError(
+                "min_compression_savings requires V2 data pages: set data_page_version to '2.0'"
+            )
 
 
 def check_level(codec: Codec, level: int) -> int:
@@ -181,6 +199,14 @@ def _check_probability(name: str, value: Any) -> float:
     return float(value)
 
 
+def _check_share(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be in range [0, 1], not {value}")
+    return float(value)
+
+
 def _check_sorting(name: str, keys: Any) -> tuple[SortingColumn, ...]:
     if not isinstance(keys, str | SortingColumn) and isinstance(keys, Sequence):
         checked = tuple(SortingColumn(key) if isinstance(key, str) else key for key in keys)
@@ -193,13 +219,14 @@ def _check_sorting(name: str, keys: Any) -> tuple[SortingColumn, ...]:
 
 
 def _check_size(name: str, value: object) -> int:
-    return check_integer(name, value, 1, _LARGEST_PAGE)
+    return check_integer(name, value, 1, LARGEST_PAGE)
 
 
 # Defaults are valid, so only the other values are checked.
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "compression": _per_column(_check_codec),
     "compression_level": _per_column(lambda name, level: check_integer(name, level, -(2**31))),
+    "min_compression_savings": _check_share,
     "use_dictionary": _check_flag_or_names,
     "column_encoding": _per_column(lambda name, value: check_choice(name, value, ENCODINGS)),
     "write_statistics": _check_flag_or_names,
@@ -217,6 +244,12 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "bloom_filter_options": _check_bloom_filters,
     "store_schema": check_flag,
     "store_decimal_as_integer": check_flag,
+    "version": lambda name, value: check_choice(name, value, ("1.0", "2.4", "2.6")),
+    "coerce_timestamps": lambda name, value: check_choice(name, value, ("ms", "us")),
+    "allow_truncated_timestamps": check_flag,
+    "use_deprecated_int96_timestamps": check_flag,
+    "write_time_adjusted_to_utc": check_flag,
+    "use_compliant_nested_type": check_flag,
     "sorting_columns": _check_sorting,
     "key_value_metadata": check_key_values,
     "durable": check_flag,

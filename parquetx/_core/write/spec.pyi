@@ -22,6 +22,7 @@ class ColumnSpecs:
         self,
         columns: list[_Column],
         choices: list[tuple[Order, int, int, int, bool, bool, bool, tuple[float, float] | None]],
-        pages: Mapping[str, int],
+        pages: Mapping[str, float],
         from_arrow: bool = True,
+        truncates_timestamps: bool = False,
     ) -> None: ...

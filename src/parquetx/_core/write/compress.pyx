@@ -131,7 +131,8 @@ cdef Status emit_page(
     cdef int64_t start = output.size
     # Only a version 2 page can say that compression was not worth it.
     header.is_compressed = spec.codec != UNCOMPRESSED and (
-        header.type != DATA_PAGE_V2 or page.compressed.size < values.size
+        header.type != DATA_PAGE_V2
+        or page.compressed.size < values.size * (1 - spec.pages.least_savings)
     )
     if header.is_compressed:
         values = Span(page.compressed.data, page.compressed.size)

@@ -1,18 +1,30 @@
-"""From Arrow's numbers to those that the encoder holds. No conversion may change a value."""
+"""From Arrow's numbers to those that the encoder holds. No value changes unless the user asks."""
 
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport unsigned_at
-from parquetx._core.bits cimport load16, load64, multiply_overflows, store64, swap_bytes
+from parquetx._core.bits cimport (
+    load16,
+    load64,
+    multiply_overflows,
+    rare,
+    store32,
+    store64,
+    swap_bytes,
+)
 from parquetx._core.halves cimport half_to_double
 from parquetx._core.status cimport OK, SCHEMA, fail
-from parquetx._core.write.input cimport FLOATING_POINT, SIGNED_INTEGER
+from parquetx._core.write.input cimport FINER_TIMESTAMP, FLOATING_POINT, SIGNED_INTEGER
 from parquetx._core.write.spec cimport NUMBERS
 
 cdef enum:
     LIMBS = 9  # of 32 bits: a 256-bit decimal, and one to tell when it has overflowed
+    JULIAN_DAY_OF_EPOCH = 2_440_588
+    INT96_SIZE = 12
+
+cdef int64_t NANOSECONDS_PER_DAY = 86_400_000_000_000
 
 
 cdef Status out_of_range(Error* error) noexcept nogil:
@@ -57,6 +69,49 @@ cdef Status convert_integers(
         if spec.width == 4 and value != <int32_t>value:
             return out_of_range(error)
         store64(target + index * spec.width, value)
+    return OK
+
+
+cdef inline Status coarsen_timestamps(
+    const uint8_t* source, int64_t count, int64_t divisor, bint truncates, int64_t* target,
+    Error* error,
+) noexcept nogil:
+    """Truncation goes towards 1970 from both sides, as in pyarrow."""
+    cdef int64_t index, value
+    for index in range(count):
+        value = load64(source + 8 * index)
+        target[index] = value // divisor
+        if not truncates and rare(value % divisor != 0):
+            return fail(
+                error, SCHEMA,
+                "storing the timestamp %lld in a coarser unit would lose data: use"
+                " coerce_timestamps with allow_truncated_timestamps to cut it short",
+                <long long>value,
+            )
+    return OK
+
+
+cdef Status convert_to_int96(
+    const uint8_t* source, int64_t count, int64_t nanoseconds_per_tick, uint8_t* target,
+    Error* error,
+) noexcept nogil:
+    """The nanoseconds since midnight, then the Julian day. Readers disagree on days below 1."""
+    cdef int64_t index, value, day, ticks
+    cdef int64_t ticks_per_day = NANOSECONDS_PER_DAY // nanoseconds_per_tick
+    for index in range(count):
+        value = load64(source + 8 * index)
+        day, ticks = value // ticks_per_day + JULIAN_DAY_OF_EPOCH, value % ticks_per_day
+        if ticks < 0:
+            day, ticks = day - 1, ticks + ticks_per_day
+        if rare(not 1 <= day <= INT32_MAX):
+            return fail(
+                error, SCHEMA,
+                "the timestamp %lld is out of the range of INT96, 4713 BC to the year 5,874,898:"
+                " turn off use_deprecated_int96_timestamps",
+                <long long>value,
+            )
+        store64(target + INT96_SIZE * index, ticks * nanoseconds_per_tick)
+        store32(target + INT96_SIZE * index + 8, day)
     return OK
 
 
@@ -162,9 +217,18 @@ cdef Status convert_values(
     uint8_t* target, Error* error,
 ) noexcept nogil:
     """`target` has room for `count` values of at least eight bytes."""
+    cdef bint truncates = spec.truncates_timestamps
     if spec.physical == parquet.FLOAT or spec.physical == parquet.DOUBLE:
         convert_to_floats(input, spec, source, count, target)
         return OK
+    if spec.physical == parquet.INT96:
+        return convert_to_int96(source, count, input.multiplier, target, error)
+    if input.meaning == FINER_TIMESTAMP:
+        if input.multiplier == -1000:  # the usual case; a constant needs no division
+            return coarsen_timestamps(source, count, 1000, truncates, <int64_t*>target, error)
+        return coarsen_timestamps(
+            source, count, -input.multiplier, truncates, <int64_t*>target, error
+        )
     if input.extra_digits >= 0:
         return convert_decimals(input, spec, source, count, target, error)
     return convert_integers(input, spec, source, count, target, error)

@@ -11,6 +11,7 @@ cpdef enum Meaning:
     SIGNED_INTEGER
     UNSIGNED_INTEGER
     FLOATING_POINT
+    FINER_TIMESTAMP  # than the column's unit
 
 # One Arrow array on the way from a record batch down to a leaf.
 cdef struct Step:
@@ -30,7 +31,7 @@ cdef struct Input:
     Layout layout  # of the leaf's values
     int64_t width
     Meaning meaning
-    int64_t multiplier  # for the file's unit; negative to divide
+    int64_t multiplier  # for the file's unit; negative to divide. For INT96, nanoseconds.
     int extra_digits  # for the scale of a decimal column; -1 for any other column
 
 

@@ -29,7 +29,13 @@ from parquetx._core.thrift.compact cimport (
     thrift_writer,
 )
 from parquetx._core.write.chunk cimport PageRecord, chunk_size, page_count, page_records
-from parquetx._core.write.spec cimport BYTE_ARRAYS, FLOATING, HALF_FLOATING
+from parquetx._core.write.spec cimport (
+    BYTE_ARRAYS,
+    FLOATING,
+    HALF_FLOATING,
+    dictionary_page_encoding,
+    index_encoding,
+)
 from parquetx._core.write.statistics cimport (
     BOUNDED,
     NO_VALUES,
@@ -115,7 +121,7 @@ cdef void put_encodings(
 ) noexcept nogil:
     cdef unsigned used = 1 << parquet.RLE
     if indexed_pages:
-        used |= 1 << parquet.PLAIN | 1 << parquet.RLE_DICTIONARY
+        used |= 1 << dictionary_page_encoding(spec) | 1 << index_encoding(spec)
     if other_pages:
         used |= 1 << spec.encoding
     put_list_field(writer, 2, I32, popcount(used))
@@ -138,8 +144,8 @@ cdef void put_encoding_stats(
 ) noexcept nogil:
     cdef int page_type = parquet.DATA_PAGE if spec.pages.version == 1 else parquet.DATA_PAGE_V2
     put_list_field(writer, 13, STRUCT, 2 * (indexed_pages > 0) + (other_pages > 0))
-    put_page_tally(writer, parquet.DICTIONARY_PAGE, parquet.PLAIN, indexed_pages > 0)
-    put_page_tally(writer, page_type, parquet.RLE_DICTIONARY, indexed_pages)
+    put_page_tally(writer, parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec), indexed_pages > 0)
+    put_page_tally(writer, page_type, index_encoding(spec), indexed_pages)
     put_page_tally(writer, page_type, spec.encoding, other_pages)
 
 

@@ -15,7 +15,13 @@ from parquetx._core.encodings.rle cimport encode_bytes, encode_words
 from parquetx._core.memory cimport append, end_of, extend, reserve
 from parquetx._core.status cimport FAILED, OK
 from parquetx._core.write.chunk cimport PageRecord
-from parquetx._core.write.spec cimport BOOLEANS, BYTE_ARRAYS, is_held_decimal
+from parquetx._core.write.spec cimport (
+    BOOLEANS,
+    BYTE_ARRAYS,
+    dictionary_page_encoding,
+    index_encoding,
+    is_held_decimal,
+)
 from parquetx._core.write.statistics cimport (
     Extremes,
     find_extremes,
@@ -110,7 +116,7 @@ cdef Status encode_data_page(
     cdef int64_t repetition_size
     cdef uint8_t width
     raw.header.type = parquet.DATA_PAGE if is_v1 else parquet.DATA_PAGE_V2
-    raw.header.encoding = parquet.RLE_DICTIONARY if dictionary else spec.encoding
+    raw.header.encoding = index_encoding(spec) if dictionary else spec.encoding
     raw.header.value_count, raw.header.row_count = entry_count(spec, page), page.row_count
     raw.header.null_count = raw.header.value_count - page.value_count
     if reserve(&page.values, 0, error) or encode_runs(
@@ -135,7 +141,7 @@ cdef Status encode_dictionary_page(
     const ColumnSpec* spec, const Interner* dictionary, RawPage* raw, Error* error
 ) noexcept nogil:
     cdef int64_t index
-    raw.header.type, raw.header.encoding = parquet.DICTIONARY_PAGE, parquet.PLAIN
+    raw.header.type, raw.header.encoding = parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec)
     raw.header.value_count = dictionary.count
     if spec.holding != BYTE_ARRAYS:
         return encode_plain(spec, &dictionary.values, &raw.body, error)

@@ -30,6 +30,8 @@ cdef struct PageOptions:
     int64_t longest_bound
     bint with_index
     bint with_checksum
+    bint with_old_dictionary  # both kinds of page say PLAIN_DICTIONARY, as in format version 1
+    double least_savings  # a share of a version 2 page's values; with less they stay uncompressed
 
 cdef struct FilterOptions:
     bint is_wanted
@@ -51,6 +53,7 @@ cdef struct ColumnSpec:
     bint use_dictionary
     bint is_categorical  # its dictionary is data: all entries are kept, in their order
     bint with_statistics
+    bint truncates_timestamps
     FilterOptions filter
     PageOptions pages
     const uint8_t* path  # as a Thrift list
@@ -63,6 +66,14 @@ cdef class ColumnSpecs:
     cdef list columns
     cdef list paths
     cdef bint has_filters
+
+
+cdef inline int dictionary_page_encoding(const ColumnSpec* spec) noexcept nogil:
+    return parquet.PLAIN_DICTIONARY if spec.pages.with_old_dictionary else parquet.PLAIN
+
+
+cdef inline int index_encoding(const ColumnSpec* spec) noexcept nogil:
+    return parquet.PLAIN_DICTIONARY if spec.pages.with_old_dictionary else parquet.RLE_DICTIONARY
 
 
 cdef inline bint is_held_decimal(const ColumnSpec* spec) noexcept nogil:

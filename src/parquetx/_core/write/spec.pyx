@@ -18,7 +18,8 @@ cdef enum:
 
 cdef class ColumnSpecs:
     def __cinit__(
-        self, list columns not None, list choices not None, PageOptions pages, bint from_arrow=True
+        self, list columns not None, list choices not None, PageOptions pages, bint from_arrow=True,
+        bint truncates_timestamps=False,
     ):
         """For each column descriptor, `choices` has a tuple of the fields unpacked below. The last
         is None, or a bloom filter's bytes per value and the most values to size it for.
@@ -42,7 +43,7 @@ cdef class ColumnSpecs:
             spec.width = spec.plain_width = plain_width(spec.physical, column.type_length)
             spec.max_repetition = column.max_repetition_level
             spec.max_definition = column.max_definition_level
-            spec.pages = pages
+            spec.pages, spec.truncates_timestamps = pages, truncates_timestamps
             spec.path, spec.path_size = <bytes>self.paths[index], len(self.paths[index])
             choose_holding(spec, from_arrow)
 

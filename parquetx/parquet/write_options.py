@@ -1,0 +1,128 @@
+"""From the keywords of pyarrow's writers to `WriterProperties`."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from parquetx.arrow.schema import Schema
+from parquetx.parquet.column_options import column_options
+from parquetx.parquet.errors import translated
+from parquetx.parquet.fallback import refuse_lacking
+from parquetx.write.plan import stored_schema
+from parquetx.write.properties import LARGEST_PAGE, WriterProperties
+
+_FLAGS = {
+    "use_compliant_nested_type": True,
+    "store_schema": True,
+    "write_page_index": False,
+    "write_page_checksum": False,
+    "write_time_adjusted_to_utc": False,
+}
+_SIZES = ("data_page_size", "dictionary_pagesize_limit", "max_rows_per_page")
+_USUAL_SAVINGS = 0.01
+_DEFAULTS: dict[str, Any] = {
+    **_FLAGS,
+    **dict.fromkeys(_SIZES),
+    "flavor": None,
+    "version": "2.6",
+    "data_page_version": "2.0",
+    "use_deprecated_int96_timestamps": None,
+    "coerce_timestamps": None,
+    "allow_truncated_timestamps": False,
+    "store_decimal_as_integer": False,
+    "min_compression_savings": _USUAL_SAVINGS,
+    "max_row_group_size": None,
+    # These may name columns.
+    "compression": "snappy",
+    "compression_level": None,
+    "use_dictionary": True,
+    "use_byte_stream_split": False,
+    "column_encoding": None,
+    "write_statistics": True,
+    "bloom_filter_options": None,
+    "sorting_columns": None,
+    # These parquetx lacks.
+    "encryption_properties": None,
+    "use_content_defined_chunking": False,
+    # These only tune pyarrow's engine.
+    **dict.fromkeys(("write_batch_size", "memory_pool", "writer_engine_version")),
+}
+_LONGEST_STATISTIC = 4096  # that pyarrow keeps
+_REFUSED_BY_SPARK = re.compile(r"[\t\n (),;={}]")
+
+
+@translated()
+def translate(schema: pa.Schema, options: Mapping[str, Any]) -> tuple[pa.Schema, WriterProperties]:
+    """The schema to write, and how. Options that are not given have pyarrow's defaults."""
+    if not isinstance(schema, pa.Schema):
+        raise TypeError(f"schema must be a pyarrow.Schema, not {type(schema).__name__}")
+    if unknown := [name for name in options if name not in _DEFAULTS]:
+        raise TypeError(f"the Parquet writer got an unexpected keyword argument {unknown[0]!r}")
+    given = _DEFAULTS | dict(options)
+    refuse_lacking(
+        encryption_properties=given["encryption_properties"],
+        use_content_defined_chunking=given["use_content_defined_chunking"],
+    )
+    properties = _file_properties(given)
+    schema = with_flavor(schema, given["flavor"])
+    if not properties.store_schema:
+        schema = schema.remove_metadata()
+    by_column = column_options(
+        given, lambda: stored_schema(Schema(schema)._root, properties).columns
+    )
+    return schema, dataclasses.replace(properties, **by_column)
+
+
+def with_flavor(schema: pa.Schema, flavor: Any) -> pa.Schema:
+    """For Spark, with underscores for the characters that it refuses in top-level names."""
+    if not _is_spark(flavor):
+        return schema
+    fields = [field.with_name(_REFUSED_BY_SPARK.sub("_", field.name)) for field in schema]
+    return pa.schema(fields, schema.metadata)
+
+
+def whole_number(name: str, value: Any) -> int:
+    """pyarrow takes floats too, such as 1e6."""
+    if not hasattr(value, "__int__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    return int(value)
+
+
+def _is_spark(flavor: Any) -> bool:
+    return flavor is not None and "spark" in flavor
+
+
+def _file_properties(given: Mapping[str, Any]) -> WriterProperties:
+    int96, unit = given["use_deprecated_int96_timestamps"], given["coerce_timestamps"]
+    pages = _choice(given, "data_page_version", ("1.0", "2.0"), "Unsupported Parquet data page version")
+    savings = given["min_compression_savings"]
+    if pages == "1.0" and 0 <= savings <= _USUAL_SAVINGS:  # pyarrow takes that for not given
+        savings = 0.0
+    options: dict[str, Any] = {name: bool(given[name]) for name in _FLAGS} | {
+        name: min(max(whole_number(name, given[name]), 1), LARGEST_PAGE)
+        for name in _SIZES
+        if given[name] is not None
+    }
+    return WriterProperties(
+        version=_choice(given, "version", ("1.0", "2.4", "2.6"), "Unsupported Parquet format version"),
+        data_page_version=pages,
+        min_compression_savings=savings,
+        use_deprecated_int96_timestamps=_is_spark(given["flavor"]) if int96 is None else bool(int96),
+        coerce_timestamps=unit,
+        # pyarrow never truncates for the sake of `version` alone.
+        allow_truncated_timestamps=bool(unit and given["allow_truncated_timestamps"]),
+        store_decimal_as_integer=given["store_decimal_as_integer"],
+        max_row_group_size=given["max_row_group_size"],
+        statistics_truncate_length=_LONGEST_STATISTIC,
+        **options,
+    )
+
+
+def _choice(given: Mapping[str, Any], name: str, choices: tuple[str, ...], fault: str) -> Any:
+    value = _DEFAULTS[name] if given[name] is None else given[name]
+    if value not in choices:
+        raise ValueError(f"{fault}: {value}. {name} is one of {', '.join(map(repr, choices))}")
+    return value
