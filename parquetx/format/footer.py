@@ -15,6 +15,7 @@ ARROW_SCHEMA = b"ARROW:schema"
 TYPE_ORDER = structs.ColumnOrder.of(TYPE_ORDER=structs.Empty())
 
 _USUAL_FOOTER_SIZE = 64 << 10
+_TRAILER_SIZE = 4 + len(MAGIC)
 _SCHEMA_ID, _ROW_GROUPS_ID = 2, 4
 _LIST = 9  # of Thrift's compact protocol
 
@@ -24,6 +25,11 @@ def read_footer(source: Source) -> tuple[Footer, Source]:
     if source.size <= _USUAL_FOOTER_SIZE:
         source = MemorySource(source.read(0, source.size))
     return load_footer(source, _USUAL_FOOTER_SIZE), source
+
+
+def footer_at_end(encoded: bytes, file_size: int) -> Footer:
+    """From what `encode_footer` gave."""
+    return Footer(encoded[:-_TRAILER_SIZE], file_size - len(encoded))
 
 
 def decode_fields(footer: Footer, *ids: int) -> structs.FileMetaData:

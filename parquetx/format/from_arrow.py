@@ -70,6 +70,7 @@ class _Choices(NamedTuple):
     timestamp_unit: str | None
     time_is_utc: bool
     keeps_element_names: bool
+    checks_field_ids: bool
 
 
 def to_parquet_schema(
@@ -80,9 +81,17 @@ def to_parquet_schema(
     timestamp_unit: str | None = None,
     time_is_utc: bool = False,
     keeps_element_names: bool = False,
+    checks_field_ids: bool = True,
 ) -> ParquetSchema:
     """`timestamp_unit` is "ms", "us" or "int96". Without it, each timestamp keeps its own."""
-    choices = _Choices(decimal_as_integer, version, timestamp_unit, time_is_utc, keeps_element_names)
+    choices = _Choices(
+        decimal_as_integer,
+        version,
+        timestamp_unit,
+        time_is_utc,
+        keeps_element_names,
+        checks_field_ids,
+    )
     return ParquetSchema(
         [_node(field, (field.name,), field.nullable, choices) for field in root.children]
     )
@@ -105,7 +114,7 @@ def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, choices: _Ch
             raise _unsupported(field, path)
         node.physical_type, node.type_length, node.logical_type = storage
     if field.metadata:
-        _apply_metadata(node, field.metadata, path)
+        _apply_metadata(node, field.metadata, path, choices)
     return node
 
 
@@ -114,8 +123,7 @@ def _group(
 ) -> tuple[LogicalType | None, list[Node]]:
     if field.format == "+s":
         return None, [
-            _node(child, (*path, child.name), child.nullable, choices)
-            for child in field.children
+            _node(child, (*path, child.name), child.nullable, choices) for child in field.children
         ]
     element = field.children[0]
     if field.format.startswith(LIST_FORMATS):
@@ -168,7 +176,9 @@ def _sized_storage(format: str, as_integer: bool) -> _Storage | None:
     return FIXED_LEN_BYTE_ARRAY, (10**precision - 1).bit_length() // 8 + 1, annotation
 
 
-def _apply_metadata(node: Node, metadata: dict[bytes, bytes], path: tuple[str, ...]) -> None:
+def _apply_metadata(
+    node: Node, metadata: dict[bytes, bytes], path: tuple[str, ...], choices: _Choices
+) -> None:
     extension = metadata.get(EXTENSION_NAME)
     if extension == b"arrow.json" and node.logical_type == logical.STRING:
         node.logical_type = logical.JSON
@@ -184,7 +194,7 @@ def _apply_metadata(node: Node, metadata: dict[bytes, bytes], path: tuple[str, .
     field_id = metadata.get(FIELD_ID, b"-1")
     if field_id.isdigit() and int(field_id) < 2**31:
         node.field_id = int(field_id)
-    elif field_id != b"-1":
+    elif field_id != b"-1" and choices.checks_field_ids:
         raise SchemaError(
             f"the field id {field_id!r} is not a number from 0 to 2**31 - 1", column=".".join(path)
         )

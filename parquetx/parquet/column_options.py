@@ -96,7 +96,9 @@ def _level(name: str, level: object) -> int | None:
     if codec is Codec.GZIP and number == -1:
         return usual
     if codec is Codec.GZIP and not lowest <= number <= highest:
-        raise pa.ArrowInvalid(f"gzip has the compression levels {lowest} to {highest}, not {number}")
+        raise pa.ArrowInvalid(
+            f"gzip has the compression levels {lowest} to {highest}, not {number}"
+        )
     return min(max(number, lowest), highest)
 
 
@@ -115,7 +117,9 @@ def _encodings(
         if column.physical_type in types:
             encodings[column.path] = name
         # Behind a dictionary, pyarrow meets the fault only if that fills up. Then PLAIN follows.
-        elif column.physical_type is BOOLEAN or not (dictionaries is True or column.path in indexed):
+        elif column.physical_type is BOOLEAN or not (
+            dictionaries is True or column.path in indexed
+        ):
             *others, last = [physical.name for physical in types]
             listed = f"{', '.join(others)} and {last}" if others else last
             subject = f"{name} encoder" if name.startswith("DELTA") else name
@@ -132,7 +136,8 @@ def _asked_encodings(given: Mapping[str, Any]) -> tuple[str | None, dict[str, st
     if not isinstance(option, str | dict | None):
         raise TypeError(f"column_encoding must be a name or a dict of names, not {option!r}")
     usual = _encoding(option) if isinstance(option, str) else None
-    named = {} if usual else {_path(key): _encoding(name) for key, name in (option or {}).items()}
+    pairs = option.items() if isinstance(option, dict) else ()
+    named = {_path(column): _encoding(name) for column, name in pairs}
 
     def overlaps(other: bool | Iterable[Any] | None) -> bool:
         if other is None or isinstance(other, bool):
@@ -156,7 +161,9 @@ def _encoding(name: object) -> str:
     if name == "BIT_PACKED":
         raise UnsupportedError("BIT_PACKED is an encoding for levels, not for values")
     if name not in ENCODINGS:
-        raise ValueError(f"Unsupported column encoding: {name!r}. Choose from {', '.join(ENCODINGS)}")
+        raise ValueError(
+            f"Unsupported column encoding: {name!r}. Choose from {', '.join(ENCODINGS)}"
+        )
     return name
 
 
@@ -165,7 +172,9 @@ def _bloom_filters(option: object, columns: _Columns) -> dict[str, Any] | None:
         return None
     if not isinstance(option, dict):
         raise TypeError(f"bloom_filter_options must be a dictionary, not {option!r}")
-    filters = _by_path({name: _bloom_filter(name, value) for name, value in option.items()}, columns)
+    filters = _by_path(
+        {name: _bloom_filter(name, value) for name, value in option.items()}, columns
+    )
     for column in columns():
         if column.physical_type is BOOLEAN and filters.get(column.path, False) is not False:
             raise UnsupportedError("a boolean column can have no bloom filter", column=column.path)

@@ -54,6 +54,10 @@ _LONGEST_STATISTIC = 4096  # that pyarrow keeps
 _REFUSED_BY_SPARK = re.compile(r"[\t\n (),;={}]")
 
 
+class _Properties(WriterProperties):
+    _follows_pyarrow = True
+
+
 @translated()
 def translate(schema: pa.Schema, options: Mapping[str, Any]) -> tuple[pa.Schema, WriterProperties]:
     """The schema to write, and how. Options that are not given have pyarrow's defaults."""
@@ -80,8 +84,12 @@ def with_flavor(schema: pa.Schema, flavor: Any) -> pa.Schema:
     """For Spark, with underscores for the characters that it refuses in top-level names."""
     if not _is_spark(flavor):
         return schema
-    fields = [field.with_name(_REFUSED_BY_SPARK.sub("_", field.name)) for field in schema]
+    fields = [field.with_name(spark_name(field.name)) for field in schema]
     return pa.schema(fields, schema.metadata)
+
+
+def spark_name(name: str) -> str:
+    return _REFUSED_BY_SPARK.sub("_", name)
 
 
 def whole_number(name: str, value: Any) -> int:
@@ -97,7 +105,9 @@ def _is_spark(flavor: Any) -> bool:
 
 def _file_properties(given: Mapping[str, Any]) -> WriterProperties:
     int96, unit = given["use_deprecated_int96_timestamps"], given["coerce_timestamps"]
-    pages = _choice(given, "data_page_version", ("1.0", "2.0"), "Unsupported Parquet data page version")
+    pages = _choice(
+        given, "data_page_version", ("1.0", "2.0"), "Unsupported Parquet data page version"
+    )
     savings = given["min_compression_savings"]
     if pages == "1.0" and 0 <= savings <= _USUAL_SAVINGS:  # pyarrow takes that for not given
         savings = 0.0
@@ -106,11 +116,15 @@ def _file_properties(given: Mapping[str, Any]) -> WriterProperties:
         for name in _SIZES
         if given[name] is not None
     }
-    return WriterProperties(
-        version=_choice(given, "version", ("1.0", "2.4", "2.6"), "Unsupported Parquet format version"),
+    return _Properties(
+        version=_choice(
+            given, "version", ("1.0", "2.4", "2.6"), "Unsupported Parquet format version"
+        ),
         data_page_version=pages,
         min_compression_savings=savings,
-        use_deprecated_int96_timestamps=_is_spark(given["flavor"]) if int96 is None else bool(int96),
+        use_deprecated_int96_timestamps=_is_spark(given["flavor"])
+        if int96 is None
+        else bool(int96),
         coerce_timestamps=unit,
         # pyarrow never truncates for the sake of `version` alone.
         allow_truncated_timestamps=bool(unit and given["allow_truncated_timestamps"]),

@@ -15,7 +15,7 @@ from parquetx.write.plan import FilePlan
 from parquetx.write.sizing import UNLIMITED, RowGroupSizer, SizeLimits
 
 _DEFAULT_LENGTH = 1 << 20
-_DEFAULT_LENGTH_WITH_SIZE = 64 << 20  # so that constant data makes no group too large to read
+LONGEST_ROW_GROUP = 64 << 20  # so that constant data makes no group too large to read
 
 # The most that these take in the footer.
 _ROW_GROUP_ENTRY = 56
@@ -31,8 +31,8 @@ class FileEncoder:
         self._ledger = Ledger(sink, plan.specs)
         self._ledger.write(MAGIC)
         options = plan.properties
-        self._length = options.max_row_group_length or (
-            _DEFAULT_LENGTH_WITH_SIZE if options.max_row_group_size else _DEFAULT_LENGTH
+        self._length = self._usual_length = options.max_row_group_length or (
+            LONGEST_ROW_GROUP if options.max_row_group_size else _DEFAULT_LENGTH
         )
         self._sizer = None
         if options.max_row_group_size or options.block_size or file_room != UNLIMITED:
@@ -105,12 +105,24 @@ class FileEncoder:
         self.end_open_group()
         self._ledger.write(b"", flush=True)
 
-    def finish(self, added_metadata: Mapping[bytes, bytes]) -> None:
+    def limit_length(self, length: int | None) -> None:
+        """Between row groups: give those that follow this many rows, or the usual number."""
+        self._length = length or self._usual_length
+        if self._sizer:
+            self._sizer.limit_length(self._length)
+
+    def add_empty_row_group(self) -> None:
+        self.end_row_group()
+        self._ledger.add_empty_row_group()
+
+    def finish(self, added_metadata: Mapping[bytes, bytes]) -> bytes:
+        """Gives the footer, with its length and the magic number."""
         self.end_open_group()
         row_groups = self._ledger.finish(itertools.repeat(self._plan.sorting))
         lengths = map(self._ledger.longest_dictionary, itertools.count())
         footer = self._plan.footer(self._ledger.row_count, row_groups, added_metadata, lengths)
         self._ledger.write(footer, flush=True)
+        return footer
 
 
 def room_in_file(plan: FilePlan, max_file_size: int | None) -> int:

@@ -28,6 +28,7 @@ def stored_schema(root: ArrowField, properties: WriterProperties) -> ParquetSche
         timestamp_unit="int96" if is_int96 else properties.coerce_timestamps,
         time_is_utc=properties.write_time_adjusted_to_utc,
         keeps_element_names=not properties.use_compliant_nested_type,
+        checks_field_ids=not properties._follows_pyarrow,
     )
 
 
@@ -67,24 +68,19 @@ class FilePlan:
     def _key_values(
         self, added: Mapping[bytes, bytes], lengths: Iterator[int]
     ) -> dict[bytes, bytes]:
-        pairs = {
-            **(self.root.metadata or {}),
-            **(self.properties.key_value_metadata or {}),
-            **added,
-        }
-        pairs.pop(ARROW_SCHEMA, None)
-        if self.properties.store_schema:
+        options = self.properties
+        given = {**(self.root.metadata or {}), **(options.key_value_metadata or {})}
+        given.pop(ARROW_SCHEMA, None)
+        pairs = given | {key: value for key, value in added.items() if key != ARROW_SCHEMA}
+        if not options.store_schema:
+            return pairs
+        if not options._follows_pyarrow:
             # Readers take a table's metadata from the stored schema, so it gets all pairs too.
-            message = encode_schema(
-                _widen_indices(self.root, lengths).replace(metadata=dict(pairs))
-            )
-            pairs[ARROW_SCHEMA] = binascii.b2a_base64(message, newline=False)
-        # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
-        return {
-            key: value
-            for key, value in pairs.items()
-            if not self.properties.store_schema or _is_text(key + b" " + value)
-        }
+            given = pairs
+            # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
+            pairs = {key: value for key, value in pairs.items() if _is_text(key + b" " + value)}
+        message = encode_schema(_widen_indices(self.root, lengths).replace(metadata=given))
+        return pairs | {ARROW_SCHEMA: binascii.b2a_base64(message, newline=False)}
 
 
 def _widen_indices(field: ArrowField, dictionary_lengths: Iterator[int]) -> ArrowField:

@@ -123,6 +123,9 @@ class WriterProperties:
     """Sync files and their folders to disk before `close()` returns."""
     use_threads: bool = True
 
+    # For the drop-in: store key-value pairs where pyarrow does, and pass over bad field ids.
+    _follows_pyarrow = False
+
     def __post_init__(self) -> None:
         fields = vars(self)
         for name, check in _CHECKS.items():

@@ -79,6 +79,10 @@ class RowGroupSizer:
         self._end_group()
         self._group.write_pending()
 
+    def limit_length(self, length: int) -> None:
+        """Only while no row group is open."""
+        self._limits = self._limits._replace(row_group_length=length)
+
     def _begin_group(self, may_pad: bool = False) -> None:
         limits = self._limits
         left = self._left_in_block()

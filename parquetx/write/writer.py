@@ -1,13 +1,20 @@
 """`ParquetWriter`, and `write_table` on top of it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
+from parquetx._core.write.ledger import Ledger
 from parquetx.arrow.schema import Schema
+from parquetx.errors import StateError
+from parquetx.format.footer import footer_at_end
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import ParquetSchema
 from parquetx.storage.location import FileSystem, StorageOptions
 from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
+from parquetx.write.columns import column_specs
 from parquetx.write.encoder import FileEncoder
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties, check_key_values
@@ -22,6 +29,8 @@ class ParquetWriter(BaseWriter):
     """
 
     _encoder: FileEncoder  # from the start until the end
+    _length: int | None = None  # as `_limit_length` has set it
+    _ending: tuple[bytes, int] | None = None  # of the published file: its last bytes, and its size
 
     def __init__(
         self,
@@ -38,6 +47,13 @@ class ParquetWriter(BaseWriter):
         self._added_metadata: dict[bytes, bytes] = {}
         self._target = open_target(where, self._properties.durable, filesystem, storage_options)
         super().__init__(self._target.name, root)
+
+    @cached_property
+    def metadata(self) -> FileMetaData:
+        """The footer that was written. Raises StateError until `close()` has succeeded."""
+        if self._ending is None:
+            raise StateError("there is no footer until close() has succeeded", file=self._name)
+        return FileMetaData(footer_at_end(*self._ending))
 
     def add_key_value_metadata(self, pairs: Mapping[Any, Any]) -> None:
         """Add pairs of str or bytes to the footer."""
@@ -58,11 +74,25 @@ class ParquetWriter(BaseWriter):
     def _end_row_groups(self) -> None:
         self._encoder.end_row_group()
 
+    def _limit_length(self, length: int | None) -> None:
+        """For the drop-in, where each write may have its own number of rows to a row group."""
+        if length != self._length:
+            self._flush()
+            self._encoder.limit_length(length)
+            self._length = length
+
+    def _add_empty_row_group(self) -> None:
+        """For the drop-in: pyarrow writes one for a table without rows."""
+        with self._failing():
+            self._drain()
+            self._encoder.add_empty_row_group()
+
     def _publish(self) -> None:
         self._encoder.end_open_group()
         self._check_open()  # no footer follows an abort
-        self._encoder.finish(self._added_metadata)
+        ending = self._encoder.finish(self._added_metadata), self._encoder.size
         self._target.publish()
+        self._ending = ending
 
     def _discard(self) -> None:
         vars(self).pop("_encoder", None)
@@ -89,3 +119,14 @@ def write_table(
         **options,
     ) as writer:
         writer._call(writer._write, table, True)
+
+
+def write_bytes(content: bytes, where: TargetLike, filesystem: FileSystem | None = None) -> None:
+    """Publish a file that is encoded already, such as one that has only a footer."""
+    target = open_target(where, False, filesystem)
+    try:
+        no_columns = column_specs(ParquetSchema([]), None, WriterProperties())
+        Ledger(target.sink, no_columns).write(content, flush=True)
+        target.publish()
+    finally:
+        target.discard()

@@ -161,6 +161,24 @@ cdef class Ledger:
         if status:
             raise to_exception(&error)
 
+    def add_empty_row_group(self):
+        """Its chunks have no pages, and so no statistics and no index."""
+        cdef ColumnSpec spec
+        cdef ChunkEntry before
+        cdef EncodedChunk chunk
+        cdef Error error
+        cdef int64_t gap = 0
+        cdef int column
+        memset(&chunk, 0, sizeof(EncodedChunk))
+        reset_error(&error)
+        for column in range(self.columns.count):
+            spec, before = self.columns.specs[column], sizes_of(self)
+            spec.with_statistics = False
+            if write_column_metadata(
+                &spec, &chunk, self.position, &self.metadata, &gap, &error
+            ) or self.note_chunk(before, 0, 0, 0, &error):
+                raise to_exception(&error)
+
     def add_ready_chunk(
         self, int64_t rows, int64_t size, int64_t uncompressed_size, bytes metadata not None,
         bytes column_index not None, bytes offset_index not None,

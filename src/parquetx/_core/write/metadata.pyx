@@ -144,7 +144,9 @@ cdef void put_encoding_stats(
 ) noexcept nogil:
     cdef int page_type = parquet.DATA_PAGE if spec.pages.version == 1 else parquet.DATA_PAGE_V2
     put_list_field(writer, 13, STRUCT, 2 * (indexed_pages > 0) + (other_pages > 0))
-    put_page_tally(writer, parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec), indexed_pages > 0)
+    put_page_tally(
+        writer, parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec), indexed_pages > 0
+    )
     put_page_tally(writer, page_type, index_encoding(spec), indexed_pages)
     put_page_tally(writer, page_type, spec.encoding, other_pages)
 

@@ -1,0 +1,87 @@
+"""The native writer, with row groups that end where pyarrow's do."""
+
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from parquetx.parquet.errors import translated
+from parquetx.parquet.files import Place
+from parquetx.parquet.metadata import FileMetaData
+from parquetx.parquet.write_options import whole_number
+from parquetx.write.encoder import LONGEST_ROW_GROUP
+from parquetx.write.properties import WriterProperties
+from parquetx.write.writer import ParquetWriter
+
+
+class FileWriter:
+    """What pyarrow's `ParquetWriter` has as its `writer`."""
+
+    @translated()
+    def __init__(
+        self, place: Place, schema: pa.Schema, properties: WriterProperties, collector: Any
+    ) -> None:
+        self._native = ParquetWriter(
+            place.where, schema, filesystem=place.filesystem, properties=properties
+        )
+        self._is_sized = properties.max_row_group_size is not None
+        self._collector = collector
+        self._process = os.getpid()
+
+    @property
+    def closed(self) -> bool:
+        return self._native.closed
+
+    @property
+    def metadata(self) -> FileMetaData:
+        """A new object each time, as `set_file_path` changes it."""
+        if self._native._ending is None:
+            raise RuntimeError("file metadata is only available after writer close has succeeded")
+        return FileMetaData(self._native.metadata)
+
+    def tell(self) -> int:
+        return self._native._target.sink.position
+
+    @translated()
+    def write_table(
+        self, table: pa.Table, row_group_size: int | None = None, *, is_last: bool = False
+    ) -> None:
+        if not table.num_columns:  # Parquet cannot hold its rows, and pyarrow drops them
+            table = table.schema.empty_table()
+        native = self._native
+        native._call(native._limit_length, _length(row_group_size))
+        if self._is_sized:
+            native._call(native._write, table, is_last)
+        elif table.num_rows:
+            native._call(native._write, table, True)
+            native.flush()
+        else:
+            native._call(native._add_empty_row_group)
+
+    @translated()
+    def add_key_value_metadata(self, pairs: dict[Any, Any]) -> None:
+        self._native.add_key_value_metadata(pairs)
+
+    @translated()
+    def close(self) -> None:
+        was_open = not self.closed
+        self._native.close()
+        if was_open and self._collector is not None:
+            self._collector.append(self.metadata)
+
+    def abort(self) -> None:
+        self._native.abort()
+
+    def close_if_forgotten(self) -> None:
+        """A writer that has failed is closed already, and a forked child does not own the file."""
+        if not self.closed and os.getpid() == self._process:
+            self.close()
+
+
+def _length(row_group_size: Any) -> int | None:
+    if row_group_size is None or row_group_size == -1:
+        return None
+    length = whole_number("row_group_size", row_group_size)
+    if length <= 0:
+        raise pa.ArrowInvalid(f"Row group size cannot be {length}: row_group_size counts rows")
+    return min(length, LONGEST_ROW_GROUP)
