@@ -171,7 +171,7 @@ def _bloom_filters(option: object, columns: _Columns) -> dict[str, Any] | None:
     if option is None:
         return None
     if not isinstance(option, dict):
-        raise TypeError(f"bloom_filter_options must be a dictionary, not {option!r}")
+        raise TypeError(f"'bloom_filter_options' must be a dictionary of columns, not {option!r}")
     filters = _by_path(
         {name: _bloom_filter(name, value) for name, value in option.items()}, columns
     )
@@ -182,14 +182,21 @@ def _bloom_filters(option: object, columns: _Columns) -> dict[str, Any] | None:
 
 
 def _bloom_filter(column: object, option: object) -> bool | dict[str, float]:
+    def subject(key: str) -> str:
+        return f"'bloom_filter_options:{key}' for column {column!r}"
+
     if isinstance(option, bool):
         return option
     if not isinstance(option, dict):
         raise TypeError(f"the bloom filter of {column!r} must be a boolean or a dictionary")
-    if not isinstance(option.get("ndv", 0), int):
-        raise TypeError(f"ndv for the bloom filter of {column!r} must be an int")
-    if not isinstance(option.get("fpp", 0.0), float):
-        raise TypeError(f"fpp for the bloom filter of {column!r} must be a float")
+    if not isinstance(count := option.get("ndv", 1), int):
+        raise TypeError(f"{subject('ndv')} must be an int: it counts distinct values")
+    if count <= 0:
+        raise ValueError(f"{subject('ndv')} must be greater than zero, got {count}")
+    if not isinstance(rate := option.get("fpp", 0.5), float):
+        raise TypeError(f"{subject('fpp')} must be a float: it is the rate of false positives")
+    if not 0 < rate < 1:
+        raise ValueError(f"{subject('fpp')} must be in (0.0, 1.0), got {rate}")
     return {key: option[key] for key in ("ndv", "fpp") if key in option}
 
 

@@ -1,6 +1,10 @@
 """The native writer, with row groups that end where pyarrow's do."""
 
+import atexit
+import contextlib
+import functools
 import os
+import weakref
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +16,15 @@ from parquetx.parquet.write_options import whole_number
 from parquetx.write.encoder import LONGEST_ROW_GROUP
 from parquetx.write.properties import WriterProperties
 from parquetx.write.writer import ParquetWriter
+
+_uploading: "weakref.WeakSet[FileWriter]" = weakref.WeakSet()
+
+
+class _WrittenMetaData(FileMetaData):
+    @property
+    def serialized_size(self) -> int:
+        """To pyarrow, this is the number of bytes that were read."""
+        return 0
 
 
 class FileWriter:
@@ -27,6 +40,9 @@ class FileWriter:
         self._is_sized = properties.max_row_group_size is not None
         self._collector = collector
         self._process = os.getpid()
+        if place.filesystem is not None:
+            _uploading.add(self)
+            _close_uploads_at_exit()
 
     @property
     def closed(self) -> bool:
@@ -37,7 +53,7 @@ class FileWriter:
         """A new object each time, as `set_file_path` changes it."""
         if self._native._ending is None:
             raise RuntimeError("file metadata is only available after writer close has succeeded")
-        return FileMetaData(self._native.metadata)
+        return _WrittenMetaData(self._native.metadata)
 
     def tell(self) -> int:
         return self._native._target.sink.position
@@ -76,6 +92,17 @@ class FileWriter:
         """A writer that has failed is closed already, and a forked child does not own the file."""
         if not self.closed and os.getpid() == self._process:
             self.close()
+
+
+@functools.cache
+def _close_uploads_at_exit() -> None:
+    """Registered after the hook that aborts open uploads, so as to run before it."""
+
+    @atexit.register
+    def close_all() -> None:
+        with contextlib.ExitStack() as stack:  # one failure must not cost the other files
+            for writer in list(_uploading):
+                stack.callback(writer.close_if_forgotten)
 
 
 def _length(row_group_size: Any) -> int | None:

@@ -61,7 +61,7 @@ class ParquetWriter(metaclass=OrPyarrow):
         written, properties = translate(schema, options)
         self.where, self.flavor = where, flavor
         self.schema = with_flavor(schema, flavor)
-        self.schema_changed = self.schema is not schema and self.schema.names != schema.names
+        self.schema_changed = self.schema.names != schema.names
         self.writer = FileWriter(locate(where, filesystem), written, properties, collector)
         # Unlike __del__, this runs before the collector or the interpreter takes the parts apart.
         self._finalizer = weakref.finalize(self, self.writer.close_if_forgotten)

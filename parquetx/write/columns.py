@@ -70,14 +70,21 @@ def column_specs(
         dictionaries = _by_column(schema, properties.use_dictionary, False)
     codecs = [CODECS[name] for name in _by_column(schema, properties.compression, "snappy")]
     levels = _levels(schema, codecs, properties.compression_level)
+    orders = list(map(_order, columns))
+    statistics = _by_column(schema, properties.write_statistics, False)
+    if properties._follows_pyarrow:  # which writes no null count where there can be no bounds
+        statistics = [
+            is_wanted and order != Order.UNORDERED
+            for is_wanted, order in zip(statistics, orders, strict=True)
+        ]
     choices = zip(
-        map(_order, columns),
+        orders,
         codecs,
         levels,
         map(_encoding, columns, names, repeat(properties)),
         dictionaries,
         _categorical_flags(root) if root else [False] * len(columns),
-        _by_column(schema, properties.write_statistics, False),
+        statistics,
         map(_bloom_filter, columns, _by_column(schema, properties.bloom_filter_options, None)),
         strict=True,
     )

@@ -123,7 +123,7 @@ class WriterProperties:
     """Sync files and their folders to disk before `close()` returns."""
     use_threads: bool = True
 
-    # For the drop-in: store key-value pairs where pyarrow does, and pass over bad field ids.
+    # For the drop-in: treat key-value pairs, bad field ids and unordered types as pyarrow does.
     _follows_pyarrow = False
 
     def __post_init__(self) -> None:
