@@ -17,7 +17,7 @@ from parquetx.threads import thread_count
 from parquetx.write.base import writer_properties
 from parquetx.write.columns import column_specs, sorting_keys
 from parquetx.write.lifecycle import Lifecycle
-from parquetx.write.properties import WriterProperties, check_key_values
+from parquetx.write.properties import WriterProperties, check_key_values, footer_version
 from parquetx.write.target import TargetLike, open_target
 
 Writer = TypeVar("Writer", bound=ChunkWriter)
@@ -43,6 +43,7 @@ class FileWriter(Lifecycle):
     ) -> None:
         self._schema = schema if isinstance(schema, MessageSchema) else MessageSchema(schema)
         properties = writer_properties(properties, options)
+        self._version = footer_version(properties)
         specs = column_specs(self._schema._tree, None, properties)
         self._sorting = sorting_keys(self._schema._tree, properties.sorting_columns)
         self._metadata = dict(properties.key_value_metadata or {})
@@ -99,7 +100,7 @@ class FileWriter(Lifecycle):
         tree, ledger = self._schema._tree, self._ledger
         row_groups = ledger.finish(itertools.repeat(self._sorting))
         orders = [TYPE_ORDER] * len(tree.columns)
-        footer = encode_footer(tree.to_elements(), self._rows, row_groups, self._metadata, orders)
+        footer = encode_footer(tree.to_elements(), self._rows, row_groups, self._metadata, orders, self._version)
         ledger.write(footer, flush=True)
         self._size = ledger.position
         self._target.publish()

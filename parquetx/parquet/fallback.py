@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 _LACKING = {
     "encryption_properties": "encryption",
     "decryption_properties": "encryption",
+    "encryption_config": "encryption",
     "use_content_defined_chunking": "content-defined chunking",
 }
 

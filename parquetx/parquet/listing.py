@@ -127,17 +127,23 @@ def list_files(
 ) -> SingleFile | ManyFiles:
     if isinstance(source, list):
         filesystem, _ = resolve("", filesystem)
-        paths = [filesystem.normalize_path(os.path.expanduser(path)) for path in source]
-        return ManyFiles(filesystem, paths, partitioning, ignore_prefixes, schema)
-    if not isinstance(source, str | os.PathLike):
+        where = [filesystem.normalize_path(os.path.expanduser(path)) for path in source]
+    elif isinstance(source, str | os.PathLike):
+        filesystem, where = resolve(source, filesystem)
+        kind = filesystem.get_file_info(where).type
+        if kind == fs.FileType.NotFound:
+            raise FileNotFoundError(where)
+        if kind != fs.FileType.Directory:
+            return SingleFile(filesystem, where)
+    else:
         return SingleFile(None, source)
-    filesystem, path = resolve(source, filesystem)
-    kind = filesystem.get_file_info(path).type
-    if kind == fs.FileType.NotFound:
-        raise FileNotFoundError(path)
-    if kind == fs.FileType.Directory:
-        return ManyFiles(filesystem, path, partitioning, ignore_prefixes, schema)
-    return SingleFile(filesystem, path)
+    try:
+        import pyarrow.dataset  # noqa: F401
+    except ImportError as error:
+        raise ValueError(
+            f"the 'source' argument must be one file, as this pyarrow lacks datasets: {error}"
+        ) from None
+    return ManyFiles(filesystem, where, partitioning, ignore_prefixes, schema)
 
 
 def _scheme(partitioning: Any) -> Any:

@@ -31,7 +31,8 @@ from parquetx.parquet.sorting import SortingColumn
 from parquetx.parquet.statistics import GeoStatistics, Statistics
 from parquetx.write.columns import column_specs
 from parquetx.write.properties import WriterProperties
-from parquetx.write.target import TargetLike, open_target
+from parquetx.write.target import TargetLike
+from parquetx.write.writer import write_bytes
 
 __all__ = [
     "ColumnChunkMetaData",
@@ -147,13 +148,7 @@ class FileMetaData(Comparable):
         content = as_file(self._encode())
         if isinstance(where, str | os.PathLike):
             where = os.path.expanduser(where)
-        target = open_target(where, durable=False)
-        try:
-            no_columns = column_specs(NativeSchema([]), None, WriterProperties())
-            Ledger(target.sink, no_columns).write(content, flush=True)
-            target.publish()
-        finally:
-            target.discard()
+        write_bytes(content, where)
 
     def to_dict(self) -> dict[str, Any]:
         groups = [self.row_group(index).to_dict() for index in range(self.num_row_groups)]

@@ -3,6 +3,8 @@
 import math
 from typing import Any, Self
 
+import pyarrow as pa
+
 from parquetx.format import structs
 from parquetx.parquet.bounds import Bounds
 from parquetx.parquet.logical_type import ParquetLogicalType
@@ -129,6 +131,11 @@ class GeoStatistics(Obtained):
     _stored: structs.GeospatialStatistics
 
     xmin, xmax, ymin, ymax, zmin, zmax, mmin, mmax = (_Limit() for _ in range(8))
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """`pyarrow.parquet` has no name for it, so a program's `isinstance` names pyarrow's own."""
+        return pa._parquet.GeoStatistics
 
     @classmethod
     def _of(cls, stored: structs.GeospatialStatistics) -> Self:

@@ -29,7 +29,12 @@ os.register_at_fork(after_in_child=_start_anew)
 
 def submit(function: Callable[..., Result], *arguments: object) -> Future[Result]:
     """`function` must not wait for another that is submitted, as that may never get a thread."""
-    return _executor.submit(function, *arguments)
+    try:
+        return _executor.submit(function, *arguments)
+    except RuntimeError:  # no thread can be had, as while the interpreter exits
+        future: Future[Result] = Future()
+    future.set_result(function(*arguments))
+    return future
 
 
 def map_concurrently(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

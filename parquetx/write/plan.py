@@ -13,7 +13,7 @@ from parquetx.format.schema import ParquetSchema
 from parquetx.threads import thread_count
 from parquetx.write.columns import column_specs, sorting_keys
 from parquetx.write.matching import Match, match_schema
-from parquetx.write.properties import MODERN_VERSIONS, WriterProperties
+from parquetx.write.properties import WriterProperties, footer_version
 
 _NARROW_INDICES = {"c": 1 << 7, "C": 1 << 8, "s": 1 << 15, "S": 1 << 16}  # the entries they reach
 _REMEMBERED_MATCHES = 4
@@ -61,7 +61,7 @@ class FilePlan:
         """`dictionary_lengths` has the most entries that a chunk of each column has had."""
         pairs = self._key_values(added, dictionary_lengths)
         orders = [TYPE_ORDER] * len(self.schema.columns)
-        version = 2 if self.properties.version in MODERN_VERSIONS else 1
+        version = footer_version(self.properties)
         elements = self.schema.to_elements()
         return encode_footer(elements, row_count, row_groups, pairs, orders, version)
 

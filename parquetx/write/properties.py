@@ -139,6 +139,10 @@ class WriterProperties:
             )
 
 
+def footer_version(properties: WriterProperties) -> int:
+    return 2 if properties.version in MODERN_VERSIONS else 1
+
+
 def check_level(codec: Codec, level: int) -> int:
     if codec not in LEVELS:
         raise ValueError(f"compression_level is {level}, but {codec.name} has no levels")

@@ -92,7 +92,11 @@ def encode_schema(ArrowField schema not None):
     cdef int64_t message = writer.table((VERSION_5, SCHEMA_HEADER, 0))
     cdef int64_t table = writer.table((None, 0, 0 if schema.metadata else None))
     writer.link(message, MESSAGE_HEADER, table)
-    writer.link(table, SCHEMA_FIELDS, write_fields(writer, schema.children, []))
+    cdef list leaves = []
+    writer.link(table, SCHEMA_FIELDS, write_fields(writer, schema.children, [], leaves))
+    cdef int64_t no_children = writer.vector(0)  # last, since links only point forward
+    for leaf in leaves:
+        writer.link(leaf, FIELD_CHILDREN, no_children)
     if schema.metadata:
         writer.link(table, SCHEMA_METADATA, write_metadata(writer, schema.metadata))
     body = writer.finish(message)
@@ -154,10 +158,12 @@ cdef dict read_metadata(FlatReader reader, int64_t table, int slot):
     return {reader.string(pair, 0): reader.string(pair, 1) for pair in reader.tables(table, slot)}
 
 
-cdef int64_t write_fields(FlatWriter writer, tuple fields, list dictionaries) except -1:
+cdef int64_t write_fields(
+    FlatWriter writer, tuple fields, list dictionaries, list leaves
+) except -1:
     cdef int64_t vector = writer.vector(len(fields)), index
     for index in range(len(fields)):
-        writer.link_item(vector, index, write_field(writer, fields[index], dictionaries))
+        writer.link_item(vector, index, write_field(writer, fields[index], dictionaries, leaves))
     return vector
 
 
@@ -167,8 +173,13 @@ cdef tuple read_fields(FlatReader reader, int64_t table, int slot, int depth):
     return tuple([read_field(reader, field, depth) for field in reader.tables(table, slot)])
 
 
-cdef int64_t write_field(FlatWriter writer, ArrowField field, list dictionaries) except -1:
-    """`dictionaries` collects the dictionary fields, whose places in it are their ids."""
+cdef int64_t write_field(
+    FlatWriter writer, ArrowField field, list dictionaries, list leaves
+) except -1:
+    """`dictionaries` collects the dictionary fields, whose places in it are their ids.
+
+    `leaves` collects the tables of the fields without children, which share one empty vector.
+    """
     cdef ArrowField values = field if field.dictionary is None else field.dictionary
     cdef tuple description = describe(values)
     cdef int64_t encoding, table = writer.table((
@@ -189,7 +200,11 @@ cdef int64_t write_field(FlatWriter writer, ArrowField field, list dictionaries)
         dictionaries.append(field)
         writer.link(table, FIELD_DICTIONARY, encoding)
         writer.link(encoding, DICTIONARY_INDEX_TYPE, write_type(writer, field, describe(field)))
-    writer.link(table, FIELD_CHILDREN, write_fields(writer, values.children, dictionaries))
+    if values.children:
+        children = write_fields(writer, values.children, dictionaries, leaves)
+        writer.link(table, FIELD_CHILDREN, children)
+    else:
+        leaves.append(table)
     if field.metadata:
         writer.link(table, FIELD_METADATA, write_metadata(writer, field.metadata))
     return table

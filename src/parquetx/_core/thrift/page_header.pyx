@@ -119,7 +119,9 @@ cdef Status write_page_header(
         put_bool_field(&writer, 7, header.is_compressed)
     else:
         put_i32_field(&writer, 2, header.encoding)
-    if header.type == DATA_PAGE:
+    if header.type == DICTIONARY_PAGE:
+        put_bool_field(&writer, 3, False)  # is_sorted
+    elif header.type == DATA_PAGE:
         put_i32_field(&writer, 3, header.definition_encoding or RLE)
         put_i32_field(&writer, 4, header.repetition_encoding or RLE)
     end_struct(&writer)
