@@ -15,7 +15,7 @@ from parquetx.options import check_bytes, check_choice, check_integer, check_nam
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
 from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
 from parquetx.write.gather import GATHERED_BYTES
-from parquetx.write.hive import split_by_folder
+from parquetx.write.layout import Layout
 from parquetx.write.partitions import Partitions
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
@@ -34,6 +34,7 @@ class PartitionedWriter(BaseWriter):
     Nothing appears under `root` until `close()` succeeds. Other options are `WriterProperties`.
     """
 
+    _layout = Layout()
     _partitions: Partitions  # from the start until the end
 
     def __init__(
@@ -70,11 +71,11 @@ class PartitionedWriter(BaseWriter):
         filesystem, path = resolve(name, filesystem, storage_options)
         self._publisher: Publisher
         if filesystem is None:
-            self._publisher = LocalPublisher(path, mode, self._properties.durable)
+            self._publisher = LocalPublisher(path, mode, self._layout, self._properties.durable)
         else:
             from parquetx.write.remote_publish import RemotePublisher
 
-            self._publisher = RemotePublisher(filesystem, path, name, mode)
+            self._publisher = RemotePublisher(filesystem, path, name, mode, self._layout)
         super().__init__(display_name(name), fields)
 
     @property
@@ -95,7 +96,7 @@ class PartitionedWriter(BaseWriter):
             if (key.dictionary or key).children:
                 raise SchemaError("a nested column cannot name a partition", column=key.name)
         stored = tuple(field for field in root.children if field.name not in self._key_names)
-        if not stored:
+        if self._keys and not stored:
             raise SchemaError("every column names a partition, so none is left for the files")
         plan = FilePlan(root.replace(children=stored), self._properties)
         # The other half is for the rows on their way, the encoder's scratch and the allocator.
@@ -129,7 +130,7 @@ class PartitionedWriter(BaseWriter):
         length = min(self._memory_limit // 8 // _GROUPING_BYTES, _MOST_GROUPED_ROWS)
         for start in range(0, rows.length, length):
             window = rows.slice(start, length)
-            groups = split_by_folder(_select(window, keys), self._keys)
+            groups = self._layout.split(_select(window, keys), self._keys)
             is_last = are_last and start + length >= rows.length
             self._partitions.write_groups(_select(window, others), groups, is_last)
 

@@ -1,7 +1,9 @@
 """Hive-style folder names, `column=value/`, for the rows of record batches."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -9,20 +11,18 @@ from parquetx._core.arrow.collector import Collector, collected_field, distribut
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
 
+Group = tuple[str, memoryview]  # a partition, and the numbers of its rows in ascending order
+
 NULL = "__HIVE_DEFAULT_PARTITION__"
 
 _LONGEST_NAME = 255  # bytes, on all usual file systems
 
 
-def split_by_folder(
-    keys: ChunkedArray, fields: Sequence[ArrowField]
-) -> list[tuple[str, memoryview]]:
+def split_by_folder(keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Group]:
     """Each folder with the numbers of its rows.
 
     `keys` has the partition columns alone, and `fields` has their types in the writer's schema.
     """
-    from array import array
-
     from parquetx._core.arrow.grouping import group_rows
 
     groups = group_rows(keys)
@@ -30,7 +30,19 @@ def split_by_folder(
     distribute(keys, [(collector, memoryview(array("I", [rows[0] for rows in groups])))], 1)
     distinct = collector.finish()
     names = [_names(distinct.child(position), field) for position, field in enumerate(fields)]
-    return list(zip(map("/".join, zip(*names, strict=True)), groups, strict=True))
+    return named_groups(("/".join(path) + "/" for path in zip(*names, strict=True)), groups)
+
+
+def named_groups(partitions: Iterable[str], groups: Iterable[memoryview]) -> list[Group]:
+    """Keys that differ may have one name, as NaNs do. Their rows are then joined, in order."""
+    found: dict[str, list[memoryview]] = {}
+    for partition, rows in zip(partitions, groups, strict=True):
+        found.setdefault(partition, []).append(rows)
+    return [(partition, _joined(parts)) for partition, parts in found.items()]
+
+
+def _joined(parts: list[memoryview]) -> memoryview:
+    return parts[0] if len(parts) == 1 else memoryview(array("I", sorted(itertools.chain(*parts))))
 
 
 def _names(values: ChunkedArray, key: ArrowField) -> list[str]:

@@ -8,11 +8,12 @@ from parquetx._core.write.survey import plain_bytes
 from parquetx.threads import thread_count
 from parquetx.write.encoder import room_in_file
 from parquetx.write.gather import GATHERED_BYTES
+from parquetx.write.hive import Group
 from parquetx.write.plan import FilePlan
 from parquetx.write.publish import Publisher
 from parquetx.write.staged import StagedFile
 
-# A folder, the numbers of some rows that belong in it, and whether it gets no more after them.
+# A partition, the numbers of some rows that belong in it, and whether it gets no more after them.
 _Share = tuple[str, memoryview, bool]
 
 
@@ -29,6 +30,7 @@ class Partitions:
     ) -> None:
         self.plan = plan
         self._publisher = publisher
+        self._file_length = publisher.layout.max_file_length
         self._room = room_in_file(plan, max_file_size)
         self._max_open_files = max_open_files
         self._memory = memory
@@ -40,52 +42,52 @@ class Partitions:
         self._held: dict[str, int] = {}  # bytes of memory
         self._total_held = 0
 
-    def write(self, folder: str, rows: ChunkedArray, are_last: bool) -> None:
+    def write(self, partition: str, rows: ChunkedArray, are_last: bool) -> None:
         """Encode rows of one partition from where they lie."""
-        self._drain(folder)
-        self._encode(folder, rows, are_last)
-        self._update(folder)
+        self._drain(partition)
+        self._encode(partition, rows, are_last)
+        self._update(partition)
         self._free_memory()
 
-    def write_groups(
-        self, rows: ChunkedArray, groups: Iterable[tuple[str, memoryview]], are_last: bool
-    ) -> None:
+    def write_groups(self, rows: ChunkedArray, groups: Iterable[Group], are_last: bool) -> None:
         """Partition by partition, so that the last rows of each can end its file at once."""
         match = self.plan.match(rows.field)
         step = max(1, self._step_bytes * rows.length // max(plain_bytes(match.inputs, rows), 1))
         scattered = []
-        for folder, numbers in groups:
+        for partition, numbers in groups:
             count = len(numbers)
             if count >= step // 2 and numbers[-1] - numbers[0] + 1 == count:
-                self.write(folder, rows.slice(numbers[0], count), are_last)
+                self.write(partition, rows.slice(numbers[0], count), are_last)
             else:
-                scattered.append((folder, numbers))
+                scattered.append((partition, numbers))
         for shares in self._in_steps(scattered, step):
-            for folder, _, _ in shares:
-                held = self._gathered.get(folder)
+            for partition, _, _ in shares:
+                held = self._gathered.get(partition)
                 if not held or (
                     held.field is not match.collected and held.field != match.collected
                 ):
-                    self._drain(folder)
-                    self._gathered[folder] = Collector(match.collected)
-            copies = [(self._gathered[folder], numbers) for folder, numbers, _ in shares]
+                    self._drain(partition)
+                    self._gathered[partition] = Collector(match.collected)
+            copies = [(self._gathered[partition], numbers) for partition, numbers, _ in shares]
             distribute(rows, copies, self._threads)
-            for folder, _, is_end in shares:
+            for partition, _, is_end in shares:
                 if are_last and is_end:
-                    self._finish(folder)
-                elif (held := self._gathered.get(folder)) and held.nbytes >= self._step_bytes // 2:
-                    self._drain(folder)
-                self._update(folder)
+                    self._finish(partition)
+                elif (
+                    held := self._gathered.get(partition)
+                ) and held.nbytes >= self._step_bytes // 2:
+                    self._drain(partition)
+                self._update(partition)
             self._free_memory()
 
     def flush(self) -> None:
-        for folder in [*self._held]:
-            self._flush(folder)
+        for partition in [*self._held]:
+            self._flush(partition)
 
     def close(self) -> None:
         # Open files first, so that none is closed to make way for another.
-        for folder in {**self._open, **self._files, **self._gathered}:
-            self._finish(folder)
+        for partition in {**self._open, **self._files, **self._gathered}:
+            self._finish(partition)
 
     def discard(self) -> None:
         for file in self._files.values():
@@ -94,22 +96,22 @@ class Partitions:
         self._open.clear()
         self._gathered.clear()
 
-    def _in_steps(self, groups: list[tuple[str, memoryview]], step: int) -> Iterator[list[_Share]]:
+    def _in_steps(self, groups: list[Group], step: int) -> Iterator[list[_Share]]:
         """At most `step` rows at a time. Only a group that is longer than that is cut.
 
         Partitions of like size double their buffers together, so a step reaches only some.
         """
         shares: list[_Share] = []
         count = held = 0
-        for folder, numbers in groups:
+        for partition, numbers in groups:
             for start in range(0, len(numbers), step):
                 part = numbers[start : start + step]
                 if count + len(part) > step or held > self._memory // 8:
                     yield shares
                     shares, count, held = [], 0, 0
-                shares.append((folder, part, start + step >= len(numbers)))
+                shares.append((partition, part, start + step >= len(numbers)))
                 count += len(part)
-                held += self._held.get(folder, 0)
+                held += self._held.get(partition, 0)
         yield shares
 
     def _free_memory(self) -> None:
@@ -124,46 +126,54 @@ class Partitions:
             if self._total_held <= self._memory * 15 // 16:
                 break
 
-    def _update(self, folder: str) -> None:
-        held, file = self._gathered.get(folder), self._files.get(folder)
+    def _update(self, partition: str) -> None:
+        held, file = self._gathered.get(partition), self._files.get(partition)
         size = (held.nbytes if held else 0) + (file.encoder.nbytes if file else 0)
-        self._total_held += size - self._held.pop(folder, 0)
+        self._total_held += size - self._held.pop(partition, 0)
         if size:
-            self._held[folder] = size
+            self._held[partition] = size
 
-    def _drain(self, folder: str, are_last: bool = False) -> None:
-        if held := self._gathered.pop(folder, None):
-            self._encode(folder, held.finish(), are_last)
+    def _drain(self, partition: str, are_last: bool = False) -> None:
+        if held := self._gathered.pop(partition, None):
+            self._encode(partition, held.finish(), are_last)
 
-    def _encode(self, folder: str, rows: ChunkedArray, are_last: bool) -> None:
-        while (taken := self._opened(folder).encoder.write(rows, are_last)) < rows.length:
-            self._end_file(folder)
+    def _encode(self, partition: str, rows: ChunkedArray, are_last: bool) -> None:
+        while True:
+            encoder = self._opened(partition).encoder
+            room = self._file_length - encoder.row_count
+            taken = room and encoder.write(rows.slice(0, room), are_last or rows.length >= room)
+            if taken == rows.length:
+                return
+            self._end_file(partition)
             rows = rows.slice(taken, rows.length)
 
-    def _flush(self, folder: str) -> None:
-        self._drain(folder, are_last=True)
-        self._opened(folder).encoder.end_row_group()
-        self._update(folder)
+    def _flush(self, partition: str) -> None:
+        self._drain(partition, are_last=True)
+        self._opened(partition).encoder.end_row_group()
+        self._update(partition)
 
-    def _finish(self, folder: str) -> None:
-        self._drain(folder, are_last=True)
-        if folder in self._files:
-            self._end_file(folder)
-        self._update(folder)
+    def _finish(self, partition: str) -> None:
+        self._drain(partition, are_last=True)
+        if partition in self._files:
+            self._end_file(partition)
+        self._update(partition)
 
-    def _opened(self, folder: str) -> StagedFile:
-        if folder not in self._files:
-            self._files[folder] = StagedFile(self._publisher.staging_path(), self.plan, self._room)
-        file = self._files[folder]
-        if not self._open.pop(folder, None):
+    def _opened(self, partition: str) -> StagedFile:
+        if partition not in self._files:
+            self._files[partition] = StagedFile(
+                self._publisher.staging_path(), self.plan, self._room
+            )
+        file = self._files[partition]
+        if not self._open.pop(partition, None):
             if len(self._open) == self._max_open_files:
                 self._open.pop(next(iter(self._open))).close()
             file.open()
-        self._open[folder] = file
+        self._open[partition] = file
         return file
 
-    def _end_file(self, folder: str) -> None:
-        file = self._opened(folder)
+    def _end_file(self, partition: str) -> None:
+        file = self._opened(partition)
         file.finish()
-        self._publisher.add(file.path, folder, file.encoder.row_count, file.encoder.size)
-        del self._files[folder], self._open[folder]
+        self._publisher.layout.on_complete(file.path)
+        self._publisher.add(file.path, partition, file.encoder.row_count, file.encoder.size)
+        del self._files[partition], self._open[partition]

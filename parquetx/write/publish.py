@@ -10,13 +10,19 @@ from typing import NamedTuple
 
 from parquetx.storage.location import display_name
 from parquetx.storage.tree import is_hidden
+from parquetx.write.layout import Layout
 from parquetx.write.target import absolute, sync_path
 
 MODES = ("error", "append", "overwrite", "overwrite_partitions")
 SUCCESS = "_SUCCESS"
+STAGING = ".parquetx-"  # and the run
 
 _OVERWRITING = ("overwrite", "overwrite_partitions")
 _SUMMARIES = ("_metadata", "_common_metadata")  # of other writers; they would list removed files
+
+
+class OccupiedError(FileExistsError):
+    """What the mode "error" raises."""
 
 
 class WrittenFile(NamedTuple):
@@ -27,13 +33,18 @@ class WrittenFile(NamedTuple):
 
 class _Staged(NamedTuple):
     path: str
-    folder: str
+    partition: str
     rows: int
     size: int
 
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.partition)
+
 
 class Publisher(ABC):
-    def __init__(self, root: str, given_root: str, mode: str) -> None:
+    def __init__(self, root: str, given_root: str, mode: str, layout: Layout) -> None:
+        self.layout = layout
         self._root, self._given_root, self._mode = root, given_root, mode
         self._run = os.urandom(8).hex()
         self._numbers = itertools.count()
@@ -52,20 +63,23 @@ class Publisher(ABC):
         """Give the staged files these names under the root, and remove those that they replace."""
 
     @abstractmethod
-    def _visible_files(self, folders: set[str]) -> Iterator[str]:
-        """Those that a reader may take for data, at any depth in these folders under the root."""
+    def _contents(self, folders: set[str]) -> Iterator[str]:
+        """The files that count, at any depth in these folders under the root.
+
+        Where empty folders count too, their paths end in a slash.
+        """
 
     @property
     def is_empty(self) -> bool:
         return not self._staged
 
-    def add(self, path: str, folder: str, rows: int, size: int) -> None:
-        """Take a complete file, to be published in `folder` under the root."""
-        self._staged.append(_Staged(path, folder, rows, size))
+    def add(self, path: str, partition: str, rows: int, size: int) -> None:
+        """Take a complete file."""
+        self._staged.append(_Staged(path, partition, rows, size))
 
     def publish(self) -> list[WrittenFile]:
         names = [
-            os.path.join(file.folder, f"part-{self._run}-{number:05}.parquet")
+            self.layout.file_name(file.partition, self._run, number)
             for number, file in enumerate(self._staged)
         ]
         self._publish(names)
@@ -74,57 +88,65 @@ class Publisher(ABC):
             for name, file in zip(names, self._staged, strict=True)
         ]
 
+    def _counts(self, name: str) -> bool:
+        return not (is_hidden(name) if self.layout.spares_hidden else name.startswith(STAGING))
+
     def _check_mode(self) -> None:
-        if self._mode == "error" and any(self._visible_files({""})):
-            raise FileExistsError(
+        if self._mode == "error" and any(self._contents({""})):
+            raise OccupiedError(
                 errno.EEXIST,
                 "the folder already holds files: choose mode 'append', 'overwrite' or"
                 " 'overwrite_partitions'",
                 display_name(self._given_root),
             )
 
-    def _files_to_replace(self) -> list[str]:
+    def _files_to_replace(self, new_paths: list[str]) -> list[str]:
+        """Without those whose names the new files take."""
         folders = {""} if self._mode == "overwrite" else {file.folder for file in self._staged}
         if self._mode not in _OVERWRITING or not folders:
             return []
-        summaries = [os.path.join(self._root, name) for name in _SUMMARIES]
-        return [*self._visible_files(folders), *summaries]
+        summaries = [
+            os.path.join(self._root, name) for name in _SUMMARIES if self.layout.has_markers
+        ]
+        return sorted({*self._contents(folders), *summaries}.difference(new_paths))
 
 
 class LocalPublisher(Publisher):
     _staging: str | None = None
 
-    def __init__(self, root: str, mode: str, durable: bool) -> None:
-        super().__init__(absolute(root), root, mode)
+    def __init__(self, root: str, mode: str, layout: Layout, durable: bool) -> None:
+        super().__init__(absolute(root), root, mode, layout)
         self._durable = durable
         self._process = os.getpid()
         self._moves: list[tuple[str, str]] = []  # of `publish`, so that they can be undone
         self._created: list[str] = []  # folders, outermost first
         self._check_mode()
-        self._staging = os.path.join(self._root, f".parquetx-{self._run}")
+        self._staging = os.path.join(self._root, STAGING + self._run)
         try:
-            self._make_folders(self._staging)
+            self._make_folders(self._root)
+            os.mkdir(self._staging)
         except OSError:
             self.discard()
             raise
 
     def staging_path(self) -> str:
         """It does not end in ".parquet", as a glob may look into hidden folders."""
-        return os.path.join(self._root, f".parquetx-{self._run}", f"{next(self._numbers)}.tmp")
+        return os.path.join(self._root, STAGING + self._run, f"{next(self._numbers)}.tmp")
 
     def _publish(self, names: list[str]) -> None:
         """Every step is a rename, so that a failure can put everything back."""
         self._check_mode()
         for folder in {file.folder for file in self._staged if self._mode in _OVERWRITING}:
             self._refuse_links(folder)
-        old_files = self._files_to_replace()
-        marker, new_marker = os.path.join(self._root, SUCCESS), self.staging_path()
-        os.close(os.open(new_marker, os.O_WRONLY | os.O_CREAT, 0o666))
+        paths = [os.path.join(self._root, name) for name in names]
+        old_files = self._files_to_replace(paths)
+        markers = [os.path.join(self._root, SUCCESS)] if self.layout.has_markers else []
         try:
-            self._retire([marker])
-            self._move_in(names)
-            self._retire(old_files)
-            self._move(new_marker, marker)
+            self._retire(markers)
+            self._move_in(paths)
+            self._retire([path for path in old_files if not path.endswith("/")])
+            for marker in markers:
+                self._move(self._empty_file(), marker)
             self._sync({self._root})
         except BaseException:
             self._undo()
@@ -148,9 +170,26 @@ class LocalPublisher(Publisher):
 
     __del__ = discard
 
-    def _visible_files(self, folders: set[str]) -> Iterator[str]:
+    def _contents(self, folders: set[str]) -> Iterator[str]:
         for folder in folders:
-            yield from _visible_files(os.path.join(self._root, folder))
+            yield from self._walk(os.path.join(self._root, folder))
+
+    def _walk(self, folder: str) -> Iterator[str]:
+        """Links are not followed."""
+        with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
+            for entry in entries:
+                if not self._counts(entry.name):
+                    continue
+                if not entry.is_dir(follow_symlinks=False):
+                    yield entry.path
+                elif self.layout.spares_hidden or os.listdir(entry.path):
+                    yield from self._walk(entry.path)
+                else:
+                    yield f"{entry.path}/"
+
+    def _empty_file(self) -> str:
+        os.close(os.open(path := self.staging_path(), os.O_WRONLY | os.O_CREAT, 0o666))
+        return path
 
     def _refuse_links(self, folder: str) -> None:
         """Files behind a link may be another dataset's, and removing the link would lose ours."""
@@ -159,10 +198,13 @@ class LocalPublisher(Publisher):
                 raise OSError(errno.ELOOP, "cannot overwrite a partition through a link", path)
             folder = os.path.dirname(folder)
 
-    def _move_in(self, names: list[str]) -> None:
-        paths = [os.path.join(self._root, name) for name in names]
+    def _move_in(self, paths: list[str]) -> None:
         for file, path in zip(self._staged, paths, strict=True):
             self._make_folders(os.path.dirname(path))
+            if not self.layout.has_unique_names and os.path.lexists(path):
+                if os.path.isdir(path):
+                    raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+                self._move(path, self.staging_path())
             self._move(file.path, path)
         self._sync({os.path.dirname(path) for path in (*paths, *self._created)})
 
@@ -188,10 +230,13 @@ class LocalPublisher(Publisher):
             self._staging = staging
 
     def _make_folders(self, folder: str) -> None:
-        if not os.path.isdir(folder):
-            self._make_folders(os.path.dirname(folder.rstrip("/")))
-            os.makedirs(folder, exist_ok=True)  # another run may be creating it too
-            self._created.append(folder)
+        if os.path.isdir(folder):
+            return
+        if not self.layout.makes_folders:
+            raise FileNotFoundError(errno.ENOENT, "the folder must exist already", folder)
+        self._make_folders(os.path.dirname(folder.rstrip("/")))
+        os.makedirs(folder, exist_ok=True)  # another run may be creating it too
+        self._created.append(folder)
 
     def _remove_empty_folders(self, folder: str) -> None:
         with contextlib.suppress(OSError):
@@ -202,15 +247,3 @@ class LocalPublisher(Publisher):
     def _sync(self, folders: set[str]) -> None:
         for folder in folders if self._durable else ():
             sync_path(folder)
-
-
-def _visible_files(folder: str) -> Iterator[str]:
-    """Links are not followed."""
-    with contextlib.suppress(FileNotFoundError), os.scandir(folder) as entries:
-        for entry in entries:
-            if is_hidden(entry.name):
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                yield from _visible_files(entry.path)
-            else:
-                yield entry.path

@@ -1,0 +1,32 @@
+"""The conventions of a dataset's folder."""
+
+from collections.abc import Sequence
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx.write.hive import Group, split_by_folder
+from parquetx.write.sizing import UNLIMITED
+
+
+class Layout:
+    """Those of parquetx. A subclass can give another library's.
+
+    A partition is named by what its files' paths under the root start with: "year=2024/", or "".
+    """
+
+    max_file_length = UNLIMITED  # rows
+    makes_folders = True
+    has_markers = True  # whether `_SUCCESS` is written, and summaries of replaced files are removed
+    spares_hidden = True  # otherwise the modes count hidden files, and empty folders too
+    has_unique_names = True  # otherwise a file replaces an old one of its name
+
+    def split(self, keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Group]:
+        """`keys` has the partition columns alone, and `fields` their types in the schema."""
+        return split_by_folder(keys, fields)
+
+    def file_name(self, partition: str, run: str, number: int) -> str:
+        """Called once for each file, in the order in which they were completed."""
+        return f"{partition}part-{run}-{number:05}.parquet"
+
+    def on_complete(self, staged_path: str) -> None:
+        """A file's last moment on the local disk, if it is for remote storage."""
