@@ -96,7 +96,7 @@ class PartitionedWriter(BaseWriter):
             if (key.dictionary or key).children:
                 raise SchemaError("a nested column cannot name a partition", column=key.name)
         stored = tuple(field for field in root.children if field.name not in self._key_names)
-        if self._keys and not stored:
+        if self._keys and not stored and self._layout.needs_columns:
             raise SchemaError("every column names a partition, so none is left for the files")
         plan = FilePlan(root.replace(children=stored), self._properties)
         # The other half is for the rows on their way, the encoder's scratch and the allocator.
@@ -132,7 +132,14 @@ class PartitionedWriter(BaseWriter):
             window = rows.slice(start, length)
             groups = self._layout.split(_select(window, keys), self._keys)
             is_last = are_last and start + length >= rows.length
-            self._partitions.write_groups(_select(window, others), groups, is_last)
+            if others:
+                self._partitions.write_groups(_select(window, others), groups, is_last)
+            else:
+                for partition, _ in groups:
+                    self._write_no_rows(partition)
+
+    def _write_no_rows(self, partition: str) -> None:
+        self._partitions.write(partition, ChunkedArray(self._partitions.plan.root), True)
 
     def _end_row_groups(self) -> None:
         self._partitions.flush()
@@ -141,7 +148,7 @@ class PartitionedWriter(BaseWriter):
         partitions = self._partitions
         partitions.close()
         if not self._keys and self._publisher.is_empty:  # so that readers still find the schema
-            partitions.write("", ChunkedArray(partitions.plan.root), True)
+            self._write_no_rows("")
             partitions.close()
         self._files = self._publisher.publish()
 

@@ -54,7 +54,8 @@ class RemotePublisher(Publisher):
         self._staging.wait_for_uploads(0)
         self._check_mode()
         paths = [join(self._root, name) for name in names]
-        old_files = [path for path in self._files_to_replace(paths) if not path.endswith("/")]
+        replaced = self._files_to_replace(paths)
+        old_files = [path for path in replaced if not path.endswith("/")]
         marker = join(self._root, SUCCESS)
         in_the_way = [marker] if self.layout.has_markers else []
         if not self.layout.has_unique_names:
@@ -79,6 +80,14 @@ class RemotePublisher(Publisher):
             with request(self._filesystem, marker):
                 self._filesystem.pipe_file(marker, b"")
         self.discard()
+        if not (self.layout.spares_hidden or is_object_store(self._filesystem)):
+            self._remove_folders(_folders_above(replaced) - _folders_above(paths))
+
+    def _remove_folders(self, folders: set[str]) -> None:
+        for folder in sorted(folders, reverse=True):  # inner ones first
+            with contextlib.suppress(OSError), request(self._filesystem, folder):
+                if not self._filesystem.ls(folder):  # pyarrow's `rmdir` deletes files too
+                    self._filesystem.rmdir(folder)
 
     def _retire(self, paths: list[str]) -> None:
         """Move files into the hidden folder, with which they are deleted."""
@@ -186,6 +195,10 @@ class _Staging:
         finally:
             upload.abort()
         os.unlink(local_path)
+
+
+def _folders_above(paths: list[str]) -> set[str]:
+    return {path[:end] for path in paths for end, char in enumerate(path) if char == "/"}
 
 
 def _make_parent(filesystem: FileSystem, path: str) -> None:
