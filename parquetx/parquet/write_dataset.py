@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from parquetx.errors import warn
-from parquetx.parquet.dataset_input import Input, open_input
+from parquetx.parquet.dataset_input import Input, keeping_categories, open_input
 from parquetx.parquet.dataset_layout import PyarrowLayout, choose_partitioning, key_names
 from parquetx.parquet.errors import UnsupportedError, translated
 from parquetx.parquet.fallback import or_pyarrow
@@ -134,7 +134,7 @@ def _write(
             for table, is_last in data.tables:
                 if table.num_rows:
                     has_rows = True
-                    writer._call(writer._write, table, is_last)
+                    writer._call(writer._write, keeping_categories(table), is_last)
             if not has_rows:  # pyarrow then makes not even the root
                 writer.abort()
                 return []

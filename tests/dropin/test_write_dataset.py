@@ -134,6 +134,27 @@ def test_a_data_frame_keeps_its_pandas_metadata(same, tmp_path):
     )
 
 
+def test_each_file_keeps_all_categories_in_their_order(same, tmp_path):
+    names = [str(number) for number in range(1000, 0, -1)]
+    chunks = [pa.DictionaryArray.from_arrays([7, None, 3], part) for part in (names[:500], names)]
+    same(pa.table({"k": [1, 2] * 3, "c": pa.chunked_array(chunks)}), partition_cols=["k"])
+    read = [pd.read_parquet(tmp_path / name) for name in ("ours", "theirs")]
+    pd.testing.assert_frame_equal(*read)
+    assert list(read[0]["c"].cat.categories) == names
+
+
+def test_columns_of_every_type(same, sample, tmp_path):
+    table = pa.table({"k": [1, 2, 3] * 4, "v": sample[:12]})
+    if sample.type in (pa.string_view(), pa.binary_view()):  # which pyarrow cannot partition
+        write_to_dataset(table, tmp_path, ["k"])
+        assert pq.read_table(tmp_path / "k=1")["v"].to_pylist() == sample[:12].to_pylist()[::3]
+    elif sample.type == pa.decimal128(5, -2):
+        with pytest.raises(OSError, match="Parquet cannot hold"):
+            write_to_dataset(table, tmp_path, ["k"])
+    else:
+        assert len(same(table, partition_cols=["k"])) == 3
+
+
 BATCHES = TABLE.to_batches(3)
 
 
