@@ -9,6 +9,8 @@ import pyarrow as pa
 _HELD_BYTES = 32 << 20
 _HELD_BATCHES = 4096
 _LARGEST_CATEGORIES = 256 << 10  # bytes, of which every partition holds a copy
+# Other dictionaries are read back as plain values.
+_CATEGORY_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 class Input(NamedTuple):
@@ -55,7 +57,8 @@ def keeping_categories(table: pa.Table) -> pa.Table:
     """
     for position, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         kind = field.type
-        if pa.types.is_dictionary(kind) and _category_bytes(column) <= _LARGEST_CATEGORIES:
+        is_categorical = pa.types.is_dictionary(kind) and kind.value_type in _CATEGORY_TYPES
+        if is_categorical and _category_bytes(column) <= _LARGEST_CATEGORIES:
             ordered = pa.dictionary(kind.index_type, kind.value_type, ordered=True)
             table = table.set_column(position, field.with_type(ordered), column.cast(ordered))
     return table
