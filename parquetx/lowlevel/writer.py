@@ -100,7 +100,9 @@ class FileWriter(Lifecycle):
         tree, ledger = self._schema._tree, self._ledger
         row_groups = ledger.finish(itertools.repeat(self._sorting))
         orders = [TYPE_ORDER] * len(tree.columns)
-        footer = encode_footer(tree.to_elements(), self._rows, row_groups, self._metadata, orders, self._version)
+        footer = encode_footer(
+            tree.to_elements(), self._rows, row_groups, self._metadata, orders, self._version
+        )
         ledger.write(footer, flush=True)
         self._size = ledger.position
         self._target.publish()

@@ -7,11 +7,9 @@ from typing import Any, Self
 import pyarrow as pa
 
 from parquetx._core.thrift.footer import Footer
-from parquetx._core.write.ledger import Ledger
 from parquetx.format import metadata as native_metadata
 from parquetx.format import structs
 from parquetx.format.footer import MAGIC, decode_fields
-from parquetx.format.schema import ParquetSchema as NativeSchema
 from parquetx.parquet.bounds import Bounds, Writer
 from parquetx.parquet.chunk_metadata import ColumnChunkMetaData
 from parquetx.parquet.errors import CorruptFileError, translated
@@ -29,8 +27,6 @@ from parquetx.parquet.metadata_base import (
 from parquetx.parquet.parquet_schema import ColumnSchema, ParquetSchema
 from parquetx.parquet.sorting import SortingColumn
 from parquetx.parquet.statistics import GeoStatistics, Statistics
-from parquetx.write.columns import column_specs
-from parquetx.write.properties import WriterProperties
 from parquetx.write.target import TargetLike
 from parquetx.write.writer import write_bytes
 

@@ -1,0 +1,107 @@
+"""Time the drop-in against the native API, and reading into pandas against `pandas.read_parquet`.
+
+Times are warm medians. The calls take turns, and a wrong result ends the run with an error.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet
+
+import parquetx as px
+import parquetx.parquet as pq
+from benchmarks import report
+from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.report import milliseconds, verdict
+from benchmarks.workloads import WORKLOADS
+from parquetx.cli.measuring.verify import check_table
+
+LARGE = ("lineitem-snappy", "taxi", "logs", "nested", "embeddings")
+FOR_PANDAS = ("lineitem-snappy", "taxi")
+MOST_COST, PANDAS_SPEEDUP = 1.05, 2
+# What the drop-in's defaults, which are pyarrow's, are called in the native API.
+AS_PYARROW = {"data_page_version": "2.0", "write_page_index": False, "use_dictionary": True}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.dropin", description=__doc__)
+    parser.add_argument(
+        "-r", "--rounds", type=positive(int), default=15, help="warm rounds (default: %(default)s)"
+    )
+    add_data_arguments(parser)
+    args = parser.parse_args(argv)
+    files = {name: WORKLOADS[name].file(args.scale, args.cache) for name in LARGE}
+
+    rows = [["work", "native", "drop-in", "ratio", "met"]]
+    with tempfile.TemporaryDirectory(dir=args.cache) as folder:
+        for name, file in files.items():
+            rows += _against_native(name, file, Path(folder, "written.parquet"), args.rounds)
+    print(report.table(rows, text_columns=1), end="\n\n")
+
+    rows = [["workload", "pandas", "to_pandas", "speed-up", "patched", "speed-up", "met"]]
+    rows += [_against_pandas(name, files[name], max(args.rounds // 5, 1)) for name in FOR_PANDAS]
+    print(report.table(rows, text_columns=1))
+
+
+def _against_native(name: str, file: Path, output: Path, rounds: int) -> Iterator[list[str]]:
+    print(name, file=sys.stderr)
+    table = pyarrow.parquet.read_table(file)
+    codec = WORKLOADS[name].options.codec
+    check_table(pq.read_table(file), table)
+    reads = _medians([lambda: px.read_table(file), lambda: pq.read_table(file)], rounds)
+    writes = _medians(
+        [
+            lambda: px.write_table(table, output, compression=codec, **AS_PYARROW),
+            lambda: pq.write_table(table, output, compression=codec),
+        ],
+        rounds,
+        lambda: output.unlink(missing_ok=True),
+    )
+    pq.write_table(table, output, compression=codec)
+    check_table(pyarrow.parquet.read_table(output), table)
+    for work, (native, dropin) in {"read": reads, "write": writes}.items():
+        ratio = dropin / native
+        times = map(milliseconds, (native, dropin))
+        yield [f"{work} {name}", *times, f"{ratio:.2f}", verdict(ratio <= MOST_COST)]
+
+
+def _against_pandas(name: str, file: Path, rounds: int) -> list[str]:
+    print(name, "into pandas", file=sys.stderr)
+
+    def patched() -> pd.DataFrame:
+        with pq.patch():
+            return pd.read_parquet(file)
+
+    calls = [lambda: pd.read_parquet(file), lambda: px.read_table(file).to_pandas(), patched]
+    expected = calls[0]()
+    for call in calls[1:]:
+        if not call().equals(expected):
+            raise SystemExit(f"the frame of {name} differs from that of pandas")
+    del expected
+    theirs, *ours = _medians(calls, rounds)
+    cells = [cell for seconds in ours for cell in (milliseconds(seconds), f"{theirs / seconds:.2f}")]
+    return [name, milliseconds(theirs), *cells, verdict(theirs / max(ours) >= PANDAS_SPEEDUP)]
+
+
+def _medians(
+    calls: list[Callable[[], object]], rounds: int, prepare: Callable[[], None] = lambda: None
+) -> list[float]:
+    seconds: dict[Callable[[], object], list[float]] = {call: [] for call in calls}
+    for round_ in range(1 + rounds):
+        for call in calls[:: -1 if round_ % 2 else 1]:
+            prepare()
+            start = time.perf_counter()
+            result = call()
+            seconds[call].append(time.perf_counter() - start)
+            del result  # not timed
+    return [statistics.median(each[1:]) for each in seconds.values()]
+
+
+if __name__ == "__main__":
+    main()
