@@ -85,7 +85,9 @@ def _against_pandas(name: str, file: Path, rounds: int) -> list[str]:
             raise SystemExit(f"the frame of {name} differs from that of pandas")
     del expected
     theirs, *ours = _medians(calls, rounds)
-    cells = [cell for seconds in ours for cell in (milliseconds(seconds), f"{theirs / seconds:.2f}")]
+    cells = [
+        cell for seconds in ours for cell in (milliseconds(seconds), f"{theirs / seconds:.2f}")
+    ]
     return [name, milliseconds(theirs), *cells, verdict(theirs / max(ours) >= PANDAS_SPEEDUP)]
 
 

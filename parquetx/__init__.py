@@ -1,5 +1,7 @@
 """A fast Apache Parquet reader and writer."""
 
+from typing import TYPE_CHECKING
+
 from parquetx._core.memory import release_memory
 from parquetx._version import __version__
 from parquetx.arrow.schema import Field, Schema
@@ -32,12 +34,29 @@ from parquetx.write.properties import WriterProperties
 from parquetx.write.publish import WrittenFile
 from parquetx.write.writer import ParquetWriter, write_table
 
+if TYPE_CHECKING:
+    from parquetx.integrations.delta import DeltaSnapshot, iter_delta, read_delta
+else:
+
+    def __getattr__(name: str) -> object:
+        """Only programs that read Delta tables pay for importing that part."""
+        if name not in __all__:
+            raise AttributeError(f"module 'parquetx' has no attribute {name!r}")
+        from parquetx.integrations import delta
+
+        return getattr(delta, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
 __all__ = [
     "Amount",
     "Column",
     "ColumnChunkMetaData",
     "CorruptFileError",
     "Dataset",
+    "DeltaSnapshot",
     "Explanation",
     "Field",
     "FileMetaData",
@@ -62,8 +81,10 @@ __all__ = [
     "build_info",
     "explain",
     "iter_batches",
+    "iter_delta",
     "merge",
     "plan_splits",
+    "read_delta",
     "read_metadata",
     "read_schema",
     "read_table",

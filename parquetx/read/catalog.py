@@ -24,6 +24,7 @@ class DataFile(NamedTuple):
     constants: tuple[object, ...] = ()
     byte_range: ByteRange | None = None
     checksum: int | None = None  # of the row groups that `byte_range` was made for
+    deleted: bytes | None = None  # a bit for each row, from the first up to the last that is set
 
 
 class Opener:

@@ -21,7 +21,7 @@ from parquetx.errors import SchemaError, UnsupportedError
 from parquetx.format.enums import BYTE_ARRAY, INT96, OPTIONAL
 from parquetx.format.schema import Node
 from parquetx.format.to_arrow import BINARY_FORMATS, LIST_FORMATS, TEXT_FORMATS
-from parquetx.read.matching import Match, check_match, find_members
+from parquetx.read.matching import Match, find_members
 from parquetx.read.projection import Projection
 from parquetx.read.select import select
 
@@ -80,9 +80,8 @@ class Conformed:
 
 def conform(stored: Projection, target: ArrowField, match: Match) -> Conformed:
     """Plan to read the children of `target` from the file whose full projection is `stored`."""
-    check_match(match)
     fields = stored.root.children
-    if match != "field_id" and fields == target.children:
+    if match in ("name", None) and fields == target.children:
         return Conformed(target.children, stored.columns)
     positions = find_members(fields, target.children, match, "")
     plans = _plan_members(fields, stored.columns, target, positions, match, "")
@@ -97,7 +96,6 @@ def locate(
     stored: Projection, target: ArrowField, path: tuple[str, ...], match: Match
 ) -> tuple[str, ...] | None:
     """The file's names for the target's field at `path` through structs, if it has that field."""
-    check_match(match)
     field, names = stored.root, []
     for depth, name in enumerate(path):
         members = target.children if target.format == "+s" else ()

@@ -16,7 +16,7 @@ from parquetx.read.catalog import DataFile, Opener
 from parquetx.read.discovery import discover
 from parquetx.read.file import rows_of
 from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, both
-from parquetx.read.fragment import within
+from parquetx.read.fragment import within, without
 from parquetx.read.layout import View
 from parquetx.read.matching import Match, check_match
 from parquetx.read.partitioning import (
@@ -49,7 +49,8 @@ class Plan(NamedTuple):
 
     def groups(self) -> Iterator[Rows]:
         for file, fragment in self.opener.fragments(self.files):
-            yield from within(fragment.row_groups(), file.byte_range)
+            groups = within(fragment.row_groups(), file.byte_range)
+            yield from without(groups, file.deleted) if file.deleted else groups
 
 
 class Dataset:
@@ -176,9 +177,7 @@ class Dataset:
 
     def _plan(self, query: Query, is_stream: bool = False) -> Plan:
         query = query._replace(alternatives=both(self._always, query.alternatives))
-        threads = thread_count() if query.properties.use_threads else 1
-        opener = Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
-        partitions = self._partitions
+        opener, partitions = self._opener(query, is_stream), self._partitions
         if self._root is None:
             from parquetx.read.survey import Survey
 
@@ -196,6 +195,10 @@ class Dataset:
         used.update(term.column for terms in query.alternatives for term in terms)
         partitions.check_strays(used, opener)
         return Plan(reading, view, files, opener)
+
+    def _opener(self, query: Query, is_stream: bool) -> Opener:
+        threads = thread_count() if query.properties.use_threads else 1
+        return Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
 
 
 def as_dataset(source: "DatasetSource | Dataset", arguments: dict[str, Any]) -> Dataset:

@@ -6,6 +6,7 @@ from parquetx._core.io import Source
 from parquetx._core.read.extents import row_group_extent
 from parquetx._core.read.rows import OpenFile, Rows
 from parquetx._core.thrift.footer import Footer
+from parquetx.errors import CorruptFileError
 from parquetx.format.metadata import FileMetaData
 from parquetx.options import check_integer
 
@@ -28,6 +29,9 @@ class Fragment(OpenFile):
         super().__init__(source, footer, name)
         self.metadata = metadata
         self.constants = constants  # the values of the partition columns
+
+    def row_count(self) -> int:
+        return sum(self.footer.row_counts(self.metadata.num_columns))
 
     def checksum(self) -> int:
         """Of the row groups' metadata. Unlike a file's time, it is the same for a copy."""
@@ -56,3 +60,11 @@ def within(groups: list[Rows], byte_range: ByteRange | None) -> list[Rows]:
     if byte_range is None:
         return groups
     return [rows for rows in groups if byte_range[0] <= midpoint(rows) < byte_range[1]]
+
+
+def without(groups: list[Rows], deleted: bytes) -> list[Rows]:
+    """`deleted` has a bit for each row of the file, or for its first rows."""
+    file = fragment_of(groups[0]) if groups else None
+    if file and int.from_bytes(deleted, "little").bit_length() > file.row_count():
+        raise CorruptFileError("its deletion vector has rows that the file lacks", file=file.name)
+    return [rows.without(deleted) for rows in groups]

@@ -1,13 +1,14 @@
 """Which of a file's fields a wanted field stands for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
 from parquetx.format.to_arrow import FIELD_ID
 
-Match = Literal["name", "field_id"] | None
+Finder = Callable[[Sequence[ArrowField], Sequence[ArrowField], str], list[int | None]]
+Match = Literal["name", "field_id"] | Finder | None  # a table format brings its own `find_members`
 
 
 def check_match(match: object) -> None:
@@ -35,6 +36,8 @@ def find_members(
     stored: Sequence[ArrowField], wanted: Sequence[ArrowField], match: Match, prefix: str
 ) -> list[int | None]:
     """The position in `stored` of each wanted field. `prefix` starts their paths in errors."""
+    if callable(match):
+        return match(stored, wanted, prefix)
     by_name = {key: position for position, key in enumerate(name_keys(stored))}
     by_id: dict[bytes, list[int]] = {}
     for position, field in enumerate(stored if match != "name" else ()):

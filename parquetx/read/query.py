@@ -15,6 +15,7 @@ class Query(NamedTuple):
     offset: int = 0
     limit: int | None = None
     row_index: str | None = None
+    row_index_position: int | None = None  # by default, the last
     leaves: tuple[int, ...] | None = None  # in place of `columns`, for one file
     warns_of_rounding: bool = True
 

@@ -53,7 +53,7 @@ class Reading:
         else:
             self._layouts[shape] = layout = OwnLayout(shape, query)
             chosen, self._choose = layout.root, layout.choose
-        self._chosen, self.root = chosen.children, _with_row_index(chosen, query.row_index)
+        self._chosen, self.root = chosen.children, _with_row_index(chosen, query)
         self.matcher = self._make_matcher() if query.has_filter else None
 
     def table(self, groups: Iterable[Rows]) -> Table:
@@ -152,7 +152,8 @@ class Reading:
                 for field in self._chosen
             ]
         if self.query.row_index is not None:
-            columns.append(row_numbers(self.root.children[-1], parts))
+            position = _row_index_position(self.query, len(columns))
+            columns.insert(position, row_numbers(self.root.children[position], parts))
         return Table._from_columns(self.root, columns, row_count)
 
     def _scan_for(self, layout: Layout) -> Scan:
@@ -195,12 +196,18 @@ class Reading:
         return Table._from_columns(self.root, columns, sum([table.num_rows for table in tables]))
 
 
-def _with_row_index(root: ArrowField, name: str | None) -> ArrowField:
-    if name is None:
+def _row_index_position(query: Query, column_count: int) -> int:
+    return column_count if query.row_index_position is None else query.row_index_position
+
+
+def _with_row_index(root: ArrowField, query: Query) -> ArrowField:
+    if (name := query.row_index) is None:
         return root
     if any(field.name == name for field in root.children):
         raise ValueError(f"row_index needs a new name, but there is a column {name!r}")
-    return root.replace(children=(*root.children, ArrowField(name, "l", False)))
+    fields = list(root.children)
+    fields.insert(_row_index_position(query, len(fields)), ArrowField(name, "l", False))
+    return root.replace(children=tuple(fields))
 
 
 class Batches(Iterator[Table]):

@@ -25,7 +25,7 @@ class ValueSet(NamedTuple):
     def has(self, value: Exact) -> bool:
         if value is None:
             return self.has_null
-        return self.has_nan if value != value else self._is_inside(self._rank(value))
+        return self.has_nan if value != value else self.is_inside(self.rank(value))
 
     def intersection(self, other: "ValueSet") -> "ValueSet":
         return self._combine(other, operator.and_)
@@ -33,10 +33,11 @@ class ValueSet(NamedTuple):
     def union(self, other: "ValueSet") -> "ValueSet":
         return self._combine(other, operator.or_)
 
-    def _rank(self, value: Exact) -> int:
+    def rank(self, value: Exact) -> int:
+        """The number of cuts below it."""
         return bisect_right(self.cuts, (value, BELOW))
 
-    def _is_inside(self, rank: int) -> bool:
+    def is_inside(self, rank: int) -> bool:
         return self.starts_inside != rank % 2
 
     def _combine(self, other: "ValueSet", rule: Callable[[bool, bool], bool]) -> "ValueSet":

@@ -12,7 +12,7 @@ from parquetx._core.encodings.bitpack cimport pack_words
 from parquetx._core.encodings.dictionary cimport gather
 from parquetx._core.encodings.levels cimport at_least
 from parquetx._core.encodings.plain cimport encode_byte_array, pass_byte_arrays, read_byte_array
-from parquetx._core.encodings.rle cimport pick_words, rle_decoder
+from parquetx._core.encodings.rle cimport decode_words, pick_words, rle_decoder
 from parquetx._core.memory cimport Buffer, extend, make_room
 from parquetx._core.parquet cimport BATCH_ROOM
 from parquetx._core.read.row_set cimport bits_from
@@ -74,10 +74,16 @@ cdef void to_value_picks(Picks* picks, const uint8_t* definitions, int highest) 
 cdef Status pick_runs(ValueDecoder* decoder, Picks picks, Error* error) noexcept nogil:
     cdef uint32_t booleans[BATCH_ROOM]
     cdef int64_t index
-    if make_room(&decoder.picked, 4 * picks.count, error):
+    cdef bint is_dense = picks.count > picks.total // 8  # then unpacking all at once is faster
+    if make_room(&decoder.picked, 4 * (BATCH_ROOM if is_dense else picks.count), error):
         return FAILED
     cdef uint32_t* words = <uint32_t*>decoder.picked.data if decoder.form == INDICES else booleans
-    if not pick_words(&decoder.runs, picks.total, picks.positions, picks.count, words):
+    if is_dense:
+        if not decode_words(&decoder.runs, words, picks.total):
+            return ends_early(error)
+        for index in range(picks.count):
+            words[index] = words[picks.positions[index]]
+    elif not pick_words(&decoder.runs, picks.total, picks.positions, picks.count, words):
         return ends_early(error)
     if decoder.form == BOOLEAN_RUNS:
         for index in range(picks.count):

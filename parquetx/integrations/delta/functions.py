@@ -1,0 +1,63 @@
+"""The functions that read a Delta table in one call, by parquetx or else by deltalake."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from parquetx.arrow.table import Table
+from parquetx.errors import UnsupportedError, warn
+from parquetx.integrations.delta.log import DeltaSource, Log, Moment
+from parquetx.integrations.delta.own_scan import OwnScan
+from parquetx.integrations.delta.snapshot import DeltaSnapshot
+from parquetx.options import check_choice
+from parquetx.read.filter.terms import Filters
+from parquetx.storage.location import FileSystem
+
+Engine = Literal["parquetx", "deltalake"]
+
+
+def read_delta(
+    path: DeltaSource,
+    columns: Sequence[str] | None = None,
+    *,
+    filters: Filters = None,
+    version: int | None = None,
+    timestamp: Moment | None = None,
+    engine: Engine = "parquetx",
+    storage_options: Mapping[str, str] | None = None,
+    filesystem: FileSystem | None = None,
+    **arguments: Any,
+) -> Table:
+    """Read the latest version of a table, or that of a `version` or a `timestamp`.
+
+    The other arguments are those of `Dataset.read`. deltalake's own scan reads a table with a
+    feature that parquetx lacks, with a warning, and any table with `engine="deltalake"`.
+    """
+    reader = _reader(Log(path, version, timestamp, storage_options), engine, filesystem)
+    return reader.read(columns, filters=filters, **arguments)
+
+
+def iter_delta(
+    path: DeltaSource,
+    batch_size: int | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    filters: Filters = None,
+    version: int | None = None,
+    timestamp: Moment | None = None,
+    engine: Engine = "parquetx",
+    storage_options: Mapping[str, str] | None = None,
+    filesystem: FileSystem | None = None,
+    **arguments: Any,
+) -> Iterator[Table]:
+    """The rows of `read_delta` as tables of `batch_size` rows, in bounded memory."""
+    reader = _reader(Log(path, version, timestamp, storage_options), engine, filesystem)
+    return reader.iter_batches(batch_size, columns=columns, filters=filters, **arguments)
+
+
+def _reader(log: Log, engine: Engine, filesystem: FileSystem | None) -> DeltaSnapshot | OwnScan:
+    if check_choice("engine", engine, ("parquetx", "deltalake")) == "parquetx":
+        try:
+            return DeltaSnapshot._of(log, filesystem)
+        except UnsupportedError as error:
+            warn(f"deltalake's own scan is tried, as {error}")
+    return OwnScan(log)

@@ -1,0 +1,88 @@
+"""A filter as DataFusion's SQL, for deltalake's own scan. It keeps the native filter's meaning."""
+
+import math
+from collections.abc import Container
+from fractions import Fraction
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.casts import scale_of
+from parquetx.read.filter.binding import Demand, bind
+from parquetx.read.filter.literals import family_of
+from parquetx.read.filter.terms import Alternatives
+from parquetx.read.filter.value_set import ABOVE, Cut
+from parquetx.read.select import select
+
+_TIME_TYPES = {
+    "tdD": "Date32",
+    "tsu:": "Timestamp(Microsecond, None)",
+    "tsu:UTC": 'Timestamp(Microsecond, Some("UTC"))',
+}
+
+
+def to_sql(alternatives: Alternatives, root: ArrowField, keys: Container[str]) -> str:
+    bound = bind(alternatives, lambda name: select(root, [name]), keys)
+    return _joined("OR", [_joined("AND", list(map(_demand, demands))) for demands in bound])
+
+
+def _joined(word: str, parts: list[str]) -> str:
+    """As a balanced tree, since DataFusion limits an expression's depth."""
+    if len(parts) < 2:
+        return parts[0] if parts else "TRUE" if word == "AND" else "FALSE"
+    half = len(parts) // 2
+    return f"({_joined(word, parts[:half])} {word} {_joined(word, parts[half:])})"
+
+
+def _demand(demand: Demand) -> str:
+    (top, *members), field, values = demand.path, demand.path[-1], demand.values
+    column = _quoted(top.name, '"') + "".join(f"[{_quoted(each.name)}]" for each in members)
+    edges = [_above(column, field, cut) for cut in values.cuts]
+    edges = ["TRUE"] * values.starts_inside + edges + ["FALSE"]
+    intervals = [
+        f"({low} AND NOT {high})" for low, high in zip(edges[::2], edges[1::2], strict=False)
+    ]
+    test = _joined("OR", intervals)
+    if family_of(field) == "float":  # to DataFusion, NaN is the greatest value
+        test = (
+            f"(isnan({column}) OR {test})"
+            if values.has_nan
+            else f"(NOT isnan({column}) AND {test})"
+        )
+    return (
+        f"({column} IS NULL OR {test})" if values.has_null else f"({column} IS NOT NULL AND {test})"
+    )
+
+
+def _above(column: str, field: ArrowField, cut: Cut) -> str:
+    """Whether the column's value lies above the cut."""
+    (value, side), family = cut, family_of(field)
+    comparison = ">" if side == ABOVE else ">="
+    if family == "boolean":
+        return f"(CAST({column} AS INT) {comparison} {value})"
+    if family == "float":  # adding zero makes -0.0 equal it
+        return f"(CAST({column} AS DOUBLE) + 0.0 {comparison} CAST('{value + 0.0}' AS DOUBLE))"
+    if (scale := scale_of(field)) is None:
+        if field.format.endswith(("u", "U")):
+            return f"({column} {comparison} {_quoted(value.decode())})"
+        return f"({column} {comparison} X'{value.hex()}')"
+    if math.isinf(value):
+        return "TRUE" if value < 0 else "FALSE"
+    units = Fraction(value) * 10**scale.digits / scale.tick
+    least = math.floor(units) + 1 if side == ABOVE else math.ceil(units)
+    if not scale.lowest < least <= scale.highest:
+        return "TRUE" if least <= scale.lowest else "FALSE"
+    return f"({column} >= {_literal(least, field, scale.digits)})"
+
+
+def _literal(units: int, field: ArrowField, digits: int) -> str:
+    if field.format in _TIME_TYPES:
+        return f"arrow_cast({units}, '{_TIME_TYPES[field.format]}')"
+    if field.format.startswith("d:"):
+        whole, fraction = divmod(abs(units), 10**digits)
+        precision = field.format[2:].split(",")[0]
+        text = f"{'-' * (units < 0)}{whole}.{fraction:0{digits}}"
+        return f"CAST('{text}' AS DECIMAL({precision}, {digits}))"
+    return str(units)
+
+
+def _quoted(text: str, mark: str = "'") -> str:
+    return mark + text.replace(mark, 2 * mark) + mark

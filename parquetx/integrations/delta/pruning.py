@@ -1,0 +1,78 @@
+"""Rules files out by the statistics in the log."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.casts import scale_of
+from parquetx.integrations.delta.log import Log
+from parquetx.integrations.delta.schema import TYPE_CHANGES
+from parquetx.read.filter.binding import Demand
+from parquetx.read.filter.literals import Exact, family_of, to_exact
+from parquetx.read.filter.value_set import ValueSet
+
+_MILLISECOND = 10**6
+_DIGITS_OF_A_DOUBLE = 15
+
+
+class Statistics:
+    """They are kept under the names that `name_of` gives."""
+
+    def __init__(self, log: Log, name_of: Callable[[ArrowField], str]) -> None:
+        self._log, self._name_of = log, name_of
+
+    @cached_property
+    def _by_file(self) -> list[tuple[Any, ...]]:
+        parts = "num_records", "null_count", "min", "max"
+        return list(zip(*map(self._log.for_each_file, parts), strict=True))
+
+    def may_match(self, file: int, demand: Demand) -> bool:
+        field, values = demand.path[-1], demand.values
+        # Bounds from before a type was widened are read as the new type, and may then be others.
+        if field.children or TYPE_CHANGES in (field.metadata or {}):
+            return True
+        rows, *by_column = self._by_file[file]
+        nulls, least, greatest = (self._entry(tree, demand.path) for tree in by_column)
+        if nulls != 0 and values.has_null:
+            return True
+        if nulls is not None and nulls == rows:
+            return False
+        if values.has_nan and family_of(field) == "float":  # most writers leave it out of bounds
+            return True
+        return _overlaps(values, *_widened(field, least, greatest))
+
+    def _entry(self, tree: Any, path: list[ArrowField]) -> Any:
+        for field in path:
+            tree = tree.get(self._name_of(field)) if isinstance(tree, dict) else None
+        return tree
+
+
+def _widened(field: ArrowField, least: Any, greatest: Any) -> tuple[Exact, Exact]:
+    """Bounds that hold whatever the log's writer has cut off or rounded. None is no bound."""
+    if isinstance(least, bytes) or isinstance(greatest, bytes):
+        return None, None  # the protocol does not say how they are spelled
+    if isinstance(greatest, str):
+        # It may be a prefix, to which Spark adds U+FFFD, though there are greater characters.
+        greatest = greatest.rstrip("\ufffd").encode() + b"\xff"
+    low, high = (
+        bound if bound == bound else None
+        for bound in to_exact((least, greatest), field, field.name)
+    )
+    margin: int | Fraction = 0
+    if (scale := scale_of(field)) and scale.family == "timestamp":
+        margin = _MILLISECOND
+    elif scale and scale.family == "decimal":  # some writers go through a double
+        if scale.highest >= 10**_DIGITS_OF_A_DOUBLE:
+            return None, None
+        margin = Fraction(1, 10**scale.digits)
+    if margin:
+        return None if low is None else low - margin, None if high is None else high + margin
+    return low, high
+
+
+def _overlaps(values: ValueSet, low: Exact, high: Exact) -> bool:
+    first = 0 if low is None else values.rank(low)
+    last = len(values.cuts) if high is None else values.rank(high)
+    return first != last or values.is_inside(first)

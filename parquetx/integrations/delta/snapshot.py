@@ -1,0 +1,164 @@
+"""`DeltaSnapshot`: one version of a Delta table, as a dataset."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.errors import CorruptFileError, UnsupportedError, naming
+from parquetx.integrations.delta import schema
+from parquetx.integrations.delta.log import DeltaSource, Log, Moment
+from parquetx.integrations.delta.pruning import Statistics
+from parquetx.integrations.delta.storage import locate_files
+from parquetx.options import merged
+from parquetx.read.catalog import DataFile
+from parquetx.read.dataset import Dataset, Plan
+from parquetx.read.discovery import ListedFile
+from parquetx.read.filter.binding import bind
+from parquetx.read.filter.matcher import admits
+from parquetx.read.layout import View
+from parquetx.read.partitioning import Partitions
+from parquetx.read.properties import DEFAULTS, ReaderProperties
+from parquetx.read.query import Query
+from parquetx.read.reading import Reading
+from parquetx.read.select import select
+from parquetx.storage.location import FileSystem
+
+ROW_INDEX = "_metadata.row_index"
+
+_MAPPINGS = {"none": schema.by_name, "name": schema.by_physical_name, "id": schema.by_id}
+_MAPPING_VERSION = 2  # of the reader; version 3 lists its features
+
+
+class DeltaSnapshot(Dataset):
+    """The latest version of a table, or that of a `version` or a `timestamp`. It can be pickled.
+
+    `storage_options` are deltalake's. Its connection also fetches the data files, unless there is a
+    `filesystem` for them. A feature that parquetx lacks raises `UnsupportedError`.
+    """
+
+    def __init__(
+        self,
+        source: DeltaSource,
+        *,
+        version: int | None = None,
+        timestamp: Moment | None = None,
+        storage_options: Mapping[str, str] | None = None,
+        filesystem: FileSystem | None = None,
+        properties: ReaderProperties | None = None,
+        **options: Any,
+    ) -> None:
+        properties = merged(DEFAULTS, properties, options)
+        self._load(Log(source, version, timestamp, storage_options), filesystem, properties)
+
+    @classmethod
+    def _of(cls, log: Log, filesystem: FileSystem | None) -> Self:
+        self = cls.__new__(cls)
+        self._load(log, filesystem, DEFAULTS)
+        return self
+
+    def _load(self, log: Log, filesystem: FileSystem | None, properties: ReaderProperties) -> None:
+        self._log, self._properties = log, properties
+        log.check_protocol()
+        self._given_filesystem = filesystem
+        self._json = log.table.schema().to_json()
+        with naming(log.name):
+            self._root = root = schema.to_arrow(self._json, self._properties)
+        mode = _mapping_mode(log)
+        self._match = _MAPPINGS[mode]
+        name_of = (lambda field: field.name) if mode == "none" else schema.physical_name
+        self._statistics = Statistics(log, name_of)
+
+        keys = log.table.metadata().partition_columns
+        self._filesystem, paths = locate_files(log, filesystem)
+        self._partitions = Partitions(
+            select(root, keys).children,
+            [
+                DataFile(ListedFile(path, size, ()), tuple(values[key] for key in keys))
+                for path, size, values in zip(
+                    paths, *map(log.for_each_file, ("size_bytes", "partition")), strict=True
+                )
+            ],
+        )
+
+    @property
+    def version(self) -> int:
+        return self._log.table.version()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        reopen = partial(
+            DeltaSnapshot,
+            version=self.version,
+            storage_options=self._log.storage_options,
+            filesystem=self._given_filesystem,
+            properties=self._properties,
+        )
+        return reopen, (self._log.table.table_uri,)
+
+    def _plan(self, query: Query, is_stream: bool = False) -> Plan:
+        root = schema.to_arrow(self._json, query.properties)
+        select(root, query.properties.read_dictionary)  # to check the names
+        keys = [field.name for field in self._partitions.fields]
+        view = View(root, self._match, select(root, keys).children)
+        query = _with_row_index(query, root)
+        query = query._replace(properties=replace(query.properties, read_dictionary=()))
+        reading = Reading(query, view, is_stream)
+        files = self._with_deletions(self._survivors(query, view))
+        return Plan(reading, view, files, self._opener(query, is_stream))
+
+    def _survivors(self, query: Query, view: View) -> list[int]:
+        files = self._partitions.files
+        if not query.has_filter:
+            return list(range(len(files)))
+        keys = {field.name: position for position, field in enumerate(view.constants)}
+        alternatives = bind(query.alternatives, lambda name: select(view.root, [name]), keys)
+        may_match = self._statistics.may_match
+        return [
+            number
+            for number, file in enumerate(files)
+            if any(
+                admits(demands, keys, file.constants)
+                and all(may_match(number, each) for each in demands if each.name not in keys)
+                for demands in alternatives
+            )
+        ]
+
+    def _with_deletions(self, numbers: list[int]) -> list[DataFile]:
+        log, files = self._log, []
+        vectors = log.for_each_file("deletion_vector")
+        for number in numbers:
+            file, location = self._partitions.files[number], log.locations[number]
+            if vectors[number] is not None:
+                deleted = log.deleted_rows.get(location, b"")
+                found, stated = int.from_bytes(deleted).bit_count(), vectors[number]["cardinality"]
+                if found != stated:
+                    raise CorruptFileError(
+                        f"its deletion vector has {found:,} rows, but the log says {stated:,}",
+                        file=location,
+                    )
+                file = file._replace(deleted=deleted)
+            files.append(file)
+        return files
+
+
+def _mapping_mode(log: Log) -> str:
+    """The property counts only if the protocol has the feature."""
+    version = log.table.protocol().min_reader_version
+    if version != _MAPPING_VERSION and "columnMapping" not in log.reader_features:
+        return "none"
+    mode = log.table.metadata().configuration.get("delta.columnMapping.mode", "none").lower()
+    if mode not in _MAPPINGS:
+        raise UnsupportedError(f"the columnMapping mode {mode!r} is unknown", file=log.name)
+    return mode
+
+
+def _with_row_index(query: Query, root: ArrowField) -> Query:
+    names = query.columns or ()
+    if ROW_INDEX not in names or any(field.name == "_metadata" for field in root.children):
+        return query
+    if query.row_index is not None:
+        raise ValueError(f"give either row_index or the column {ROW_INDEX!r}, not both")
+    before = select(root, names[: names.index(ROW_INDEX)]).children
+    others = tuple(name for name in names if name != ROW_INDEX)
+    return query._replace(columns=others, row_index=ROW_INDEX, row_index_position=len(before))
