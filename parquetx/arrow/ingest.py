@@ -7,6 +7,7 @@ from typing import Any
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import ImportedStream, export_table, import_array
+from parquetx.arrow.from_pandas import from_pandas, is_frame
 from parquetx.arrow.schema import as_root
 from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
@@ -23,8 +24,11 @@ def open_batches(
 ) -> tuple[ArrowField, Iterator[ChunkedArray]]:
     """The root field of `data`, and its record batches, which are pulled on demand.
 
-    `schema` only says which types Python values are converted to. Arrow and NumPy data keep theirs.
+    `schema` only says which types Python values are converted to, and whether a pandas frame's
+    index has columns. Arrow and NumPy data keep their types.
     """
+    if is_frame(data):
+        data = from_pandas(data, schema)
     if opened := _open_arrow(data):
         field, batches = opened
         if field.format != "+s":
@@ -40,7 +44,7 @@ def gather_columns(
     """All that `open_batches` gives, as a root field, whole columns and a number of rows."""
     if not is_arrow(data):
         return _convert_mapping(data, schema)
-    root, batches = open_batches(data)
+    root, batches = open_batches(data, schema)
     rows = ChunkedArray(root, batches)
     return root, [rows.child(position) for position in range(len(root.children))], rows.length
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -105,7 +105,7 @@ class Table:
     another type are converted value by value. A value that does not fit is a `SchemaError`.
     """
 
-    __slots__ = ("_columns", "_num_rows", "_schema")
+    __slots__ = ("_columns", "_is_excerpt", "_num_rows", "_schema")
     __iter__ = None  # `len` counts rows and `[]` gives columns, so either order would surprise
 
     def __init__(
@@ -120,6 +120,7 @@ class Table:
 
             root, self._columns = guide, fit_columns(self._columns, guide)
         self._schema = Schema(root)
+        self._is_excerpt: bool = isinstance(data, Table) and data._is_excerpt
 
     @classmethod
     def _from_columns(cls, root: ArrowField, columns: list[ChunkedArray], num_rows: int) -> Table:
@@ -128,6 +129,12 @@ class Table:
         self._schema = Schema(root)
         self._columns = columns
         self._num_rows = num_rows
+        self._is_excerpt = False
+        return self
+
+    def _mark_excerpt(self, is_excerpt: bool = True) -> Table:
+        """Note that these are not all rows of the source in order, which a range index labels."""
+        self._is_excerpt = is_excerpt
         return self
 
     @property
@@ -163,7 +170,7 @@ class Table:
             root.replace(children=tuple(fields[position] for position in positions)),
             [self._columns[position] for position in positions],
             self._num_rows,
-        )
+        )._mark_excerpt(self._is_excerpt)
 
     def slice(self, offset: int = 0, length: int | None = None) -> Table:
         """At most `length` rows from `offset` on, without a copy."""
@@ -171,7 +178,8 @@ class Table:
             raise ValueError("a slice's offset and length must not be negative")
         rows = range(self._num_rows)[offset:][:length]
         columns = [column.slice(rows.start, len(rows)) for column in self._columns]
-        return Table._from_columns(self._schema._root, columns, len(rows))
+        table = Table._from_columns(self._schema._root, columns, len(rows))
+        return table._mark_excerpt(self._is_excerpt or len(rows) < self._num_rows)
 
     def to_pyarrow(self) -> pyarrow.Table:
         """The same memory as a pyarrow table."""
@@ -182,9 +190,16 @@ class Table:
         columns = [pyarrow.chunked_array(Column(column)) for column in self._columns]
         return pyarrow.Table.from_arrays(columns, schema=self._schema.to_pyarrow())
 
-    def to_pandas(self, **options: Any) -> pandas.DataFrame:
-        """A pandas frame. It needs pyarrow, whose `Table.to_pandas` gets `options`."""
-        return self.to_pyarrow().to_pandas(**options)
+    def to_pandas(
+        self, *, dtype_backend: Literal["numpy_nullable", "pyarrow"] | None = None, **options: Any
+    ) -> pandas.DataFrame:
+        """The frame that `pandas.read_parquet` gives, with the stored index, dtypes and attrs.
+
+        It needs pyarrow, whose `Table.to_pandas` gets `options`.
+        """
+        from parquetx.arrow.to_pandas import to_pandas
+
+        return to_pandas(self, dtype_backend, options)
 
     def to_polars(self) -> polars.DataFrame:
         """A polars frame, which shares the memory of the types that polars uses itself."""

@@ -1,0 +1,66 @@
+"""pandas frames as Arrow tables, the way `DataFrame.to_parquet` makes them."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from parquetx._core.arrow.field import ArrowField
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
+
+def is_frame(data: object) -> bool:
+    return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
+def from_pandas(frame: pandas.DataFrame, schema: ArrowField | None) -> pyarrow.Table:
+    """The index is stored so as to suit `schema`, if there is one."""
+    from parquetx.arrow.pandas_metadata import DESCRIPTION
+
+    if schema is None:
+        return _convert(frame)
+    spare = {field.name for field in schema.children}.difference(map(str, frame.columns))
+    names = [str(name) for name in frame.index.names if name is not None]
+    if not spare.isdisjoint([*names, "__index_level_0__"]):
+        return _convert(frame, preserve_index=True)
+    # A schema that knows nothing of pandas is not expected to list an index without a name.
+    if not names and not _has_range(frame) and DESCRIPTION not in (schema.metadata or {}):
+        frame = frame.reset_index(drop=True)
+    return _convert(frame)
+
+
+def described(frame: pandas.DataFrame, schema: ArrowField) -> tuple[pyarrow.Table, ArrowField]:
+    """The frame as a table, and `schema` with the metadata that restores the frame."""
+    table = from_pandas(frame, schema)
+    return table, schema.replace(metadata={**(schema.metadata or {}), **table.schema.metadata})
+
+
+def for_partitions(frame: pandas.DataFrame) -> pyarrow.Table:
+    """Rows change places, so a range would label the wrong ones. One with a name gets a column."""
+    if _has_range(frame) and frame.index.name is None:
+        return _convert(frame.reset_index(drop=True))
+    return _convert(frame, preserve_index=True)
+
+
+def _has_range(frame: pandas.DataFrame) -> bool:
+    return isinstance(frame.index, sys.modules["pandas"].RangeIndex)
+
+
+def _convert(frame: pandas.DataFrame, preserve_index: bool | None = None) -> pyarrow.Table:
+    import json
+
+    import pyarrow
+
+    from parquetx.arrow.pandas_metadata import ATTRS
+
+    try:
+        attrs = json.dumps(frame.attrs)
+    except TypeError as error:
+        raise TypeError(f"the frame's attrs are stored as JSON: {error}") from None
+    table = pyarrow.Table.from_pandas(frame, preserve_index=preserve_index)
+    if not frame.attrs:
+        return table
+    return table.replace_schema_metadata({**table.schema.metadata, ATTRS: attrs})
