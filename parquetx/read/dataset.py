@@ -120,7 +120,9 @@ class Dataset:
         """As `ParquetFile.read`, with the rows of one file after those of the other."""
         properties = merged(self._properties, properties, options)
         plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index))
-        return plan.reading.table(plan.groups())
+        is_cut = plan.reading.query.has_filter or offset > 0 or limit is not None
+        is_cut = is_cut or any(file.byte_range for file in plan.files)
+        return plan.reading.table(plan.groups())._mark_excerpt(is_cut)
 
     def iter_batches(
         self,
@@ -139,7 +141,7 @@ class Dataset:
             options["batch_size"] = batch_size
         properties = merged(self._properties, properties, options)
         plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index), True)
-        return Batches(plan.reading.batches(plan.groups()))
+        return Batches(map(Table._mark_excerpt, plan.reading.batches(plan.groups())))
 
     def iter_rows(
         self, columns: Sequence[str] | None = None, **arguments: Any

@@ -96,7 +96,8 @@ class ParquetFile:
         """
         properties = merged(self._properties, properties, options)
         query = make_query(properties, columns, filters, offset, limit, row_index)
-        return self._reading(query).table(self._groups(row_groups, byte_range))
+        reading, groups = self._reading(query), self._groups(row_groups, byte_range)
+        return self._marked(reading.table(groups), groups)
 
     def read_row_group(
         self, index: int, columns: Sequence[str] | None = None, **arguments: Any
@@ -118,7 +119,7 @@ class ParquetFile:
 
         properties = merged(self._properties, properties, options)
         query = make_query(properties, columns, row_index=row_index)
-        return take(self._reading(query), self._groups(), indices)
+        return take(self._reading(query), self._groups(), indices)._mark_excerpt()
 
     def iter_batches(
         self,
@@ -139,7 +140,8 @@ class ParquetFile:
             options["batch_size"] = batch_size
         properties = merged(self._properties, properties, options)
         query = make_query(properties, columns, filters, offset, limit, row_index)
-        tables = self._reading(query, True).batches(self._groups(row_groups, byte_range))
+        reading, groups = self._reading(query, True), self._groups(row_groups, byte_range)
+        tables = map(self._marked, reading.batches(groups), itertools.repeat(groups))
         return Batches(tables, self._open_source)
 
     def iter_rows(
@@ -207,6 +209,13 @@ class ParquetFile:
         if row_groups is not None:
             groups = [groups[self._check_row_group(index)] for index in row_groups]
         return within(groups, None if byte_range is None else check_byte_range(byte_range))
+
+    def _marked(self, table: Table, groups: list[Rows]) -> Table:
+        is_whole = table.num_rows == self._metadata.num_rows and all(
+            before.group_start + before.count <= after.group_start
+            for before, after in itertools.pairwise(groups)
+        )
+        return table._mark_excerpt(not is_whole)
 
     def _check_row_group(self, index: int) -> int:
         index = check_integer("a row group's index", index, -(2**63))

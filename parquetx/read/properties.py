@@ -25,11 +25,14 @@ class ReaderProperties:
     """String and binary columns to read as dictionary arrays."""
     int96_unit: Literal["s", "ms", "us", "ns"] = "us"
     page_checksum_verification: bool = False
+    use_pandas_metadata: bool = False
+    """Add the columns of a pandas index to those that `columns` names."""
 
     def __post_init__(self) -> None:
         check_flag("use_threads", self.use_threads)
         check_flag("page_checksum_verification", self.page_checksum_verification)
         check_flag("arrow_extensions_enabled", self.arrow_extensions_enabled)
+        check_flag("use_pandas_metadata", self.use_pandas_metadata)
         if self.binary_type is not None:
             vars(self)["binary_type"] = check_choice(
                 "binary_type", self.binary_type, BINARY_FORMATS

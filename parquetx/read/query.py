@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from parquetx._core.arrow.field import ArrowField
 from parquetx.options import check_integer, check_names
 from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, parse_filters
 from parquetx.read.properties import ReaderProperties
@@ -22,6 +23,19 @@ class Query(NamedTuple):
     @property
     def has_filter(self) -> bool:
         return self.alternatives != EVERY_ROW
+
+    @property
+    def wants_index(self) -> bool:
+        return self.properties.use_pandas_metadata and self.columns is not None
+
+    def with_index(self, root: ArrowField) -> "Query":
+        """Its columns, and then those of `root` that hold a pandas index."""
+        from parquetx.arrow.pandas_metadata import index_columns
+
+        named = self.columns or ()
+        others = {field.name for field in root.children}.difference(named)
+        index = [name for name in index_columns(root.metadata) if name in others]
+        return self._replace(columns=(*named, *index))
 
 
 def make_query(

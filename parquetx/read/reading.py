@@ -37,6 +37,9 @@ class Reading:
     """Reads one file by its own `metadata`, or any files as a view. For one thread at a time."""
 
     def __init__(self, query: Query, shape: FileMetaData | View, is_stream: bool = False) -> None:
+        if query.wants_index:
+            whole = shape if isinstance(shape, View) else project(shape, None, query.properties)
+            query = query.with_index(whole.root)
         self.query, self._is_stream = query, is_stream
         self.threads = thread_count() if query.properties.use_threads else 1
         self._layouts: dict[FileMetaData, Layout] = {}

@@ -100,7 +100,7 @@ class Survey:
 
 def _named_fields(query: Query) -> set[str] | None:
     """The names that a top-level field may have if the query needs it. None if it needs all."""
-    if query.columns is None:
+    if query.columns is None or query.wants_index:
         return None
     return {start for name in _names_in(query) for start in accumulate(name.split("."), _dotted)}
 
