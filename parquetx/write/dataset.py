@@ -7,6 +7,7 @@ from typing import Any, Literal
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import ImportedStream, export_table
+from parquetx.arrow.from_pandas import for_partitions, is_frame
 from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.names import UnknownColumnError, unknown_column
 from parquetx.arrow.schema import Schema
@@ -111,6 +112,11 @@ class PartitionedWriter(BaseWriter):
             return plan
         as_integer = self._properties.store_decimal_as_integer
         return FilePlan(root, WriterProperties(store_decimal_as_integer=as_integer))
+
+    def _write(self, data: object, are_last: bool) -> None:
+        if self._key_names and self._root is None and is_frame(data):
+            data = for_partitions(data)
+        super()._write(data, are_last)
 
     def _key_positions(self, root: ArrowField) -> list[int]:
         names = [field.name for field in root.children]

@@ -7,6 +7,7 @@ from typing import Any
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.ledger import Ledger
+from parquetx.arrow.from_pandas import described, is_frame
 from parquetx.arrow.schema import Schema
 from parquetx.errors import StateError
 from parquetx.format.footer import footer_at_end
@@ -110,6 +111,8 @@ def write_table(
     **options: Any,
 ) -> None:
     """Write a table, a stream, or a dict of arrays or lists. Options are `WriterProperties`."""
+    if schema is not None and is_frame(table):
+        table, schema = described(table, Schema(schema)._root)
     with ParquetWriter(
         where,
         schema,
