@@ -14,6 +14,7 @@ from parquetx.parquet.metadata import (
     RowGroupMetaData,
     Statistics,
 )
+from parquetx.parquet.patching import patch
 from parquetx.parquet.reader import ParquetReader
 from parquetx.parquet.sorting import SortingColumn
 from parquetx.parquet.write_dataset import write_to_dataset
@@ -36,6 +37,7 @@ __all__ = [
     "Statistics",
     "_filters_to_expression",
     "filters_to_expression",
+    "patch",
     "read_metadata",
     "read_pandas",
     "read_schema",
