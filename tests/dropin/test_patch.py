@@ -93,6 +93,7 @@ def test_pandas_gives_the_same_frames(name, fewest_rows, monkeypatch):
     ids=str,
 )
 @pytest.mark.parametrize("infer_string", [True, False])
+@pytest.mark.filterwarnings("ignore:.*future.infer_string")
 def test_options_of_read_parquet(options, infer_string, monkeypatch):
     monkeypatch.setattr(pandas_blocks, "_FEWEST_ROWS", 1)
     FRAMES["everything"].to_parquet("file")
