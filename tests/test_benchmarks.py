@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import demo, etl, etl_trials, report, selective, selective_trials
+from benchmarks import delta, dropin, demo, etl, etl_trials, report, selective, selective_trials
 from benchmarks.__main__ import main
 from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
@@ -146,6 +146,17 @@ def test_selective_reports_no_time_for_a_wrong_result(tmp_path, monkeypatch):
     query = selective_trials.Query(WORKLOADS["small"].file(SCALE, tmp_path), None, ("id", "<", 7))
     with pytest.raises(MismatchError, match="parquetx differs from pyarrow: 1,000 rows instead"):
         selective_trials.medians([[query]] * 2)
+
+
+def test_dropin(tmp_path, capsys):
+    dropin.main(["--scale", "0.002", "--rounds", "1", "--cache", str(tmp_path)])
+    assert capsys.readouterr().out.count("| write ") == len(dropin.LARGE)
+
+
+@linux_only
+def test_delta(tmp_path, capsys):
+    delta.main(["--scales", "0.002", "--cores", "1", "--rounds", "1", "--cache", str(tmp_path)])
+    assert "| 11,957 |" in capsys.readouterr().out
 
 
 def test_etl_reports_the_fill_of_row_groups(tmp_path):

@@ -73,10 +73,10 @@ def test_random_filters(written, engine):
             for _ in range(rng.choice([1, 1, 2]))
         ]
         if engine == "parquetx":
-            actual = snapshot.read(["row"], filters=filters)
+            actual = snapshot.read(filters=filters)
         else:
-            actual = px.read_delta(root, ["row"], filters=filters, engine=engine)
-        assert rows_of(actual) == rows_of(px.read_table(plain, ["row"], filters=filters)), filters
+            actual = px.read_delta(root, filters=filters, engine=engine)
+        assert rows_of(actual) == rows_of(px.read_table(plain, filters=filters)), filters
 
 
 def test_the_own_scan_takes_windows_and_batches(written):

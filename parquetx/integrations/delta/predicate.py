@@ -35,6 +35,10 @@ def _joined(word: str, parts: list[str]) -> str:
 def _demand(demand: Demand) -> str:
     (top, *members), field, values = demand.path, demand.path[-1], demand.values
     column = _quoted(top.name, '"') + "".join(f"[{_quoted(each.name)}]" for each in members)
+    if family_of(field) == "float":
+        # The sum makes -0.0 equal 0.0. It also hides the column's bounds from DataFusion, which
+        # would take a NaN for the one other value in its file.
+        column = f"(CAST({column} AS DOUBLE) + 0.0)"
     edges = [_above(column, field, cut) for cut in values.cuts]
     edges = ["TRUE"] * values.starts_inside + edges + ["FALSE"]
     intervals = [
@@ -58,8 +62,8 @@ def _above(column: str, field: ArrowField, cut: Cut) -> str:
     comparison = ">" if side == ABOVE else ">="
     if family == "boolean":
         return f"(CAST({column} AS INT) {comparison} {value})"
-    if family == "float":  # adding zero makes -0.0 equal it
-        return f"(CAST({column} AS DOUBLE) + 0.0 {comparison} CAST('{value + 0.0}' AS DOUBLE))"
+    if family == "float":
+        return f"({column} {comparison} CAST('{value + 0.0}' AS DOUBLE))"
     if (scale := scale_of(field)) is None:
         if field.format.endswith(("u", "U")):
             return f"({column} {comparison} {_quoted(value.decode())})"

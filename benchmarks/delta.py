@@ -1,0 +1,120 @@
+"""Time reading lineitem as a Delta table, in zstd without dictionaries, from its path to Arrow.
+
+For each number of cores, the readers take turns in one process, which is pinned before it imports
+them. Times are warm medians. A wrong result ends the run with an error.
+"""
+
+import argparse
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+OVER_DELTALAKE = 1.9
+ROWS_AS_DICTS = 1_000_000
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    from benchmarks import report
+    from benchmarks.arguments import DEFAULT_CACHE, positive
+
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.delta", description=__doc__)
+    parser.add_argument("--scales", type=positive(float), nargs="+", default=[1, 5])
+    parser.add_argument("--cores", type=positive(int), nargs="+", default=[2, 1])
+    parser.add_argument("-r", "--rounds", type=positive(int), default=3, help="warm rounds")
+    parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE, help="folder for the tables")
+    args = parser.parse_args(argv)
+
+    lines = [["rows", "cores", "parquetx", "deltalake", "polars"]]
+    lines[0] += ["over deltalake", "over polars", "met", "columns over iter_rows"]
+    for scale in args.scales:
+        root = args.cache / f"scale-{scale:g}" / "lineitem-delta"
+        if not root.exists():
+            _in_new_process(None, _write_table, root, scale)
+        for cores in args.cores:
+            print(f"scale {scale:g} on {cores} cores", file=sys.stderr)
+            rows, seconds, per_dict = _in_new_process(cores, _measure, root, args.rounds)
+            ours, polars = seconds["parquetx"], seconds["polars"]
+            deltalake = min(seconds["scan"], seconds["to_pyarrow_table"])
+            is_met = deltalake / ours >= OVER_DELTALAKE and ours < polars
+            lines.append(
+                [
+                    *(f"{rows:,}", str(cores)),
+                    *map(report.milliseconds, (ours, deltalake, polars)),
+                    *(f"{deltalake / ours:.2f}", f"{polars / ours:.2f}", report.verdict(is_met)),
+                    f"{per_dict * rows / ours:.0f}",
+                ]
+            )
+    print(report.table(lines, text_columns=0))
+
+
+def _in_new_process(cores: int | None, function: Callable[..., Any], *arguments: object) -> Any:
+    cpus = sorted(os.sched_getaffinity(0))[:cores]
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, os.sched_setaffinity, (0, cpus)) as process:
+        return process.submit(function, *arguments).result()
+
+
+def _write_table(root: Path, scale: float) -> None:
+    from deltalake import ColumnProperties, WriterProperties, write_deltalake
+
+    from benchmarks.datasets import lineitem
+    from benchmarks.workloads import creating
+
+    plain = ColumnProperties(dictionary_enabled=False)
+    properties = WriterProperties(compression="ZSTD", default_column_properties=plain)
+    with creating(root) as draft:
+        write_deltalake(draft, lineitem(scale), mode="overwrite", writer_properties=properties)
+
+
+def _measure(root: Path, rounds: int) -> tuple[int, dict[str, float], float]:
+    """The rows, each reader's seconds, and the seconds that `iter_rows` takes for a row."""
+    import polars
+    from deltalake import DeltaTable
+
+    import parquetx as px
+
+    readers = {
+        "to_pyarrow_table": lambda: DeltaTable(root).to_pyarrow_table(),
+        "scan": lambda: DeltaTable(root).scan().read_all(),
+        "parquetx": lambda: px.read_delta(root),
+        "polars": lambda: polars.read_delta(str(root)),
+    }
+    digests = {name: _digest(read()) for name, read in readers.items()}
+    if len(set(digests.values())) > 1:
+        raise SystemExit(f"the readers differ: {digests}")
+    seconds: dict[str, list[float]] = {name: [] for name in readers}
+    for round_ in range(rounds):
+        for name in reversed(readers) if round_ % 2 else readers:
+            seconds[name].append(_seconds(readers[name]))
+    rows = digests["parquetx"][0]
+    as_dicts = _seconds(lambda: deque(px.DeltaSnapshot(root).iter_rows(limit=ROWS_AS_DICTS), 0))
+    medians = {name: statistics.median(each) for name, each in seconds.items()}
+    return rows, medians, as_dicts / min(rows, ROWS_AS_DICTS)
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    _result = call()  # Held, so that freeing it is not timed.
+    return time.perf_counter() - start
+
+
+def _digest(data: Any) -> tuple[int, int]:
+    """Of all values, whatever the order of the rows and the layout of the strings."""
+    import polars
+    import pyarrow
+
+    frames = [data] if isinstance(data, polars.DataFrame) else None
+    frames = frames or map(polars.from_arrow, pyarrow.RecordBatchReader.from_stream(data))
+    sums = [(frame.height, frame.hash_rows().sum()) for frame in frames]
+    return sum(rows for rows, _ in sums), sum(total for _, total in sums) % 2**64
+
+
+if __name__ == "__main__":
+    main()
