@@ -10,7 +10,7 @@ from pyarrow import fs
 
 from parquetx.arrow.names import unknown_column
 from parquetx.parquet.errors import translated
-from parquetx.parquet.expressions import filters_to_expression
+from parquetx.parquet.expressions import columns_in, filters_to_expression, parse
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow, refuse_lacking
 from parquetx.parquet.file import index_columns
 from parquetx.parquet.files import native_place
@@ -162,7 +162,7 @@ def _read(
     scanner: Scanner, columns: Columns, expression: Any, use_threads: bool, with_index: bool
 ) -> pa.Table:
     if isinstance(columns, dict):
-        return _computed(scanner.read(None, expression, use_threads), columns)
+        return _computed(scanner.read(_inputs(scanner, columns), expression, use_threads), columns)
     if isinstance(columns, str):
         raise ValueError(f"columns must be a list or a dict, such as [{columns!r}]")
     described = (scanner.fields([]).metadata or {}) if with_index else {}
@@ -170,17 +170,21 @@ def _read(
     if columns is None:
         table = scanner.read(None, expression, use_threads)
     else:
-        index = [name for name in index_columns(common or described) if name not in columns]
-        paths = _paths(scanner, [*columns, *index])
+        names = list(map(_name, columns))
+        names += [name for name in index_columns(common or described) if name not in names]
+        paths = _paths(scanner, names)
         table = scanner.read(list(dict.fromkeys(p[0] for p in paths)), expression, use_threads)
         table = _selected(table, paths)
     return table.replace_schema_metadata(described | common) if common else table
 
 
+def _name(column: object) -> str:
+    if not isinstance(column, str | bytes):
+        raise TypeError(f"a column's name must be a str, not {column!r}")
+    return column if isinstance(column, str) else column.decode()
+
+
 def _paths(scanner: Scanner, names: list[str]) -> list[list[str]]:
-    for name in names:
-        if not isinstance(name, str):
-            raise TypeError(f"a column's name must be a str, not {name!r}")
     known = set(scanner.fields(names).names)
     paths = [[name] if name in known else name.removeprefix(".").split(".") for name in names]
     for name, path in zip(names, paths, strict=True):
@@ -199,6 +203,19 @@ def _selected(table: pa.Table, paths: list[list[str]]) -> pa.Table:
             column = compute.struct_field(table[position], members)
             table = table.set_column(position, members[-1], column)
     return table
+
+
+def _inputs(scanner: Scanner, expressions: dict[str, Any]) -> list[str] | None:
+    """The columns that these are computed from, or None for all."""
+    from pyarrow import compute
+
+    names: dict[str, None] = {}
+    for expression in expressions.values():
+        tree = parse(expression) if isinstance(expression, compute.Expression) else None
+        if tree is None:
+            return None
+        names |= dict.fromkeys(columns_in(tree))
+    return list(names) if names and set(names) <= set(scanner.schema.names) else None
 
 
 def _computed(table: pa.Table, expressions: dict[str, Any]) -> pa.Table:

@@ -80,15 +80,16 @@ class ManyFiles:
         fragments = self._listed.get_fragments()
         return [dataset.get_partition_keys(each.partition_expression) for each in fragments]
 
-    def partition_values(self, field: pa.Field) -> pa.Array:
-        """One for each file."""
+    def partition_values(self, field: pa.Field, numbers: Sequence[int]) -> pa.Array:
+        """One for each of these files. A given schema may ask for another type than is parsed."""
         from pyarrow import compute
 
-        values = [keys.get(field.name) for keys in self.partition_keys]
+        values = [self.partition_keys[number].get(field.name) for number in numbers]
         position = self.partition_schema.get_field_index(field.name)
+        parsed = self.partition_schema[position].type
         entries = self.partitioning.dictionaries[position]
-        if entries is None or not pa.types.is_dictionary(field.type):
-            return pa.array(values, field.type)
+        if entries is None or not pa.types.is_dictionary(parsed):
+            return pa.array(values, parsed).cast(field.type)
         indices = compute.index_in(pa.array(values, entries.type), entries)
         return pa.DictionaryArray.from_arrays(indices, entries).cast(field.type)
 
@@ -151,8 +152,15 @@ def _scheme(partitioning: Any) -> Any:
 
     if isinstance(partitioning, list):
         return dataset.partitioning(field_names=partitioning)
-    if not isinstance(partitioning, str):
+    if partitioning is None or isinstance(
+        partitioning, dataset.Partitioning | dataset.PartitioningFactory
+    ):
         return partitioning
+    if not isinstance(partitioning, str):
+        raise ValueError(
+            "partitioning must be 'hive', a list of names, or what pyarrow.dataset.partitioning"
+            f" gives, not {type(partitioning).__name__}"
+        )
     if partitioning == "hive":
         return dataset.HivePartitioning.discover(infer_dictionary=True)
     return dataset.partitioning(flavor=partitioning)

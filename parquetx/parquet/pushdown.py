@@ -25,6 +25,7 @@ _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _NEGATED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _MOST_PRODUCTS = 256  # of alternatives, when both sides of an AND have several
 _NULLS_MATCH = 0  # of SetLookupOptions
+_NOT_A_TIME = -(2**63)  # to NumPy, which carries the literals
 _LARGEST_EXACT_INTEGERS = {"float": 2**24, "double": 2**53}
 
 
@@ -69,7 +70,7 @@ class Translator:
                 return Pushdown()
             is_null = outcome == (call.function == "is_null")
             return _only(path, "is null" if is_null else "is not null")
-        values = options["value_set"].values
+        values = _decoded(options["value_set"].values)
         # pyarrow looks floats up by their bits, after it has rounded them to the column's type.
         if options["null_matching_behavior"].as_py() != _NULLS_MATCH or _kind(column) == "float":
             return Pushdown()
@@ -80,7 +81,7 @@ class Translator:
     def _compare(
         self, path: tuple[str, ...], operator: str, value: pa.Array, outcome: bool
     ) -> Pushdown:
-        column = self._type_at(path)
+        column, value = self._type_at(path), _decoded(value)
         if column is None or value.null_count or not _compare_exactly(column, value):
             return Pushdown()
         (literal,) = _literals(value)
@@ -135,15 +136,20 @@ def _kind(type: pa.DataType) -> str | None:
 
 def _compare_exactly(column: pa.DataType, values: pa.Array) -> bool:
     kinds = _kind(column), _kind(values.type)
+    is_long_time = pa.types.is_temporal(values.type) and values.type.bit_width == 64
+    if is_long_time and _NOT_A_TIME in values.view(pa.int64()).to_pylist():
+        return False
     if kinds == ("float", "int"):
         return bool(abs(values[0].as_py()) <= _LARGEST_EXACT_INTEGERS.get(str(column), 0))
     return kinds == ("decimal", "int") or (kinds[0] is not None and kinds[0] == kinds[1])
 
 
+def _decoded(values: pa.Array) -> pa.Array:
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+
+
 def _literals(values: pa.Array) -> tuple[Any, ...]:
     """Times as NumPy's scalars or pyarrow's, since Python's cannot hold them all."""
-    if pa.types.is_dictionary(values.type):
-        values = values.dictionary_decode()
     if pa.types.is_time(values.type):
         return tuple(values)
     if pa.types.is_temporal(values.type):

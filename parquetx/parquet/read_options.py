@@ -13,11 +13,18 @@ from parquetx.errors import LimitError
 from parquetx.format.footer import ARROW_SCHEMA
 from parquetx.format.metadata import FileMetaData
 from parquetx.options import check_choice, check_integer
+from parquetx.parquet.write_options import whole_number
 from parquetx.read.properties import ReaderProperties
 from parquetx.read.query import Query
 
 _BINARY_TYPES = {pa.binary(): "binary", pa.large_binary(): "large", pa.binary_view(): "view"}
 _LIST_TYPES = {pa.ListType: "list", pa.LargeListType: "large"}
+
+
+class _BinaryStrings(TCompactProtocol):  # type: ignore[misc]
+    """`skip` would decode every string as UTF-8, which bounds are not."""
+
+    readString = TCompactProtocol.readBinary
 
 
 @dataclass(kw_only=True)
@@ -39,10 +46,10 @@ class ReadOptions:
         return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
 
     def __post_init__(self) -> None:
-        check_integer("buffer_size", self.buffer_size or 0, 0)
         for name, value in vars(self).items():
-            if name.endswith("_limit") and value is not None:
-                check_integer(name, value)
+            if name.endswith(("_size", "_limit")) and value is not None:
+                least = 0 if name == "buffer_size" else 1
+                setattr(self, name, check_integer(name, whole_number(name, value), least))
         self.read_dictionary = () if self.read_dictionary is None else tuple(self.read_dictionary)
         if self.binary_type is not None and self.binary_type not in _BINARY_TYPES:
             known = ", ".join(map(str, _BINARY_TYPES))
@@ -95,10 +102,11 @@ class ReadOptions:
                     file=file,
                 )
         limits = self.thrift_string_size_limit, self.thrift_container_size_limit
-        if any(limits):
+        # Nothing in a footer is longer than the footer, so high limits cost no walk through it.
+        if any(limit and limit < metadata._footer.size for limit in limits):
             footer = TMemoryBuffer(bytes(metadata._footer))
             try:
-                TCompactProtocol(footer, *limits).skip(TType.STRUCT)
+                _BinaryStrings(footer, *limits).skip(TType.STRUCT)
             except TException as error:
                 raise LimitError(
                     f"Couldn't deserialize thrift: Exceeded size limit ({error}): raise"

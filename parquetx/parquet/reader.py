@@ -16,6 +16,7 @@ from parquetx.parquet.files import Place
 from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.opening import open_file
 from parquetx.parquet.read_options import ReadOptions, in_pool
+from parquetx.parquet.write_options import whole_number
 from parquetx.read.fragment import Fragment
 from parquetx.read.reading import Reading
 
@@ -135,7 +136,7 @@ class ParquetReader:
         use_threads: bool = True,
     ) -> Iterator[pa.RecordBatch]:
         with translated():
-            size = check_integer("batch_size", batch_size)
+            size = check_integer("batch_size", whole_number("batch_size", batch_size))
             reading = self._reading(column_indices, use_threads, batch_size=size)
             for table in reading.batches(self._groups(row_groups)):
                 self._open_file()

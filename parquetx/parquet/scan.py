@@ -1,7 +1,8 @@
 """Reads a dataset's files as its schema. pyarrow casts, and applies what is left of the filter."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
 
@@ -56,8 +57,14 @@ class Scanner:
                 schema = pa.unify_schemas([schema, self.files.partition_schema])
         if names is None:
             return schema
-        known = _ADDED | {field.name: field for field in schema}
-        return pa.schema([known[name] for name in names if name in known], schema.metadata)
+        found = []
+        for name in names:
+            if positions := schema.get_all_field_indices(name):
+                _refuse_repeats([name] * len(positions))
+                found.append(schema.field(positions[0]))
+            elif name in _ADDED:
+                found.append(_ADDED[name])
+        return pa.schema(found, schema.metadata)
 
     def stored_fields(self, metadata: FileMetaData, names: Sequence[str] | None) -> pa.Schema:
         present = None if names is None else _among_fields(names, metadata)
@@ -67,8 +74,10 @@ class Scanner:
     def read(self, names: Sequence[str] | None, expression: Any, use_threads: bool) -> pa.Table:
         """The top-level fields of these `names`, or all. No names give one column to count by."""
         scan = _Scan(self, names, expression, use_threads)
-        tables = list(scan.tables(self._open(scan.numbers, use_threads)))
-        return pa.concat_tables(tables) if len(tables) > 1 else (*tables, scan.empty())[0]
+        tables = list(scan.tables(self._open(scan.numbers, use_threads))) or [scan.empty()]
+        table = pa.concat_tables(tables) if len(tables) > 1 else tables[0]
+        _refuse_repeats(table.column_names)
+        return table
 
     def _open(self, numbers: Sequence[int], use_threads: bool) -> Iterator[Fragment]:
         first, self._first = self._first, None
@@ -80,10 +89,13 @@ class Scanner:
             yield file
 
     def is_as_stored(self, metadata: FileMetaData) -> bool:
+        """Whether the file's own schema is the dataset's."""
         return metadata is self._metadata and not len(self.files.partition_schema)
 
 
 class _Scan:
+    """One read. `numbers` are those of the files that their partition values do not rule out."""
+
     def __init__(
         self, scanner: Scanner, names: Sequence[str] | None, expression: Any, use_threads: bool
     ) -> None:
@@ -91,24 +103,25 @@ class _Scan:
         self._names, self._expression = names, expression
         self.numbers: Sequence[int] = range(len(self._files.paths))
         self._constants: dict[str, pa.Array] = {}
+        self._is_filter_valid = expression is None  # as far as is known
         if expression is not None:
             self._tree = parse(expression)
-            self._tested = scanner.fields(self._tree and columns_in(self._tree))
-            self._tested.empty_table().filter(expression)  # raises if it does not fit the schema
-            if isinstance(self._files, ManyFiles) and len(self._files.partition_schema):
+            self._tested = scanner.fields(None if self._tree is None else columns_in(self._tree))
+            if isinstance(self._files, ManyFiles):
                 self._prune(self._files)
 
     def _prune(self, files: ManyFiles) -> None:
         names = set(self._tested.names)
-        if not names.intersection(files.partition_schema.names):
+        if names.isdisjoint(files.partition_schema.names):
             return
         if not all(names <= keys.keys() for keys in files.partition_keys):
             self.numbers = files.may_match(self._expression, self._scanner.schema)
             return
-        fields = [*self._tested, _FILE_NUMBER]
-        by_file = pa.table(list(map(self._constant, fields)), pa.schema(fields))
-        self.numbers = by_file.filter(self._expression)[_FILE_NUMBER.name].to_pylist()
-        self._expression = None
+        columns = [files.partition_values(field, self.numbers) for field in self._tested]
+        columns.append(pa.array(self.numbers, _FILE_NUMBER.type))
+        by_file = pa.table(columns, schema=self._tested.append(_FILE_NUMBER))
+        self.numbers = by_file.filter(self._expression).columns[-1].to_pylist()
+        self._expression, self._is_filter_valid = None, True
 
     @cached_property
     def _schema(self) -> pa.Schema:
@@ -116,80 +129,93 @@ class _Scan:
         schema = self._scanner.fields(self._names)
         return schema if len(schema) or self._names is None else schema.append(_FILE_NUMBER)
 
+    @cached_property
+    def _with_tested(self) -> pa.Schema:
+        """The tested fields come first, as the filter may refer to them by their positions."""
+        tested = set(self._tested.names)
+        others = [field for field in self._schema if field.name not in tested]
+        return pa.schema([*self._tested, *others], self._schema.metadata)
+
     def empty(self) -> pa.Table:
+        if not self._is_filter_valid:
+            self._tested.empty_table().filter(self._expression)  # raises if it does not fit
         return self._schema.empty_table()
 
     def tables(self, files: Iterator[Fragment]) -> Iterator[pa.Table]:
-        for (metadata, constant), run in groupby(zip(self.numbers, files, strict=True), self._kind):
-            yield from self._read_run(metadata, constant, run)
+        for (metadata, keys), run in groupby(enumerate(files), self._kind):
+            yield from self._read_run(metadata, keys, run)
 
-    def _kind(self, numbered: tuple[int, Fragment]) -> tuple[FileMetaData, frozenset[str]]:
+    def _kind(self, placed: tuple[int, Fragment]) -> tuple[FileMetaData, frozenset[str]]:
         """Files of one kind share a schema, and the names of their partition values."""
-        number, file = numbered
-        return file.metadata, frozenset(self._files.partition_keys[number])
+        position, file = placed
+        return file.metadata, frozenset(self._files.partition_keys[self.numbers[position]])
 
     def _read_run(
         self, metadata: FileMetaData, keys: frozenset[str], run: Iterator[tuple[int, Fragment]]
     ) -> Iterator[pa.Table]:
-        numbers: dict[int, int] = {}
+        positions: dict[int, int] = {}  # in `numbers`, by a file's serial
 
         def row_groups() -> Iterator[Rows]:
-            for number, file in run:
-                numbers[file.serial] = number
+            for position, file in run:
+                positions[file.serial] = position
                 yield from file.row_groups()
 
         pushed = self._push_down(metadata, keys)
-        is_plain = pushed.is_exact and self._scanner.is_as_stored(metadata) and self._names is None
-        query = self._scanner.options.query(metadata, self._use_threads)
-        query = query._replace(alternatives=pushed.alternatives)
-        if not is_plain:
-            wide = self._schema if pushed.is_exact else self._with_tested
-            stored = _among_fields([name for name in wide.names if name not in keys], metadata)
-            query = query._replace(columns=tuple(stored))
+        self._is_filter_valid |= pushed.is_exact
+        if pushed.is_exact and self._are_all_stored(metadata):
+            schema, columns = None, self._names
+        else:
+            schema = self._schema if pushed.is_exact else self._with_tested
+            columns = _among_fields([name for name in schema.names if name not in keys], metadata)
+        query = self._scanner.options.query(metadata, self._use_threads)._replace(
+            columns=None if columns is None else tuple(columns), alternatives=pushed.alternatives
+        )
         reading = Reading(query, metadata)
         for wave in reading.chosen_rows(row_groups()):
             for parts in self._portions(wave, pushed):
                 table = reading.decode(parts).to_pyarrow()
-                if not is_plain:
-                    table = self._conform(table, wide, keys, parts, numbers)
+                if schema is not None:
+                    runs = [(positions[rows.file.serial], rows.count) for rows in parts]
+                    table = self._conform(table, schema, keys, runs)
                 if not pushed.is_exact:
-                    table = table.filter(self._expression).select(range(len(self._schema)))
+                    _refuse_repeats(self._schema.names)
+                    table = table.filter(self._expression).select(self._schema.names)
                 yield table
+
+    def _are_all_stored(self, metadata: FileMetaData) -> bool:
+        """Whether the columns come out of the file as they are wanted."""
+        names = self._names
+        is_added = names is not None and (not names or not _ADDED.keys().isdisjoint(names))
+        return self._scanner.is_as_stored(metadata) and not is_added
 
     def _portions(self, wave: list[Rows], pushed: Pushdown) -> Iterable[list[Rows]]:
         if self._scanner.options.read_dictionary:  # as in pyarrow, each has its own dictionary
             return ([rows] for rows in wave)
         return [wave] if pushed.is_exact else _in_portions(wave)
 
-    @cached_property
-    def _with_tested(self) -> pa.Schema:
-        more = [field for field in self._tested if field.name not in self._schema.names]
-        return pa.schema([*self._schema, *more], self._schema.metadata)
-
     def _push_down(self, metadata: FileMetaData, keys: frozenset[str]) -> Pushdown:
         if self._expression is None or self._tree is None:
             return Pushdown(is_exact=self._expression is None)
-        stored = self._scanner.stored_fields(metadata, self._tested.names)
+        stored = self._tested
+        if not self._scanner.is_as_stored(metadata):
+            stored = self._scanner.stored_fields(metadata, self._tested.names)
 
+        @cache
         def compared_type(path: tuple[str, ...]) -> pa.DataType | None:
             found = type_at(stored, path)
-            is_ambiguous = len(path) > 1 and _among_fields([".".join(path)], metadata)
             fits = found is not None and found == type_at(self._tested, path)
-            return found if fits and path[0] not in keys and not is_ambiguous else None
+            return found if fits and path[0] not in keys and _has_own_name(path, metadata) else None
 
         return Translator(compared_type).rows_where(self._tree)
 
     def _conform(
-        self,
-        table: pa.Table,
-        schema: pa.Schema,
-        keys: frozenset[str],
-        parts: list[Rows],
-        numbers: dict[int, int],
+        self, table: pa.Table, schema: pa.Schema, keys: frozenset[str], runs: list[tuple[int, int]]
     ) -> pa.Table:
+        """`runs` has a file's position in `numbers`, and how many of the rows it gave."""
         if table.schema.equals(schema, check_metadata=True):
             return table
-        stored = dict(zip(table.column_names, table.columns, strict=True))
+        # Of a later file's columns with one name, the first counts.
+        stored = dict(zip(table.column_names[::-1], table.columns[::-1], strict=True))
         columns = []
         for field in schema:
             if field.name in stored:
@@ -197,22 +223,41 @@ class _Scan:
                 columns.append(column if column.type == field.type else column.cast(field.type))
             elif field.name in keys or field.name in _ADDED:
                 values = self._constant(field)
-                runs = [_repeated(values, numbers[rows.file.serial], rows.count) for rows in parts]
-                columns.append(pa.chunked_array(runs, field.type))
+                chunks = [_repeated(values, position, count) for position, count in runs]
+                columns.append(pa.chunked_array(chunks, field.type))
             else:
                 columns.append(pa.nulls(table.num_rows, field.type))
         return pa.Table.from_arrays(columns, schema=schema)
 
     def _constant(self, field: pa.Field) -> pa.Array:
-        """Its value in each file."""
+        """Its value for each of `numbers`."""
         if field.name not in self._constants:
-            paths = self._files.paths
-            if isinstance(self._files, ManyFiles) and field.name not in _ADDED:
-                values = self._files.partition_values(field)
+            files, numbers = self._files, self.numbers
+            if field.name == _FILE_NUMBER.name:
+                values = pa.array(range(len(numbers)), field.type)
+            elif field.name == _FILE_NAME.name:
+                values = pa.array([files.paths[number] for number in numbers], field.type)
             else:
-                values = pa.array(paths if field == _FILE_NAME else range(len(paths)), field.type)
+                assert isinstance(files, ManyFiles)
+                values = files.partition_values(field, numbers)
             self._constants[field.name] = values
         return self._constants[field.name]
+
+
+def _refuse_repeats(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        [(name, count)] = Counter(names).most_common(1)
+        raise pa.ArrowInvalid(
+            f"Multiple matches for FieldRef.Name({name}): {count} columns have that name."
+            " ParquetFile can read them"
+        )
+
+
+def _has_own_name(path: tuple[str, ...], metadata: FileMetaData) -> bool:
+    """The native filter names a field by its dotted path, but names may hold dots too."""
+    name = ".".join(path)
+    schema, _ = metadata._schema_for([name])
+    return [tuple(node.parts) for node in schema.get(name) or ()] == [path]
 
 
 def _among_fields(names: Sequence[str], metadata: FileMetaData) -> list[str]:

@@ -1,6 +1,5 @@
 """From the keywords of pyarrow's writers to `WriterProperties`."""
 
-import dataclasses
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -70,14 +69,14 @@ def translate(schema: pa.Schema, options: Mapping[str, Any]) -> tuple[pa.Schema,
         encryption_properties=given["encryption_properties"],
         use_content_defined_chunking=given["use_content_defined_chunking"],
     )
-    properties = _file_properties(given)
+    by_file = _file_options(given)
     schema = with_flavor(schema, given["flavor"])
-    if not properties.store_schema:
+    if not given["store_schema"]:
         schema = schema.remove_metadata()
     by_column = column_options(
-        given, lambda: stored_schema(Schema(schema)._root, properties).columns
+        given, lambda: stored_schema(Schema(schema)._root, _Properties(**by_file)).columns
     )
-    return schema, dataclasses.replace(properties, **by_column)
+    return schema, _Properties(**by_file, **by_column)
 
 
 def with_flavor(schema: pa.Schema, flavor: Any) -> pa.Schema:
@@ -103,7 +102,8 @@ def _is_spark(flavor: Any) -> bool:
     return flavor is not None and "spark" in flavor
 
 
-def _file_properties(given: Mapping[str, Any]) -> WriterProperties:
+def _file_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """As fields of `WriterProperties`."""
     int96, unit = given["use_deprecated_int96_timestamps"], given["coerce_timestamps"]
     pages = _choice(
         given, "data_page_version", ("1.0", "2.0"), "Unsupported Parquet data page version"
@@ -116,7 +116,7 @@ def _file_properties(given: Mapping[str, Any]) -> WriterProperties:
         for name in _SIZES
         if given[name] is not None
     }
-    return _Properties(
+    return dict(
         version=_choice(
             given, "version", ("1.0", "2.4", "2.6"), "Unsupported Parquet format version"
         ),

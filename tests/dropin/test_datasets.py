@@ -37,7 +37,9 @@ def root(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("columns", [None, ["city"], ["__filename", "n"], []], ids=str)
+@pytest.mark.parametrize(
+    "columns", [None, ["city"], ["__filename", "__fragment_index", "n"], []], ids=str
+)
 @pytest.mark.parametrize("filters", FILTERS, ids=str)
 def test_hive_partitions(root, filters, columns):
     check_both(lambda pq: pq.read_table(root, columns=columns, filters=filters))
@@ -51,6 +53,12 @@ def test_hive_partitions(root, filters, columns):
         {"partitioning": ds.partitioning(flavor="hive")},
         {"partitioning": ds.partitioning(pa.schema([("year", pa.int16())]), flavor="hive")},
         {"partitioning": "unknown"},
+        {"partitioning": ("first", "second")},
+        {"partitioning": pa.schema([("year", pa.int16())])},
+        {
+            "partitioning": ds.partitioning(pa.schema([("year", pa.int16())]), flavor="hive"),
+            "schema": pa.schema([("year", pa.string())]),
+        },
         {"ignore_prefixes": ["year=7", "_"]},
         {"schema": pa.schema([("city", pa.string()), ("n", pa.float32()), ("year", pa.int64())])},
         {"schema": pa.schema([("n", pa.int8())])},

@@ -129,3 +129,37 @@ def test_the_installed_pyarrow_shows_what_is_in_an_expression():
     assert tree.arguments[0].arguments[0][:2] == Call("is_in", [Field(("a", "b"))], None)[:2]
     pushed = Translator(lambda path: pa.int32()).rows_where(tree)
     assert pushed == (((("a.b", "not in", (1, None)), ("c", ">", 3)),), True)
+
+
+def written(table):
+    sink = pa.BufferOutputStream()
+    theirs.write_table(table, sink)
+    return sink.getvalue()
+
+
+@pytest.mark.parametrize("columns", [["b"], ["b", "a"], ["__filename", "b"]], ids=str)
+def test_a_position_is_one_in_the_whole_schema(columns):
+    data = written(pa.table({"a": [1, 2, 3], "b": [30, 20, 1]}))
+    table = ours.read_table(data, columns=columns, filters=pc.field(0) < 3)
+    assert (table.column_names, table["b"].to_pylist()) == (columns, [30, 20])
+
+
+@pytest.mark.parametrize(
+    ("path", "row"), [(("a", "b.c"), 0), (("a", "b", "c"), 1), (("a.b", "c"), 2)], ids=str
+)
+def test_paths_that_are_spelled_alike(path, row):
+    members = [{"b.c": n == 0, "b": {"c": n == 1}} for n in range(3)]
+    table = pa.table({"row": range(3), "a": members, "a.b": [{"c": n == 2} for n in range(3)]})
+    assert ours.read_table(written(table), filters=pc.field(*path))["row"].to_pylist() == [row]
+
+
+def test_the_lowest_time_is_no_null():
+    times = pa.array([-(2**63), 0, None], pa.duration("ns"))
+    data, time = written(pa.table({"row": range(3), "time": times})), pc.field("time")
+    for filters in (time == times[0], time.isin(times[:1])):
+        assert ours.read_table(data, filters=filters)["row"].to_pylist() == [0]
+
+
+def test_a_mistake_is_noticed_where_no_row_is_left(file):
+    with pytest.raises(pa.ArrowInvalid, match="absent"):
+        ours.read_table(file, filters=[("row", "<", 0), ("absent", "==", 1)])

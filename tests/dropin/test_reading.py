@@ -41,8 +41,11 @@ COLUMNS = [
     ["s.absent"],
     ["__filename", "__fragment_index"],
     [0],
+    [b"n"],
     "n",
     {"next": pc.field("n") + 1},
+    {"member": pc.field("s", "a"), "second": pc.field(1), "one": pc.scalar(1)},
+    {"absent": pc.field("absent")},
 ]
 
 
@@ -78,6 +81,8 @@ def test_columns(path, columns):
         {"thrift_container_size_limit": 3},
         {"thrift_string_size_limit": 3},
         {"thrift_string_size_limit": 10**6, "thrift_container_size_limit": 100},
+        {"thrift_container_size_limit": 100},
+        {"thrift_string_size_limit": 1e9, "buffer_size": 1e6},
         {"memory_map": True, "buffer_size": 100, "pre_buffer": False},
     ],
     ids=str,
@@ -100,6 +105,22 @@ def test_options(path, options):
 )
 def test_given_schema(path, schema):
     check_both(lambda pq: pq.read_table(path, schema=schema))
+
+
+@pytest.mark.parametrize("columns", [None, ["a"], ["b"]], ids=str)
+@pytest.mark.parametrize("filters", [None, pc.field("a") > 1, pc.field("b") * 2 > 6], ids=str)
+def test_columns_with_one_name(tmp_path, columns, filters):
+    theirs.write_table(pa.table({"a": [0], "b": [9]}), tmp_path / "first")
+    theirs.write_table(pa.table([[1, 2], [3, 4], [5, 6]], ["a", "b", "a"]), tmp_path / "second")
+    check_both(lambda pq: pq.read_table(tmp_path / "second", columns=columns, filters=filters))
+    check_both(lambda pq: pq.read_table(tmp_path, columns=columns))
+
+
+def test_only_the_inputs_of_computed_columns_are_read(path):
+    data = path.read_bytes()
+    damaged = pa.py_buffer(data[:4] + bytes(40) + data[44:])  # in the column "text"
+    table = ours.read_table(damaged, columns={"next": pc.field("n") + 1})
+    assert table.to_pydict() == {"next": list(range(1, 13))}
 
 
 def test_sources(path):
@@ -157,7 +178,7 @@ def test_a_closed_file_is_not_read(path):
     assert opened.metadata.num_rows == len(TABLE)
 
 
-@pytest.mark.parametrize("size", [1, 4, 7, 100])
+@pytest.mark.parametrize("size", [1, 4, 7, 100, 1e6])
 def test_batches(path, size):
     def batches(pq):
         found = list(pq.ParquetFile(path).iter_batches(size, [0, 2, 1], ["n", "list"]))
