@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import delta, dropin, demo, etl, etl_trials, report, selective, selective_trials
+from benchmarks import delta, demo, dropin, etl, etl_trials, report, selective, selective_trials
 from benchmarks.__main__ import main
 from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
