@@ -20,7 +20,7 @@ from parquetx.write.layout import Layout
 from parquetx.write.partitions import Partitions
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
-from parquetx.write.publish import MODES, LocalPublisher, Publisher, WrittenFile
+from parquetx.write.publish import MODES, LocalPublisher, Publisher, Stage, WrittenFile
 
 Mode = Literal["error", "append", "overwrite", "overwrite_partitions"]
 
@@ -36,6 +36,7 @@ class PartitionedWriter(BaseWriter):
     """
 
     _layout = Layout()
+    _keeps_schema = True  # in an empty file, if there are neither rows nor partition columns
     _partitions: Partitions  # from the start until the end
 
     def __init__(
@@ -69,14 +70,7 @@ class PartitionedWriter(BaseWriter):
         if not (name := os.fsdecode(root)):
             raise ValueError("root is empty: give '.' for the working directory")
         check_choice("mode", mode, MODES)
-        filesystem, path = resolve(name, filesystem, storage_options)
-        self._publisher: Publisher
-        if filesystem is None:
-            self._publisher = LocalPublisher(path, mode, self._layout, self._properties.durable)
-        else:
-            from parquetx.write.remote_publish import RemotePublisher
-
-            self._publisher = RemotePublisher(filesystem, path, name, mode, self._layout)
+        self._stage = self._open_stage(name, mode, filesystem, storage_options)
         super().__init__(display_name(name), fields)
 
     @property
@@ -91,6 +85,13 @@ class PartitionedWriter(BaseWriter):
         self._close()
         return list(self._files or ())
 
+    def _open_stage(
+        self, root: str, mode: Mode, filesystem: FileSystem | None, options: StorageOptions | None
+    ) -> Stage:
+        return open_publisher(
+            root, mode, filesystem, options, self._layout, self._properties.durable
+        )
+
     def _start(self, root: ArrowField) -> FilePlan:
         self._keys = [root.children[position] for position in self._key_positions(root)]
         for key in self._keys:
@@ -103,7 +104,7 @@ class PartitionedWriter(BaseWriter):
         # The other half is for the rows on their way, the encoder's scratch and the allocator.
         self._partitions = Partitions(
             plan,
-            self._publisher,
+            self._stage,
             self._max_file_size,
             self._max_open_files,
             self._memory_limit // 2,
@@ -153,15 +154,31 @@ class PartitionedWriter(BaseWriter):
     def _publish(self) -> None:
         partitions = self._partitions
         partitions.close()
-        if not self._keys and self._publisher.is_empty:  # so that readers still find the schema
+        if not self._keys and not self._stage.files and self._keeps_schema:
             self._write_no_rows("")
             partitions.close()
-        self._files = self._publisher.publish()
+        self._files = self._stage.publish()
 
     def _discard(self) -> None:
         if partitions := vars(self).pop("_partitions", None):
             partitions.discard()
-        self._publisher.discard()
+        self._stage.discard()
+
+
+def open_publisher(
+    root: str,
+    mode: Mode,
+    filesystem: FileSystem | None,
+    storage_options: StorageOptions | None,
+    layout: Layout,
+    durable: bool,
+) -> Publisher:
+    filesystem, path = resolve(root, filesystem, storage_options)
+    if filesystem is None:
+        return LocalPublisher(path, mode, layout, durable)
+    from parquetx.write.remote_publish import RemotePublisher
+
+    return RemotePublisher(filesystem, path, root, mode, layout)
 
 
 def _select(rows: ChunkedArray, positions: list[int]) -> ChunkedArray:
@@ -182,14 +199,19 @@ def write_dataset(
 ) -> list[WrittenFile]:
     """Write a table, a stream, or an iterable of batches or rows, as `PartitionedWriter` does."""
     with PartitionedWriter(root, schema, partition_by=partition_by, mode=mode, **options) as writer:
-        if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
-            writer._call(writer._write, data, True)
-        else:
-            items = iter(data)
-            for item in items:
-                if is_arrow(item):
-                    writer.write(item)
-                else:
-                    writer.write_row(item)
-                    writer.write_rows(items)
+        write_all(writer, data)
     return writer.files
+
+
+def write_all(writer: PartitionedWriter, data: object) -> None:
+    """`data` is all that the writer gets."""
+    if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
+        writer._call(writer._write, data, True)
+    else:
+        items = iter(data)
+        for item in items:
+            if is_arrow(item):
+                writer.write(item)
+            else:
+                writer.write_row(item)
+                writer.write_rows(items)

@@ -10,7 +10,7 @@ from parquetx.write.encoder import room_in_file
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.hive import Group
 from parquetx.write.plan import FilePlan
-from parquetx.write.publish import Publisher
+from parquetx.write.publish import Stage
 from parquetx.write.staged import StagedFile
 
 # A partition, the numbers of some rows that belong in it, and whether it gets no more after them.
@@ -23,14 +23,14 @@ class Partitions:
     def __init__(
         self,
         plan: FilePlan,
-        publisher: Publisher,
+        stage: Stage,
         max_file_size: int | None,
         max_open_files: int,
         memory: int,
     ) -> None:
         self.plan = plan
-        self._publisher = publisher
-        self._file_length = publisher.layout.max_file_length
+        self._stage = stage
+        self._file_length = stage.layout.max_file_length
         self._room = room_in_file(plan, max_file_size)
         self._max_open_files = max_open_files
         self._memory = memory
@@ -160,9 +160,7 @@ class Partitions:
 
     def _opened(self, partition: str) -> StagedFile:
         if partition not in self._files:
-            self._files[partition] = StagedFile(
-                self._publisher.staging_path(), self.plan, self._room
-            )
+            self._files[partition] = StagedFile(self._stage.staging_path(), self.plan, self._room)
         file = self._files[partition]
         if not self._open.pop(partition, None):
             if len(self._open) == self._max_open_files:
@@ -174,6 +172,6 @@ class Partitions:
     def _end_file(self, partition: str) -> None:
         file = self._opened(partition)
         file.finish()
-        self._publisher.layout.on_complete(file.path)
-        self._publisher.add(file.path, partition, file.encoder.row_count, file.encoder.size)
+        self._stage.layout.on_complete(file.path)
+        self._stage.add(file.path, partition, file.encoder.row_count, file.encoder.size)
         del self._files[partition], self._open[partition]

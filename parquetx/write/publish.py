@@ -5,7 +5,7 @@ import errno
 import itertools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from parquetx.storage.location import display_name
@@ -16,6 +16,8 @@ from parquetx.write.target import absolute, sync_path
 MODES = ("error", "append", "overwrite", "overwrite_partitions")
 SUCCESS = "_SUCCESS"
 STAGING = ".parquetx-"  # and the run
+# Keeps the schema of a partitioned dataset that has no rows, until it gets some.
+PLACEHOLDER = "parquetx-no-rows.parquet"
 
 _OVERWRITING = ("overwrite", "overwrite_partitions")
 _SUMMARIES = ("_metadata", "_common_metadata")  # of other writers; they would list removed files
@@ -31,7 +33,7 @@ class WrittenFile(NamedTuple):
     bytes: int
 
 
-class _Staged(NamedTuple):
+class Complete(NamedTuple):
     path: str
     partition: str
     rows: int
@@ -42,21 +44,36 @@ class _Staged(NamedTuple):
         return os.path.dirname(self.partition)
 
 
-class Publisher(ABC):
-    def __init__(self, root: str, given_root: str, mode: str, layout: Layout) -> None:
+class Stage(ABC):
+    """Where a writer's files are until all are complete."""
+
+    def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._root, self._given_root, self._mode = root, given_root, mode
+        self.files: list[Complete] = []
         self._run = os.urandom(8).hex()
         self._numbers = itertools.count()
-        self._staged: list[_Staged] = []
 
     @abstractmethod
     def staging_path(self) -> str:
         """A new one, on the local disk."""
 
     @abstractmethod
+    def publish(self) -> list[WrittenFile]:
+        """Hand the files over, and say where they are now."""
+
+    @abstractmethod
     def discard(self) -> None:
         """Remove what is not published. Never raises."""
+
+    def add(self, path: str, partition: str, rows: int, size: int) -> None:
+        """Take a complete file."""
+        self.files.append(Complete(path, partition, rows, size))
+
+
+class Publisher(Stage):
+    def __init__(self, root: str, given_root: str, mode: str, layout: Layout) -> None:
+        super().__init__(layout)
+        self._root, self._given_root, self._mode = root, given_root, mode
 
     @abstractmethod
     def _publish(self, names: list[str]) -> None:
@@ -69,30 +86,29 @@ class Publisher(ABC):
         Where empty folders count too, their paths end in a slash.
         """
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._staged
+    def adopt(self, files: Iterable[Complete]) -> None:
+        """Take files that others have staged on the root's filesystem."""
+        self.files.extend(files)
 
-    def add(self, path: str, partition: str, rows: int, size: int) -> None:
-        """Take a complete file."""
-        self._staged.append(_Staged(path, partition, rows, size))
+    def holds_files(self) -> bool:
+        return any(self._contents({""}))
 
     def publish(self) -> list[WrittenFile]:
         names = [
             self.layout.file_name(file.partition, self._run, number)
-            for number, file in enumerate(self._staged)
+            for number, file in enumerate(self.files)
         ]
         self._publish(names)
         return [
             WrittenFile(os.path.join(self._given_root, name), file.rows, file.size)
-            for name, file in zip(names, self._staged, strict=True)
+            for name, file in zip(names, self.files, strict=True)
         ]
 
     def _counts(self, name: str) -> bool:
         return not (is_hidden(name) if self.layout.spares_hidden else name.startswith(STAGING))
 
     def _check_mode(self) -> None:
-        if self._mode == "error" and any(self._contents({""})):
+        if self._mode == "error" and self.holds_files():
             raise OccupiedError(
                 errno.EEXIST,
                 "the folder already holds files: choose mode 'append', 'overwrite' or"
@@ -102,13 +118,15 @@ class Publisher(ABC):
 
     def _files_to_replace(self, new_paths: list[str]) -> list[str]:
         """Without those whose names the new files take."""
-        folders = {""} if self._mode == "overwrite" else {file.folder for file in self._staged}
-        if self._mode not in _OVERWRITING or not folders:
-            return []
-        summaries = [
-            os.path.join(self._root, name) for name in _SUMMARIES if self.layout.has_markers
-        ]
-        return sorted({*self._contents(folders), *summaries}.difference(new_paths))
+        folders = {""} if self._mode == "overwrite" else {file.folder for file in self.files}
+        names = [PLACEHOLDER] if any(file.partition for file in self.files) else []
+        old_files: set[str] = set()
+        if self._mode in _OVERWRITING and folders:
+            names += _SUMMARIES
+            old_files.update(self._contents(folders))
+        if self.layout.has_markers:
+            old_files.update(os.path.join(self._root, name) for name in names)
+        return sorted(old_files.difference(new_paths))
 
 
 class LocalPublisher(Publisher):
@@ -136,7 +154,7 @@ class LocalPublisher(Publisher):
     def _publish(self, names: list[str]) -> None:
         """Every step is a rename, so that a failure can put everything back."""
         self._check_mode()
-        for folder in {file.folder for file in self._staged if self._mode in _OVERWRITING}:
+        for folder in {file.folder for file in self.files if self._mode in _OVERWRITING}:
             self._refuse_links(folder)
         paths = [os.path.join(self._root, name) for name in names]
         old_files = self._files_to_replace(paths)
@@ -199,7 +217,7 @@ class LocalPublisher(Publisher):
             folder = os.path.dirname(folder)
 
     def _move_in(self, paths: list[str]) -> None:
-        for file, path in zip(self._staged, paths, strict=True):
+        for file, path in zip(self.files, paths, strict=True):
             self._make_folders(os.path.dirname(path))
             if not self.layout.has_unique_names and os.path.lexists(path):
                 if os.path.isdir(path):

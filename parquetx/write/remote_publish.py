@@ -38,7 +38,7 @@ class RemotePublisher(Publisher):
         self._check_mode()
         hidden = join(root, STAGING + self._run)
         prefix = f"{hidden}/" if layout.makes_folders else f"{hidden}-"
-        self._staging = _Staging(filesystem, prefix, self._makes_folders)
+        self._staging = RemoteStaging(filesystem, prefix, self._makes_folders)
         self._cleanup = Cleanup(self._staging.remove)
 
     def staging_path(self) -> str:
@@ -64,7 +64,7 @@ class RemotePublisher(Publisher):
 
         def move_in(number: int) -> None:
             begun.append(paths[number])
-            self._move(self._staged[number].path, paths[number])
+            self._move(self.files[number].path, paths[number])
 
         try:
             self._retire(in_the_way)
@@ -74,7 +74,7 @@ class RemotePublisher(Publisher):
         except BaseException:
             self._undo(begun)
             raise
-        self._staging.files.difference_update(file.path for file in self._staged)
+        self._staging.files.difference_update(file.path for file in self.files)
         if self.layout.has_markers:
             _remove(self._filesystem, old_files)
             with request(self._filesystem, marker):
@@ -141,7 +141,7 @@ class RemotePublisher(Publisher):
                 raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), name)
 
 
-class _Staging:
+class RemoteStaging:
     """The local folder of the unfinished files, and the hidden remote one of the finished."""
 
     def __init__(self, filesystem: FileSystem, prefix: str, makes_folder: bool) -> None:
