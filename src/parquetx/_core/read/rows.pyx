@@ -103,16 +103,16 @@ cdef class Rows:
 
     def without(self, bytes deleted not None):
         """`deleted` has a bit for each row of the file. Rows beyond its end stay."""
-        cdef int64_t row, first = self.group_start + self.set.start
-        cdef int64_t size = (self.set.stop - self.set.start + 63) // 64 * 8 + 16
-        cdef bytes padded = deleted[first // 64 * 8:first // 64 * 8 + size].ljust(size, b"\0")
-        cdef int64_t start = first % 64, shift = start - self.set.start
-        cdef RowSet gone = RowSet(start, self.set.stop + shift, <uint64_t*><char*>padded, 0)
+        cdef int64_t start = self.group_start + self.set.start, origin = start & ~63
+        cdef int64_t stop = self.group_start + self.set.stop, row
+        cdef int64_t size = 8 * ((stop - origin) // 64 + 2)
+        cdef bytes words = deleted[origin // 8:origin // 8 + size].ljust(size, b"\0")
+        cdef RowSet gone = RowSet(start, stop, <uint64_t*><char*>words, origin)  # in the file
         cdef Rows rows = self.blank(self.set.start, self.set.stop)
+        cdef uint64_t kept
         for row in range(self.set.start, self.set.stop, 64):
-            add_bits(&rows.set, row, bits_from(&self.set, row, self.set.stop) & ~bits_from(
-                &gone, row + shift, gone.stop
-            ))
+            kept = ~bits_from(&gone, self.group_start + row, stop)
+            add_bits(&rows.set, row, bits_from(&self.set, row, self.set.stop) & kept)
         return rows.settled()
 
     def any_between(self, int64_t start, int64_t stop):
