@@ -58,10 +58,13 @@ def read_parquet(
     levels = None if index is None else () if index is False else _names("index", index)
     converts_strings = dask.config.get(_CONVERT_STRING) is not False
     reader = FrameReader(dataset, filters, names, levels, dtype_backend, converts_strings)
+    meta = reader.meta()
+    if isinstance(columns, str) and columns not in meta.columns:
+        raise ValueError(f"the column {columns!r} is the index: give index=False to get a Series")
     splits = plan_splits(dataset, split_size, filters=filters)
     # Dask would turn every object column into text, also those of lists, bytes or times.
     with dask.config.set({_CONVERT_STRING: False}):
-        frame = dd.from_map(reader, splits or [None], meta=reader.meta(), label="read-parquetx")
+        frame = dd.from_map(reader, splits or [None], meta=meta, label="read-parquetx")
     return frame[columns] if isinstance(columns, str) else frame
 
 

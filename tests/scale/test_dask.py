@@ -323,3 +323,10 @@ def test_a_worker_is_killed_during_a_write(tmp_path, root, client, compute):
     assert_only(root, files if compute else files.compute())
     assert evidence.is_symlink()
     assert sorted(dd.read_parquet(root).id.compute()) == list(range(60))
+
+
+def test_the_index_cannot_be_the_series(tmp_path):
+    pd.DataFrame({"a": [1], "b": [2]}).set_index("a").to_parquet(tmp_path / "f.parquet")
+    with pytest.raises(ValueError, match="'a' is the index"):
+        read_parquet(tmp_path, "a")
+    assert read_parquet(tmp_path, "a", index=False).compute(scheduler="sync").tolist() == [1]
