@@ -133,3 +133,23 @@ def test_bounds_from_before_a_widening_are_not_used(tmp_path):
     changes = {"delta.typeChanges": [{"fromType": "float", "toType": "double"}]}
     create(tmp_path, [member("x", "double", **changes)], [action], ["typeWidening"])
     assert px.read_delta(tmp_path, filters=[("x", ">", 0.1)]).num_rows == 1
+
+
+@pytest.mark.parametrize("engine", ["parquetx", "deltalake"])
+@pytest.mark.parametrize(
+    ("term", "rows"),
+    [
+        (("s.a", "is null"), [0]),
+        (("s.a", "is not null"), [1, 2]),
+        (("s.t.b", "is null"), [0, 1]),
+        (("s.t.b", "is not null"), [2]),
+        (("s.t.b", "in", [None, "y"]), [0, 1]),
+    ],
+)
+def test_a_required_member_of_a_null_struct_is_null(tmp_path, engine, term, rows):
+    inner = pa.struct([pa.field("b", pa.string(), False)])
+    outer = pa.struct([pa.field("a", pa.int32(), False), ("t", inner)])
+    values = pa.array([None, {"a": 1, "t": None}, {"a": 2, "t": {"b": "x"}}], outer)
+    write_deltalake(tmp_path, pa.table({"row": [0, 1, 2], "s": values}))
+    found = px.read_delta(tmp_path, filters=[term], engine=engine)
+    assert sorted(found["row"].to_pylist()) == rows

@@ -206,3 +206,73 @@ def test_what_neither_can_read_is_refused_by_name(tmp_path, features, changed_fr
     create(tmp_path, members, [add(tmp_path, "f", ONE, deleted=deleted)], features)
     with pytest.raises(px.UnsupportedError, match=f"(?i){features[0]}"):
         px.read_delta(tmp_path)
+
+
+@pytest.mark.parametrize("path", ["./f", "../table/f", "other/../f"])
+def test_a_deletion_vector_of_a_path_with_dots(tmp_path, path):
+    root = tmp_path / "table"
+    action = add(root, "f", pa.table({"n": [1, 2]}), deleted=[0], path=path)
+    create(root, [member("n", "long")], [action], ["deletionVectors"])
+    assert px.read_delta(root).to_pylist() == scanned(root).to_pylist() == [{"n": 2}]
+
+
+@pytest.mark.parametrize("share", [0.3, 0.875, 0.99])
+def test_runs_are_picked_from_densely_and_sparsely(tmp_path, share):
+    rng, size = np.random.default_rng(1), 20_000
+    table = pa.table(
+        {
+            "flag": pa.array(rng.random(size) < 0.5, mask=rng.random(size) < 0.1),
+            "runs": np.arange(size) // 700 % 2 == 0,
+            "n": pa.array(rng.integers(0, 300, size), mask=rng.random(size) < 0.1),
+        }
+    )
+    gone = rng.random(size) < share
+    options = {"row_group_size": 13_001, "data_page_version": "2.0"}
+    action = add(tmp_path, "f", table, deleted=np.flatnonzero(gone).tolist(), **options)
+    members = [member("flag", "boolean"), member("runs", "boolean"), member("n", "long")]
+    create(tmp_path, members, [action], ["deletionVectors"])
+    assert px.read_delta(tmp_path).to_pyarrow() == table.filter(~gone)
+
+
+def test_extension_types_that_lost_their_fixed_size(tmp_path):
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.array([[1, 2]]))
+    texts = pa.array(["1"], pa.json_())
+    ids = pa.array([b"a" * 16], pa.uuid())
+    write_deltalake(tmp_path, pa.table({"id": ids, "tensor": tensors, "json": texts}))
+    table = px.read_delta(tmp_path).to_pyarrow()
+    assert table.to_pylist() == [{"id": b"a" * 16, "tensor": [1, 2], "json": "1"}]
+    assert table["json"].type == pa.json_()
+
+
+def test_an_empty_partition_value_is_null(tmp_path):
+    write_deltalake(tmp_path, pa.table({"n": [1], "key": [""]}), partition_by=["key"])
+    assert px.read_delta(tmp_path).to_pylist() == [{"n": 1, "key": None}]
+
+
+def test_an_empty_partition_value_that_cannot_be_null(tmp_path):
+    members = [member("n", "long"), member("key", "string") | {"nullable": False}]
+    create(tmp_path, members, [add(tmp_path, "f", ONE, partition={"key": ""})], (), ["key"])
+    with pytest.raises(px.CorruptFileError, match=r"null or empty value.*key"):
+        px.read_delta(tmp_path)
+
+
+def test_a_parquet_file_is_no_table(tmp_path):
+    px.write_table(ONE, tmp_path / "f.parquet")
+    with pytest.raises(FileNotFoundError, match="No Delta table"):
+        px.read_delta(os.fsencode(tmp_path / "f.parquet"))
+
+
+def test_a_table_as_deltalake_changes_it(tmp_path):
+    first = pa.table({"n": range(4), "key": ["a/b", "%41", "a/b", None], "s": [{"a": 1}] * 4})
+    wider = pa.table({"n": [7], "key": ["a/b"], "s": [{"a": 2, "b": "x"}], "new": [1.5]})
+    write_deltalake(tmp_path, first, partition_by=["key"])
+    write_deltalake(tmp_path, wider, mode="append", schema_mode="merge")
+    table = DeltaTable(tmp_path)
+    table.delete("n = 2")
+    table.update({"key": "'moved'"}, predicate="n = 1")
+    table.create_checkpoint()
+    table.optimize.compact()
+    for version in range(table.version() + 1):
+        expected = rows_of(scanned(tmp_path, version))
+        assert rows_of(px.read_delta(tmp_path, version=version)) == expected
+    assert sorted(px.read_delta(tmp_path)["n"].to_pylist()) == [0, 1, 3, 7]

@@ -3,6 +3,7 @@
 import datetime as dt
 import errno
 import os
+import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -51,7 +52,8 @@ class Log:
                 version = source.version()
             storage_options = storage_options or source._storage_options
             source = source.table_uri
-        self.name = display_name(os.fspath(source))
+        source = os.fsdecode(source)
+        self.name = display_name(source)
         self.storage_options = dict(storage_options or {})
         version = None if version is None else check_integer("version", version, 0)
         moment = None if timestamp is None else _as_moment(timestamp)
@@ -94,7 +96,7 @@ class Log:
         root = self.root
         # Whether a path is absolute shows before it is decoded, as its colons are escaped.
         return [
-            _decoded(path) if _is_absolute(path) else f"{root}/{_decoded(path)}"
+            _without_dots(_decoded(path) if _is_absolute(path) else f"{root}/{_decoded(path)}")
             for path in self.for_each_file("path")
         ]
 
@@ -120,9 +122,15 @@ class Log:
 
         try:
             yield
-        except TableNotFoundError as error:
-            raise FileNotFoundError(errno.ENOENT, "No Delta table", self.name) from error
+        except ValueError as error:
+            if "unmasked nulls" not in str(error):
+                raise
+            raise CorruptFileError(
+                f"the log has a null or empty value where none is allowed: {error}", file=self.name
+            ) from error
         except DeltaError as error:
+            if isinstance(error, TableNotFoundError) or "Invalid table location" in str(error):
+                raise FileNotFoundError(errno.ENOENT, "No Delta table", self.name) from error
             if isinstance(error, DeltaProtocolError) or "Unsupported" in str(error):
                 raise UnsupportedError(f"deltalake refuses: {error}", file=self.name) from error
             if "is missing or unavailable" in str(error):
@@ -149,3 +157,11 @@ def _decoded(url: str) -> str:
     from urllib.parse import unquote, urlsplit
 
     return unquote(urlsplit(url).path if url.startswith("file:/") else url)
+
+
+def _without_dots(location: str) -> str:
+    """Resolves "." and ".." as in a URL, which is how deltalake names a deletion vector's file."""
+    if "/./" not in location and "/../" not in location:
+        return location
+    scheme, mark, path = location.partition("://") if is_url(location) else ("", "", location)
+    return scheme + mark + posixpath.normpath(path)

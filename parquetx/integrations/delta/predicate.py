@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container
 from fractions import Fraction
+from itertools import accumulate
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.casts import scale_of
@@ -34,7 +35,8 @@ def _joined(word: str, parts: list[str]) -> str:
 
 def _demand(demand: Demand) -> str:
     (top, *members), field, values = demand.path, demand.path[-1], demand.values
-    column = _quoted(top.name, '"') + "".join(f"[{_quoted(each.name)}]" for each in members)
+    steps = [_quoted(top.name, '"'), *(f"[{_quoted(member.name)}]" for member in members)]
+    *parents, column = accumulate(steps)
     if family_of(field) == "float":
         # The sum makes -0.0 equal 0.0. It also hides the column's bounds from DataFusion, which
         # would take a NaN for the one other value in its file.
@@ -51,9 +53,9 @@ def _demand(demand: Demand) -> str:
             if values.has_nan
             else f"(NOT isnan({column}) AND {test})"
         )
-    return (
-        f"({column} IS NULL OR {test})" if values.has_null else f"({column} IS NOT NULL AND {test})"
-    )
+    # To DataFusion, a required member is never null, even in a struct that is.
+    is_null = _joined("OR", [f"{name} IS NULL" for name in (*parents, column)])
+    return f"({is_null} OR {test})" if values.has_null else f"(NOT ({is_null}) AND {test})"
 
 
 def _above(column: str, field: ArrowField, cut: Cut) -> str:

@@ -14,6 +14,9 @@ from parquetx.read.properties import ReaderProperties
 PHYSICAL_NAME = b"delta.columnMapping.physicalName"
 TYPE_CHANGES = b"delta.typeChanges"
 _ID = b"delta.columnMapping.id"
+_EXTENSION = "ARROW:extension:"
+# deltalake keeps these names on a column, though it stores it as a type without a fixed size.
+_FIXED_SIZE_EXTENSIONS = ("arrow.uuid", "arrow.fixed_shape_tensor", "arrow.variable_shape_tensor")
 
 _FORMATS = {
     "byte": "c",
@@ -62,6 +65,8 @@ def _member(member: dict[str, Any], prefix: str, properties: ReaderProperties) -
                 f"typeWidening from {change['fromType']} to {change['toType']} is not supported",
                 column=path,
             )
+    if pairs.get(f"{_EXTENSION}name") in _FIXED_SIZE_EXTENSIONS:
+        pairs = {key: value for key, value in pairs.items() if not key.startswith(_EXTENSION)}
     metadata = {
         key.encode(): (value if isinstance(value, str) else json.dumps(value)).encode()
         for key, value in pairs.items()
