@@ -276,3 +276,14 @@ def test_a_table_as_deltalake_changes_it(tmp_path):
         expected = rows_of(scanned(tmp_path, version))
         assert rows_of(px.read_delta(tmp_path, version=version)) == expected
     assert sorted(px.read_delta(tmp_path)["n"].to_pylist()) == [0, 1, 3, 7]
+
+
+def test_a_path_that_deltalake_takes_for_its_neighbour(tmp_path):
+    plain, escaped = tmp_path / "a b", tmp_path / "a%20b"
+    for root, name in (plain, "plain"), (escaped, "escaped"):
+        create(root, [member(name, "long")], [add(root, "f", pa.table({name: [1]}))])
+    assert DeltaTable(escaped).schema().fields[0].name == "plain"  # or else drop the refusal
+    for source in escaped, escaped.as_uri():
+        with pytest.raises(px.UnsupportedError, match="path has '%20'"):
+            px.read_delta(source)
+    assert px.read_delta(plain.as_uri()).to_pylist() == [{"plain": 1}]

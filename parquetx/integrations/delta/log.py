@@ -4,6 +4,7 @@ import datetime as dt
 import errno
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 DeltaSource: TypeAlias = "str | os.PathLike[str] | DeltaTable"
 Moment: TypeAlias = dt.date | str
 
+_MISREAD = re.compile(r"%[0-9A-Fa-f]{2}|\\")
 _LATEST_READER_VERSION = 3
 _HANDLED_FEATURES = frozenset(
     (
@@ -54,6 +56,7 @@ class Log:
             source = source.table_uri
         source = os.fsdecode(source)
         self.name = display_name(source)
+        _check_local_path(source, self.name)
         self.storage_options = dict(storage_options or {})
         version = None if version is None else check_integer("version", version, 0)
         moment = None if timestamp is None else _as_moment(timestamp)
@@ -136,6 +139,17 @@ class Log:
             if "is missing or unavailable" in str(error):
                 raise ValueError(f"{self.name!r} lacks that version: {error}") from error
             raise CorruptFileError(f"deltalake fails: {error}", file=self.name) from error
+
+
+def _check_local_path(source: str, name: str) -> None:
+    """deltalake decodes the path once too often, and so may read the log of another table."""
+    if source.startswith("file:/"):
+        source = _decoded(source)
+    if not is_url(source) and (found := _MISREAD.search(os.path.realpath(source))):
+        raise UnsupportedError(
+            f"deltalake cannot open a table whose path has {found[0]!r}: rename the folder",
+            file=name,
+        )
 
 
 def _as_moment(timestamp: Moment) -> dt.datetime:
