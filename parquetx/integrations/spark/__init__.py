@@ -1,0 +1,32 @@
+"""A Python data source for Spark. After `register(spark)`, "parquetx" names a format."""
+
+from pyspark.sql import SparkSession
+from pyspark.sql.datasource import DataSource, DataSourceReader, DataSourceWriter
+from pyspark.sql.types import StructType
+
+from parquetx.integrations.spark.reading import infer_schema, make_reader
+from parquetx.integrations.spark.writing import Writer
+
+__all__ = ["register"]
+
+
+def register(spark: SparkSession) -> None:
+    """Let this session read and write with `.format("parquetx")`. Executors need parquetx too."""
+    # A source runs in worker processes, which cannot see the session. This class is sent by value.
+    overwrite_mode = spark.conf.get("spark.sql.sources.partitionOverwriteMode") or "static"
+
+    class Parquetx(DataSource):
+        @classmethod
+        def name(cls) -> str:
+            return "parquetx"
+
+        def schema(self) -> StructType:
+            return infer_schema(self.options)
+
+        def reader(self, schema: StructType) -> DataSourceReader:
+            return make_reader(self.options, schema)
+
+        def writer(self, schema: StructType, overwrite: bool) -> DataSourceWriter:
+            return Writer(self.options, schema, overwrite_mode if overwrite else None)
+
+    spark.dataSource.register(Parquetx)

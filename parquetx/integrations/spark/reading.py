@@ -1,0 +1,130 @@
+"""A partition for each split, read as Arrow batches."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow
+from pyspark.sql.datasource import DataSourceReader, Filter, InputPartition
+from pyspark.sql.types import StructType
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.schema import Schema
+from parquetx.arrow.table import Table
+from parquetx.errors import UnsupportedError, naming
+from parquetx.integrations.spark.filters import translate
+from parquetx.integrations.spark.matching import decoded_as, named_as, spelled
+from parquetx.integrations.spark.options import READING, parse_options
+from parquetx.integrations.spark.types import stored_root, to_arrow_root, to_spark_schema
+from parquetx.options import check_bytes, check_flag, check_names
+from parquetx.read.catalog import Opener
+from parquetx.read.dataset import Dataset
+from parquetx.read.filter.terms import both, parse_filters
+from parquetx.read.layout import View
+from parquetx.read.select import select
+from parquetx.read.splits import plan_splits
+from parquetx.read.unify import unify
+from parquetx.threads import thread_count
+
+_SPLIT_SIZE = "128MiB"  # that of Spark's own file sources
+
+
+class Request:
+    """The options of one `load`."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        rest = parse_options(options, READING)
+        path, paths = rest.pop("path", None), rest.pop("paths", [])
+        self.source = [*filter(None, [path]), *paths] if paths else path
+        self.columns = check_names("columns", rest.pop("columns", ()))
+        self.filters = parse_filters(rest.pop("filters", None))
+        self.pushes_filters = check_flag("push_filters", rest.pop("push_filters", False))
+        self.split_size = check_bytes("split_size", rest.pop("split_size", _SPLIT_SIZE))
+        self.arguments = rest
+
+    def dataset(self, **arguments: Any) -> Dataset:
+        return Dataset(self.source, **self.arguments, **arguments)
+
+    def selects(self, field: str) -> bool:
+        start = f"{field.lower()}."
+        return not self.columns or any(f"{c.lower()}.".startswith(start) for c in self.columns)
+
+    def narrowed(self, root: ArrowField) -> ArrowField:
+        return select(root, spelled(self.columns, root)) if self.columns else root
+
+
+def infer_schema(options: Mapping[str, str]) -> StructType:
+    request = Request(options)
+    root = unify(_stored_roots(request.dataset()), request.selects)
+    return to_spark_schema(request.narrowed(root))
+
+
+def make_reader(options: Mapping[str, str], schema: StructType) -> DataSourceReader:
+    request = Request(options)
+    return (FilteringReader if request.pushes_filters else Reader)(request, schema)
+
+
+class Reader(DataSourceReader):
+    def __init__(self, request: Request, schema: StructType) -> None:
+        self._request, self._filters = request, request.filters
+        wanted, dataset = to_arrow_root(schema), request.dataset()
+        if len(request.narrowed(wanted).children) < len(wanted.children):
+            raise ValueError("the option 'columns' cannot narrow a given schema: leave one out")
+        decoded = decoded_as(wanted, [root for _, root in _stored_roots(dataset)])
+        _check_partition_instants(dataset, decoded)
+        self._wanted, self._decoded = Schema(wanted), Schema(decoded)
+
+    def partitions(self) -> list[InputPartition]:
+        dataset = self._request.dataset(schema=self._decoded, match_by="name")
+        splits = plan_splits(dataset, self._request.split_size, filters=self._filters)
+        return list(map(InputPartition, splits))
+
+    def read(self, partition: InputPartition) -> Iterator[pyarrow.RecordBatch]:
+        if partition.value is None:  # Spark's stand-in when there are no splits
+            return
+        root = named_as(self._decoded._root, self._wanted._root)
+        wanted = self._wanted.to_pyarrow()
+        for table in partition.value.iter_batches():
+            columns = list(map(ChunkedArray, root.children, zip(table._columns, strict=True)))
+            renamed = Table._from_columns(root, columns, table.num_rows).to_pyarrow()
+            yield from (renamed if renamed.schema == wanted else renamed.cast(wanted)).to_batches()
+
+
+class FilteringReader(Reader):
+    """Only on request, as it is right for only one scan of a loaded DataFrame.
+
+    Spark 4.3 keeps a single reader for each `load`. It replaces that whenever it pushes filters,
+    and gives it to every scan, so that `df.count()` after `df.where(...).count()` misses rows.
+    Nothing tells a source which scan it serves.
+    """
+
+    def pushFilters(self, filters: list[Filter]) -> list[Filter]:
+        pushed = translate(filters, self._wanted._root, self._decoded._root)
+        self._filters = both(self._filters, pushed)
+        return filters
+
+
+def _stored_roots(dataset: Dataset) -> Iterator[tuple[str, ArrowField]]:
+    """Each schema among the files, with the partition columns, and the name of a file with it."""
+    partitions, previous = dataset._partitions, None
+    for name, metadata in Opener(dataset._filesystem, thread_count(), 0).schemas(partitions.files):
+        with naming(name):
+            root = View.of(stored_root(metadata), "name", partitions.fields).root
+        if root.children != previous:
+            previous = root.children
+            yield name, root
+
+
+def _check_partition_instants(dataset: Dataset, decoded: ArrowField) -> None:
+    """Spark names such folders in the session's time zone, which a source is not told."""
+    instants = {field.name for field in decoded.children if field.format == "tsu:UTC"}
+    for position, field in enumerate(dataset._partitions.fields):
+        for file in dataset._partitions.files if field.name in instants else ():
+            value = file.constants[position]
+            if value is not None and not re.search(r"(Z|[+-]\d\d:\d\d(:\d\d)?)$", str(value)):
+                raise UnsupportedError(
+                    f"the partition value {str(value)!r} has no time zone: read it as"
+                    " timestamp_ntz, and cast that to timestamp",
+                    column=field.name,
+                )
