@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := $(shell find src -type f)
 
-.PHONY: demo test lint bench build clean
+.PHONY: demo test test-scale lint bench build clean
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
@@ -11,7 +11,12 @@ demo: build
 test: build
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 
-lint: build
+# Spark needs Java 17 or later. One process, so that the tests share a session and a cluster.
+test-scale: build $(VENV)/installed-scale
+	$(BIN)/python -m pytest -q tests/scale
+
+# The adapters are checked against the types of Spark and Dask.
+lint: build $(VENV)/installed-scale
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(SOURCES))
@@ -31,6 +36,10 @@ $(VENV)/installed: pyproject.toml setup.py
 	$(BIN)/python -m pip install -q --group build --group peers --group test --group lint
 	$(BIN)/python -m pip install -q --no-build-isolation -e .
 	touch $@ $(VENV)/built
+
+$(VENV)/installed-scale: $(VENV)/installed
+	$(BIN)/python -m pip install -q --group scale
+	touch $@
 
 $(VENV)/built: $(SOURCES)
 	$(BIN)/python setup.py -q build_ext --inplace
