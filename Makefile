@@ -28,6 +28,7 @@ bench: build
 # A second make, so that it sees the stamp that installing leaves.
 build: $(VENV)/installed
 	@$(MAKE) --no-print-directory -s $(VENV)/built
+	@$(BIN)/python -m compileall -q parquetx
 
 # Installing compiles everything once. Later changes to src/ are built in place.
 $(VENV)/installed: pyproject.toml setup.py

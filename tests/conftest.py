@@ -71,6 +71,10 @@ def sample(request):
     return pa.array([*VALUES[request.param], None] * 40, request.param)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each collection in `no_leak` would walk all that the peers have imported
+
+
 @pytest.fixture(autouse=True)
 def no_leak():
     gc.collect(0)
