@@ -12,6 +12,9 @@ from setuptools import Extension, setup
 
 JOBS = os.cpu_count() or 1
 
+# Cython's support code, such as that of memoryviews, is compiled once and not into every module.
+SHARED = "parquetx._core.cython_support"
+
 DIRECTIVES = {
     "language_level": 3,
     "auto_pickle": False,
@@ -57,7 +60,8 @@ def extension(source: Path) -> Extension:
 
 def compiled(sources: list[Path]) -> list[Extension]:
     return cythonize(
-        [extension(source) for source in sources],
+        [*map(extension, sources), Extension(SHARED, [], extra_compile_args=FLAGS)],
+        shared_utility_qualified_name=SHARED,
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,
         include_path=["src", "src/include"],
