@@ -23,7 +23,7 @@ from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.verify import check_table
 
 LARGE = ("lineitem-snappy", "taxi", "logs", "nested", "embeddings")
-FOR_PANDAS = ("lineitem-snappy", "taxi")
+FOR_PANDAS = {"lineitem-snappy": 0.2, "taxi": 1}  # the share of the rounds: one is very slow
 MOST_COST, PANDAS_SPEEDUP = 1.05, 2
 # What the drop-in's defaults, which are pyarrow's, are called in the native API.
 AS_PYARROW = {"data_page_version": "2.0", "write_page_index": False, "use_dictionary": True}
@@ -45,7 +45,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     print(report.table(rows, text_columns=1), end="\n\n")
 
     rows = [["workload", "pandas", "to_pandas", "speed-up", "patched", "speed-up", "met"]]
-    rows += [_against_pandas(name, files[name], max(args.rounds // 5, 1)) for name in FOR_PANDAS]
+    rows += [
+        _against_pandas(name, files[name], max(int(args.rounds * share), 1))
+        for name, share in FOR_PANDAS.items()
+    ]
     print(report.table(rows, text_columns=1))
 
 

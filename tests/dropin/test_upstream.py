@@ -7,12 +7,12 @@ import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pyarrow.tests.parquet
+import pyarrow
 
 from tests.support.corpus import corpus_file
 
 HERE = Path(__file__).parent
-UPSTREAM = Path(pyarrow.tests.parquet.__file__).parent
+UPSTREAM = Path(pyarrow.__file__).parent / "tests" / "parquet"
 
 
 def test_all_but_the_known_failures_pass(tmp_path):
