@@ -62,7 +62,11 @@ def refuse_lacking(**arguments: object) -> None:
     """For the calls that cannot fall through."""
     for name, value in arguments.items():
         if _is_set(value):
-            raise UnsupportedError(f"{name} needs {_LACKING[name]}, which parquetx lacks")
+            raise UnsupportedError(why_lacking(name))
+
+
+def why_lacking(argument: str) -> str:
+    return f"{argument} needs {_LACKING[argument]}, which parquetx lacks"
 
 
 def _is_ours(cls: type) -> bool:
@@ -82,9 +86,9 @@ def _falls_through(
         return True
     positional = function.__code__.co_varnames[: function.__code__.co_argcount]
     given = dict(zip(positional, args, strict=False)) | kwargs
-    for name, feature in _LACKING.items():
+    for name in _LACKING:
         if _is_set(given.get(name)):
-            reason = f"{name} needs {feature}, which parquetx lacks"
+            reason = why_lacking(name)
             if mode == "never":
                 raise UnsupportedError(f"{reason}, and PARQUETX_FALLBACK is 'never'")
             warn(f"{reason}, so pyarrow handles this call")

@@ -13,7 +13,7 @@ from parquetx.errors import warn
 from parquetx.parquet.dataset_input import Input, keeping_categories, open_input
 from parquetx.parquet.dataset_layout import PyarrowLayout, choose_partitioning, key_names
 from parquetx.parquet.errors import UnsupportedError, translated
-from parquetx.parquet.fallback import or_pyarrow
+from parquetx.parquet.fallback import or_pyarrow, why_lacking
 from parquetx.parquet.files import Place, native_place, resolve
 from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.write_options import translate, whole_number
@@ -194,6 +194,6 @@ def _take_lengths(options: dict[str, Any]) -> tuple[int, int | None]:
 
 def _refuse_options(options: dict[str, Any]) -> None:
     if options.pop("encryption_config", None) is not None:
-        raise UnsupportedError("encryption_config needs encryption, which parquetx lacks")
+        raise UnsupportedError(why_lacking("encryption_config"))
     if "flavor" in options:  # it would rename the files' columns, but not the folders'
         raise TypeError("unexpected parquet write option: flavor, which is only for single files")
