@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from parquetx._core.memory import release_memory
+from parquetx._core.reservoir import release_memory
 from parquetx._version import __version__
 from parquetx.arrow.schema import Field, Schema
 from parquetx.arrow.table import Column, Table

@@ -1,8 +1,8 @@
 """Native memory.
 
 Small buffers come from malloc. Large ones are mapped on huge-page boundaries, because first
-touching them 4 KiB at a time costs more than decoding into them. A few freed blocks are kept for
-the next call, among them malloc's larger ones, which it would give back to the system each time.
+touching them 4 KiB at a time costs more than decoding into them. Freed ones go to `reservoir`, as
+do malloc's larger ones, which it would give back to the system each time.
 """
 
 from libc.stdint cimport uintptr_t
@@ -10,12 +10,13 @@ from libc.stdlib cimport calloc, free, realloc
 from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, mmap, munmap
 
 from parquetx._core.bits cimport atomic_add, atomic_load
-from parquetx._core.pthread cimport (
-    pthread_atfork,
-    pthread_mutex_init,
-    pthread_mutex_lock,
-    pthread_mutex_t,
-    pthread_mutex_unlock,
+from parquetx._core.reservoir cimport (
+    HUGE_PAGE,
+    SMALLEST_KEPT,
+    SMALLEST_MAPPING,
+    Allocation,
+    retire,
+    take_kept,
 )
 from parquetx._core.status cimport NO_MEMORY, fail
 
@@ -33,40 +34,12 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    HUGE_PAGE = 2 << 20
     MAPPING_UNIT = 64 << 10  # a multiple of every usual page size
-    SMALLEST_MAPPING = 1 << 20
     # A tail this long takes longer to fault in as small pages than a huge page takes to clear.
     LONGEST_SMALL_TAIL = 512 << 10
-    CACHE_BYTES = 64 << 20
-    ALWAYS_CACHED = 8 << 20
-    CACHE_SLOTS = 128
-    SMALLEST_CACHED = 64 << 10
 
 cdef int64_t LARGEST_BUFFER = <int64_t>1 << 46
-
-# Mapped if its size is at least SMALLEST_MAPPING, and otherwise from malloc.
-cdef struct Allocation:
-    uint8_t* start
-    int64_t size
-
 cdef int64_t live = 0
-cdef pthread_mutex_t cache_lock
-cdef Allocation cache[CACHE_SLOTS]
-cdef int cached_count = 0
-cdef int64_t cached_bytes = 0
-
-
-cdef void lock_cache() noexcept nogil:
-    pthread_mutex_lock(&cache_lock)
-
-
-cdef void unlock_cache() noexcept nogil:
-    pthread_mutex_unlock(&cache_lock)
-
-
-pthread_mutex_init(&cache_lock, NULL)
-pthread_atfork(lock_cache, unlock_cache, unlock_cache)
 
 
 cdef inline int64_t round_up(int64_t size, int64_t unit) noexcept nogil:
@@ -75,35 +48,6 @@ cdef inline int64_t round_up(int64_t size, int64_t unit) noexcept nogil:
 
 cdef int64_t mapping_size(int64_t size) noexcept nogil:
     return round_up(size, HUGE_PAGE if size % HUGE_PAGE > LONGEST_SMALL_TAIL else MAPPING_UNIT)
-
-
-cdef void give_back(Allocation block) noexcept nogil:
-    if block.size < SMALLEST_MAPPING:
-        free(block.start)
-    else:
-        munmap(block.start, block.size)
-
-
-cdef Allocation take_cached(int64_t size) noexcept nogil:
-    """The smallest cached block that holds `size` and wastes under a third of itself.
-
-    If there is none, as much leaves the cache, so that it adds little to the peak of memory.
-    """
-    global cached_count, cached_bytes
-    cdef Allocation best = Allocation(NULL, size + size // 2)
-    cdef int index, best_index = 0
-    lock_cache()
-    for index in range(cached_count):
-        if size <= cache[index].size <= best.size:
-            best, best_index = cache[index], index
-    if best.start != NULL:
-        cached_count -= 1
-        cached_bytes -= best.size
-        cache[best_index] = cache[cached_count]
-    else:
-        shrink_cache(max(cached_bytes - size, <int64_t>ALWAYS_CACHED))
-    unlock_cache()
-    return best
 
 
 cdef Allocation map_memory(int64_t size) noexcept nogil:
@@ -120,28 +64,6 @@ cdef Allocation map_memory(int64_t size) noexcept nogil:
     return Allocation(region + head, size)
 
 
-cdef void shrink_cache(int64_t size) noexcept nogil:
-    """Leave at most `size` bytes, and a free slot. The lock is held."""
-    global cached_count, cached_bytes
-    while cached_bytes > size or cached_count == CACHE_SLOTS:
-        cached_count -= 1
-        cached_bytes -= cache[cached_count].size
-        give_back(cache[cached_count])
-
-
-cdef void retire(Allocation block) noexcept nogil:
-    global cached_count, cached_bytes
-    if block.size < SMALLEST_CACHED or block.size > CACHE_BYTES // 2:
-        give_back(block)
-        return
-    lock_cache()
-    shrink_cache(CACHE_BYTES - block.size)
-    cache[cached_count] = block
-    cached_count += 1
-    cached_bytes += block.size
-    unlock_cache()
-
-
 cdef Status out_of_memory(int64_t size, Error* error) noexcept nogil:
     return fail(error, NO_MEMORY, "could not allocate %lld bytes", <long long>size)
 
@@ -153,7 +75,7 @@ cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
     cdef int64_t size = max(kept + extra, 2 * buffer.capacity) + PADDING
     if size >= SMALLEST_MAPPING:
         size = mapping_size(size)
-    cdef Allocation block = take_cached(size) if size >= SMALLEST_CACHED else Allocation(NULL, 0)
+    cdef Allocation block = take_kept(size) if size >= SMALLEST_KEPT else Allocation(NULL, 0)
     if block.start == NULL and size < SMALLEST_MAPPING:
         block = Allocation(<uint8_t*>realloc(buffer.data, size), size)
         if block.start == NULL:
@@ -174,10 +96,13 @@ cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
 
 
 cdef void trim(Buffer* buffer) noexcept nogil:
-    """Give back the part of a large buffer that was reserved on an estimate and not used."""
+    """Give back the part of a large buffer that was reserved on an estimate and not used.
+
+    A little is left, so that the block can serve the same estimate again.
+    """
     cdef int64_t mapped = buffer.capacity + PADDING
     cdef int64_t needed = round_up(buffer.size + PADDING, HUGE_PAGE)
-    if needed < mapped:
+    if needed < mapped - mapped // 4:
         munmap(buffer.data + needed, mapped - needed)
         buffer.capacity = needed - PADDING
 
@@ -214,12 +139,5 @@ cdef void deallocate(void* memory) noexcept nogil:
 
 
 def live_allocations():
-    """The number of native allocations in use. Cached memory is not in use."""
+    """The number of native allocations in use. Kept memory is not in use."""
     return atomic_load(&live)
-
-
-def release_memory():
-    """Return the cache of freed buffers, at most 64 MiB, to the operating system."""
-    lock_cache()
-    shrink_cache(0)
-    unlock_cache()

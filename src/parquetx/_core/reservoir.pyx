@@ -1,0 +1,192 @@
+"""Freed blocks, kept for the next call: the system clears new memory slower than we decode into it.
+
+The first HELD_BYTES are simply held, and serve as scratch memory. Blocks beyond those are on loan:
+the system may take their pages whenever it needs memory, and gets them after a few idle seconds.
+"""
+
+from libc.stdlib cimport free
+from libc.string cimport memmove
+from posix.mman cimport munmap
+from posix.unistd cimport sleep
+
+from parquetx._core.pthread cimport (
+    pthread_atfork,
+    pthread_create,
+    pthread_detach,
+    pthread_mutex_init,
+    pthread_mutex_lock,
+    pthread_mutex_t,
+    pthread_mutex_unlock,
+    pthread_t,
+)
+
+import os
+
+
+cdef extern from * nogil:
+    """
+    #include <sys/mman.h>
+    #ifdef MADV_FREE
+    #define px_lend(start, size) (madvise(start, size, MADV_FREE) == 0)
+    #else
+    #define px_lend(start, size) 0
+    #endif
+    """
+    bint lend "px_lend"(void* start, size_t size)
+
+
+cdef enum:
+    SLOTS = 1024
+    HELD_BYTES = 64 << 20
+    ALWAYS_KEPT = 8 << 20
+    LOAN_SECONDS = 10  # as in jemalloc
+    HELD = -1
+
+cdef struct Kept:
+    Allocation block
+    int seconds_left  # of its loan, or HELD
+
+cdef pthread_mutex_t lock
+cdef Kept kept[SLOTS]  # oldest first
+cdef int count = 0
+cdef int64_t held_bytes = 0, lent_bytes = 0
+cdef int64_t most_lent = min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 8, 4 << 30)
+cdef bint has_collector = False
+
+
+cdef void give_back(Allocation block) noexcept nogil:
+    if block.size < SMALLEST_MAPPING:
+        free(block.start)
+    else:
+        munmap(block.start, block.size)
+
+
+# The lock is held in the next four.
+
+cdef inline void account(Kept entry, int sign) noexcept nogil:
+    global count, held_bytes, lent_bytes
+    count += sign
+    if entry.seconds_left == HELD:
+        held_bytes += sign * entry.block.size
+    else:
+        lent_bytes += sign * entry.block.size
+
+
+cdef Allocation remove(int index) noexcept nogil:
+    cdef Kept entry = kept[index]
+    account(entry, -1)
+    memmove(kept + index, kept + index + 1, (count - index) * sizeof(Kept))
+    return entry.block
+
+
+cdef void shrink(int64_t size) noexcept nogil:
+    """Leave at most `size` bytes, and a free slot."""
+    while held_bytes + lent_bytes > size or count == SLOTS:
+        give_back(remove(0))
+
+
+cdef void make_way(bint is_held, int64_t size) noexcept nogil:
+    """Drop the oldest blocks of one kind until `size` more bytes of it fit."""
+    cdef int index = 0
+    while (held_bytes - HELD_BYTES if is_held else lent_bytes - most_lent) + size > 0:
+        if (kept[index].seconds_left == HELD) == is_held:
+            give_back(remove(index))
+        else:
+            index += 1
+
+
+cdef void* collect_loans(void* unused) noexcept nogil:
+    """A thread that lives while anything is on loan."""
+    global has_collector
+    cdef bint goes_on = True
+    cdef int index
+    while goes_on:
+        sleep(1)
+        pthread_mutex_lock(&lock)
+        for index in reversed(range(count)):
+            if kept[index].seconds_left == 0:
+                give_back(remove(index))
+            elif kept[index].seconds_left != HELD:
+                kept[index].seconds_left -= 1
+        goes_on = has_collector = lent_bytes > 0
+        pthread_mutex_unlock(&lock)
+    return NULL
+
+
+cdef bint start_collector() noexcept nogil:
+    global has_collector
+    cdef pthread_t thread
+    if not has_collector and pthread_create(&thread, NULL, collect_loans, NULL) == 0:
+        pthread_detach(thread)
+        has_collector = True
+    return has_collector
+
+
+cdef Allocation take_kept(int64_t size) noexcept nogil:
+    """The smallest kept block that holds `size` and wastes under a third of itself.
+
+    If there is none, as much is given back, so that keeping adds little to the peak of memory.
+    """
+    cdef Allocation block = Allocation(NULL, 0)
+    cdef int64_t most = size + size // 2
+    cdef int index, best = -1
+    pthread_mutex_lock(&lock)
+    for index in range(count):
+        if size <= kept[index].block.size <= most:  # of equals, the newest may still be in cache
+            best, most = index, kept[index].block.size
+    if best >= 0:
+        block = remove(best)
+    else:
+        shrink(max(held_bytes + lent_bytes - size, <int64_t>ALWAYS_KEPT))
+    pthread_mutex_unlock(&lock)
+    return block
+
+
+cdef void retire(Allocation block) noexcept nogil:
+    """Keep a block, or give it back."""
+    if not SMALLEST_KEPT <= block.size <= most_lent:
+        give_back(block)
+        return
+    pthread_mutex_lock(&lock)
+    # Room is left for malloc's blocks, which cannot be lent.
+    cdef bint is_held = block.size < SMALLEST_MAPPING or held_bytes + block.size <= HELD_BYTES // 2
+    if is_held or (start_collector() and lend(block.start, block.size)):
+        make_way(is_held, block.size)
+        shrink(held_bytes + lent_bytes)
+        kept[count] = Kept(block, HELD if is_held else LOAN_SECONDS)
+        account(kept[count], 1)
+    else:
+        give_back(block)
+    pthread_mutex_unlock(&lock)
+
+
+cdef void before_fork() noexcept nogil:
+    pthread_mutex_lock(&lock)
+
+
+cdef void resume_parent() noexcept nogil:
+    pthread_mutex_unlock(&lock)
+
+
+cdef void start_child() noexcept nogil:
+    """It has no collector, and would have to copy each kept page before writing to it."""
+    global has_collector
+    has_collector = False
+    shrink(0)
+    pthread_mutex_unlock(&lock)
+
+
+pthread_mutex_init(&lock, NULL)
+pthread_atfork(before_fork, resume_parent, start_child)
+
+
+def kept_bytes():
+    return held_bytes + lent_bytes
+
+
+def release_memory():
+    """Return the freed buffers that are kept for the next call to the operating system."""
+    with nogil:
+        pthread_mutex_lock(&lock)
+        shrink(0)
+        pthread_mutex_unlock(&lock)
