@@ -39,6 +39,8 @@ class Job:
     Without `schema`, each task takes that of its first data.
     """
 
+    _layout = Layout()  # for the names of partitions' folders
+
     def __init__(
         self,
         root: "str | os.PathLike[str]",
@@ -87,8 +89,12 @@ class Job:
             self._run, files, writer.schema if self._schema is None and not files else None
         )
 
-    def commit(self, receipts: Iterable[Receipt]) -> list[WrittenFile]:
-        """Publish these receipts' files, numbered in this order. The job ends even if it fails."""
+    def commit(self, receipts: Iterable[Receipt], mode: Mode | None = None) -> list[WrittenFile]:
+        """Publish these receipts' files, numbered in this order. The job ends even if it fails.
+
+        `mode` replaces the job's, for a driver that learns it from the tasks.
+        """
+        self._mode = mode or self._mode
         try:
             self._folder().check_open()
             return self._publish(list(receipts))
@@ -135,7 +141,7 @@ class Job:
         self, schema: Schema | None, partition_by: str | Sequence[str] | None
     ) -> "_TaskWriter":
         arguments = {"partition_by": partition_by, "mode": self._mode, **self._options}
-        return _TaskWriter(self._folder(), self._root, schema, **arguments)
+        return _TaskWriter(self._folder(), self._layout, self._root, schema, **arguments)
 
     def _publisher(self) -> Publisher:
         """Its hidden folder is its own, so `abort` spares old files that a crash left there."""
@@ -169,8 +175,10 @@ class _JobLayout(Layout):
 class _TaskWriter(PartitionedWriter):
     _keeps_schema = False
 
-    def __init__(self, folder: JobFolder, root: str, schema: Schema | None, **options: Any) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: JobFolder, layout: Layout, root: str, schema: Schema | None, **options: Any
+    ) -> None:
+        self._folder, self._layout = folder, layout
         super().__init__(root, schema, **options)
 
     def _open_stage(self, *_: object) -> Stage:

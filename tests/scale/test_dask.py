@@ -258,6 +258,20 @@ def test_compute_false(root):
     assert sorted(dd.read_parquet(root).id.compute()) == list(range(60))
 
 
+def test_a_delayed_write_cleans_up_after_its_failure_when_it_succeeds(root, tmp_path):
+    def fail_at_first(part):
+        return part if part.id.min() < 40 or (tmp_path / "mended").exists() else 1 // 0
+
+    frame = spread(sample())
+    write = to_parquet(frame.map_partitions(fail_at_first, meta=frame._meta), root, compute=False)
+    with pytest.raises(ZeroDivisionError):
+        write.compute(scheduler="sync")
+    assert not list(root.rglob("*.parquet"))
+    (tmp_path / "mended").touch()
+    assert_only(root, write.compute(scheduler="sync"))
+    assert sorted(dd.read_parquet(root).id.compute()) == list(range(60))
+
+
 def test_storage_options(root):
     url = "dir://data"
     options = {"path": str(root.parent), "fs": fsspec.filesystem("file")}

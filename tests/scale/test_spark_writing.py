@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import string
 
 import psutil
 import pyarrow as pa
@@ -12,7 +13,6 @@ from pyspark.errors import AnalysisException, IllegalArgumentException, PythonEx
 from pyspark.sql.types import StructType
 
 import parquetx as px
-from parquetx.integrations.spark import register
 from parquetx.integrations.spark.writing import Writer
 from tests.scale.comparing import assert_same_frames
 
@@ -98,16 +98,37 @@ def test_save_modes(spark, tmp_path):
     assert pq.read_table(tmp_path).to_pydict() == {"id": [], "k": []}
 
 
-def test_the_sessions_overwrite_mode_counts(spark, configure, tmp_path):
+def test_the_sessions_overwrite_mode_counts_as_it_is_when_writing(spark, configure, tmp_path):
     px.write_dataset({"id": [1, 3], "k": [1, 0]}, tmp_path, partition_by="k")
-    configure({"sources.partitionOverwriteMode": "dynamic"})
-    register(spark)
-    try:
-        save(keyed(spark, 6, 7), tmp_path, "overwrite", partition_by="k")
-    finally:
-        configure({"sources.partitionOverwriteMode": "static"})
-        register(spark)
+    configure({"sources.partitionOverwriteMode": "DYNAMIC"})
+    save(keyed(spark, 6, 7), tmp_path, "overwrite", partition_by="k")
     assert ids(tmp_path) == [1, 6]
+    save(keyed(spark, 0, 0), tmp_path, "overwrite", partition_by="k")
+    assert ids(tmp_path) == [1, 6]
+    static = {"partition_by": "k", "partitionOverwriteMode": "static"}
+    save(keyed(spark, 9, 10), tmp_path, "overwrite", **static)
+    assert ids(tmp_path) == [9]
+
+
+def test_folders_have_the_names_that_the_built_in_source_gives(spark, tmp_path):
+    texts = ["Tromsø 東京", string.punctuation, "a\tb\x7f", "%41", "..", "null", "", None]
+    frame = spark.createDataFrame(pa.table({"id": range(8), "_k ø:": texts})).coalesce(1)
+    frame.write.partitionBy("_k ø:").parquet(str(tmp_path), "append")
+    folders, expected = set(tmp_path.iterdir()), sorted(spark.read.parquet(str(tmp_path)).collect())
+    save(frame, tmp_path, "overwrite", partition_by="_k ø:", partitionOverwriteMode="dynamic")
+    assert set(tmp_path.iterdir()) == folders
+    assert [row[1] for row in expected] == [text or None for text in texts]
+    for source in ("parquet", "parquetx"):
+        assert sorted(spark.read.load(str(tmp_path), source).collect()) == expected
+
+
+def test_folders_for_bytes_and_for_a_name_that_would_hide_them(tmp_path):
+    schema = StructType().add("id", "long").add(".k", "binary")
+    writer = Writer({"path": str(tmp_path), "partition_by": ".k"}, schema, False)
+    batch = pa.record_batch({"id": [1], ".k": [b"\xff\0 "]})
+    writer.commit([writer.write(iter([batch]))])
+    assert contents(tmp_path) == ["%2Ek=%FF%00 "]
+    assert px.read_table(tmp_path).to_pylist() == batch.to_pylist()
 
 
 def test_sparks_own_partition_by_is_not_ignored(spark, tmp_path):
@@ -153,7 +174,7 @@ def test_a_failed_job_leaves_the_dataset_as_it_was(spark, tmp_path):
 def test_failed_and_duplicated_attempts_leave_nothing(tmp_path):
     """Local mode never speculates, so these are the calls that a cluster would make."""
     options = {"path": str(tmp_path), **{name: str(value) for name, value in EAGERLY.items()}}
-    driver = Writer(options, SCHEMA, None)
+    driver = Writer(options, SCHEMA, False)
     batch = pa.record_batch({"id": range(3), "k": range(3)})
 
     def attempt(batches):
@@ -192,5 +213,5 @@ def test_failed_and_duplicated_attempts_leave_nothing(tmp_path):
 )
 def test_bad_options_fail_on_the_driver(tmp_path, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        Writer({"path": str(tmp_path)} | options, SCHEMA, None)
+        Writer({"path": str(tmp_path)} | options, SCHEMA, False)
     assert list(tmp_path.iterdir()) == []

@@ -12,21 +12,19 @@ __all__ = ["register"]
 
 def register(spark: SparkSession) -> None:
     """Let this session read and write with `.format("parquetx")`. Executors need parquetx too."""
-    # A source runs in worker processes, which cannot see the session. This class is sent by value.
-    overwrite_mode = spark.conf.get("spark.sql.sources.partitionOverwriteMode") or "static"
+    spark.dataSource.register(_Source)
 
-    class Parquetx(DataSource):
-        @classmethod
-        def name(cls) -> str:
-            return "parquetx"
 
-        def schema(self) -> StructType:
-            return infer_schema(self.options)
+class _Source(DataSource):
+    @classmethod
+    def name(cls) -> str:
+        return "parquetx"
 
-        def reader(self, schema: StructType) -> DataSourceReader:
-            return make_reader(self.options, schema)
+    def schema(self) -> StructType:
+        return infer_schema(self.options)
 
-        def writer(self, schema: StructType, overwrite: bool) -> DataSourceWriter:
-            return Writer(self.options, schema, overwrite_mode if overwrite else None)
+    def reader(self, schema: StructType) -> DataSourceReader:
+        return make_reader(self.options, schema)
 
-    spark.dataSource.register(Parquetx)
+    def writer(self, schema: StructType, overwrite: bool) -> DataSourceWriter:
+        return Writer(self.options, schema, overwrite)

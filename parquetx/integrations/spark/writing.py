@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import pyarrow
+from pyspark import TaskContext
 from pyspark.sql.datasource import DataSourceArrowWriter, WriterCommitMessage
 from pyspark.sql.types import StructType
 
 from parquetx.arrow.schema import Schema
+from parquetx.integrations.spark.layout import SparkLayout
 from parquetx.integrations.spark.matching import spelled
 from parquetx.integrations.spark.options import WRITING, parse_options
 from parquetx.integrations.spark.types import to_arrow_root
@@ -16,35 +19,46 @@ from parquetx.write.dataset import Mode
 from parquetx.write.job import Job, Receipt
 
 _OVERWRITE_MODES: dict[str, Mode] = {"static": "overwrite", "dynamic": "overwrite_partitions"}
+_SCOPE = "partitionOverwriteMode"
 
 
 @dataclass
 class Staged(WriterCommitMessage):
     receipt: Receipt
+    scope: str | None  # the session's partitionOverwriteMode, which only tasks are told
+
+
+class _SparkJob(Job):
+    _layout = SparkLayout()
 
 
 class Writer(DataSourceArrowWriter):
-    def __init__(
-        self, options: Mapping[str, str], schema: StructType, overwrite_mode: str | None
-    ) -> None:
-        """`overwrite_mode` is the session's `partitionOverwriteMode`, or None to append."""
+    def __init__(self, options: Mapping[str, str], schema: StructType, overwrite: bool) -> None:
         arguments, root = parse_options(options, WRITING), to_arrow_root(schema.toNullable())
         keys = spelled(check_names("partition_by", arguments.pop("partition_by", ())), root)
-        scope = arguments.pop("partitionOverwriteMode", overwrite_mode or "static")
-        scope = check_choice("partitionOverwriteMode", scope, _OVERWRITE_MODES)
-        mode = _OVERWRITE_MODES[scope if keys else "static"] if overwrite_mode else "append"
-        path = arguments.pop("path")
+        scope = arguments.pop(_SCOPE, None)
+        self._scope = None if scope is None else check_choice(_SCOPE, scope, _OVERWRITE_MODES)
+        self._has_scope = overwrite and bool(keys)
         self._schema = Schema(root)
-        self._job = Job(path, self._schema, partition_by=keys, mode=mode, **arguments)
+        mode: Mode = "overwrite" if overwrite else "append"
+        path = arguments.pop("path")
+        self._job = _SparkJob(path, self._schema, partition_by=keys, mode=mode, **arguments)
         self._job.begin()
 
     def write(self, iterator: Iterator[pyarrow.RecordBatch]) -> Staged:
         # Instants come labelled with the session's time zone.
         schema = self._schema.to_pyarrow()
-        return Staged(self._job.write(batch.cast(schema) for batch in iterator))
+        receipt = self._job.write(batch.cast(schema) for batch in iterator)
+        task = TaskContext.get()
+        scope = task.getLocalProperty(f"spark.sql.sources.{_SCOPE}") if task else None
+        return Staged(receipt, scope)
 
     def commit(self, messages: list[WriterCommitMessage | None]) -> None:
-        self._job.commit(message.receipt for message in messages if isinstance(message, Staged))
+        """Spark runs at least one task, and has a message of each unless it aborts."""
+        staged = cast(list[Staged], messages)
+        scope = (self._scope or staged[0].scope or "static").strip().lower()
+        mode = _OVERWRITE_MODES[scope] if self._has_scope else None
+        self._job.commit((message.receipt for message in staged), mode)
 
     def abort(self, messages: list[WriterCommitMessage | None]) -> None:
         self._job.abort()
