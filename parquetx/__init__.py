@@ -6,7 +6,6 @@ from parquetx._core.reservoir import release_memory
 from parquetx._version import __version__
 from parquetx.arrow.schema import Field, Schema
 from parquetx.arrow.table import Column, Table
-from parquetx.build import build_info
 from parquetx.errors import (
     CorruptFileError,
     LimitError,
@@ -15,36 +14,47 @@ from parquetx.errors import (
     StateError,
     UnsupportedError,
 )
-from parquetx.format.metadata import (
-    ColumnChunkMetaData,
-    FileMetaData,
-    RowGroupMetaData,
-    SortingColumn,
-)
-from parquetx.format.statistics import Statistics
-from parquetx.read.dataset import Dataset
-from parquetx.read.explain import Amount, Explanation
+from parquetx.format.metadata import FileMetaData, SortingColumn
 from parquetx.read.file import ParquetFile
 from parquetx.read.functions import explain, iter_batches, read_metadata, read_schema, read_table
 from parquetx.read.properties import ReaderProperties
-from parquetx.read.splits import Split, plan_splits
-from parquetx.write.dataset import PartitionedWriter, write_dataset
-from parquetx.write.merge import merge
 from parquetx.write.properties import WriterProperties
-from parquetx.write.publish import WrittenFile
 from parquetx.write.writer import ParquetWriter, write_table
 
+# What reading and writing one file needs is imported above, and the rest on first use.
 if TYPE_CHECKING:
+    from parquetx.build import build_info
+    from parquetx.format.row_group import ColumnChunkMetaData, RowGroupMetaData
+    from parquetx.format.statistics import Statistics
     from parquetx.integrations.delta import DeltaSnapshot, iter_delta, read_delta
+    from parquetx.read.dataset import Dataset
+    from parquetx.read.explain import Amount, Explanation
+    from parquetx.read.splits import Split, plan_splits
+    from parquetx.write.dataset import PartitionedWriter, write_dataset
+    from parquetx.write.merge import merge
+    from parquetx.write.publish import WrittenFile
 else:
+    _LATER = {
+        "build": ("build_info",),
+        "format.row_group": ("ColumnChunkMetaData", "RowGroupMetaData"),
+        "format.statistics": ("Statistics",),
+        "integrations.delta": ("DeltaSnapshot", "iter_delta", "read_delta"),
+        "read.dataset": ("Dataset",),
+        "read.explain": ("Amount", "Explanation"),
+        "read.splits": ("Split", "plan_splits"),
+        "write.dataset": ("PartitionedWriter", "write_dataset"),
+        "write.merge": ("merge",),
+        "write.publish": ("WrittenFile",),
+    }
 
     def __getattr__(name: str) -> object:
-        """Only programs that read Delta tables pay for importing that part."""
-        if name not in __all__:
-            raise AttributeError(f"module 'parquetx' has no attribute {name!r}")
-        from parquetx.integrations import delta
+        from importlib import import_module
 
-        return getattr(delta, name)
+        for module, names in _LATER.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"parquetx.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'parquetx' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

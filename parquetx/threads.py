@@ -1,21 +1,23 @@
 """How many threads this process may keep busy."""
 
-import math
 import os
 from functools import cache
 
 _CGROUP_ROOT = "/sys/fs/cgroup"
 
 
-def thread_count() -> int:
+def thread_count(use_threads: bool = True) -> int:
+    if not use_threads:
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, int(min(cores or 1, _cgroup_quota())))
 
 
 def _words(path: str) -> list[str]:
+    # A text file object would be a good part of the first call's time.
     try:
-        with open(path) as file:
-            return file.read().split()
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read()).split()
     except OSError:
         return []
 
@@ -33,9 +35,9 @@ def _cgroup_quota() -> float:
         limits.append(_words(f"{_CGROUP_ROOT}{'/'.join(parts[: depth + 1])}/cpu.max"))
     return min(
         (
-            math.ceil(int(limit[0]) / int(limit[1]))
+            -(-int(limit[0]) // int(limit[1]))
             for limit in limits
             if len(limit) == 2 and limit[0].isdigit()
         ),
-        default=math.inf,
+        default=float("inf"),
     )

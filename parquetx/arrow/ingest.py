@@ -6,7 +6,7 @@ from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.arrow.stream import ImportedStream, export_table, import_array
+from parquetx._core.arrow.stream import ImportedStream, import_array, record_batches
 from parquetx.arrow.from_pandas import from_pandas, is_frame
 from parquetx.arrow.schema import as_root
 from parquetx.arrow.type_text import format_type
@@ -27,6 +27,8 @@ def open_batches(
     `schema` only says which types Python values are converted to, and whether a pandas frame's
     index has columns. Arrow and NumPy data keep their types.
     """
+    if hasattr(type(data), "_record_batches"):  # our own table, whose schema needs no export
+        return data._record_batches()  # type: ignore[attr-defined, no-any-return]
     if is_frame(data):
         data = from_pandas(data, schema)
     if opened := _open_arrow(data):
@@ -35,7 +37,7 @@ def open_batches(
             raise TypeError(f"{_ACCEPTED}, not one array of {format_type(field)}")
         return as_root(field), map(_without_null_rows, batches)
     root, columns, row_count = _convert_mapping(data, schema)
-    return root, ImportedStream(export_table(root, columns, row_count))
+    return root, iter(record_batches(root, columns, row_count))
 
 
 def gather_columns(

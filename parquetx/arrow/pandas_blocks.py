@@ -56,7 +56,7 @@ def make_frame(
     unlabelled = table.replace_schema_metadata(amended(table.schema.metadata, column_indexes=[]))
     kept = index.union(names[position] for position in theirs)
     rest = convert(unlabelled.select([name for name in table.schema.names if name in kept]))
-    threads = thread_count() if options.get("use_threads", True) else 1
+    threads = thread_count(options.get("use_threads", True))
     blocks = [
         *_fill_blocks([table[name] for name in names], ours, threads),
         *_blocks_of(_with_writable_codes(rest, options), np.array(theirs, np.intp)),

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.arrow.stream import export_column, export_table
+from parquetx._core.arrow.stream import export_column, export_table, record_batches
 from parquetx.arrow.ingest import gather_columns
 from parquetx.arrow.schema import HasArrowSchema, Schema
 from parquetx.arrow.type_text import format_type
@@ -222,6 +222,10 @@ class Table:
         from parquetx._core.arrow.to_python import to_values
 
         return dict(zip(self._distinct_names(), map(to_values, self._columns), strict=True))
+
+    def _record_batches(self) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        root = self._schema._root
+        return root, iter(record_batches(root, self._columns, self._num_rows))
 
     def _is_small(self) -> bool:
         return self._num_rows < _ROWS_TO_IMPORT_BY_COLUMN or not self._columns

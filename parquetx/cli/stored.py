@@ -12,7 +12,6 @@ from parquetx.format.enums import INT96, REQUIRED
 from parquetx.format.from_arrow import ANNOTATION
 from parquetx.format.schema import Node
 from parquetx.format.schema_text import format_annotation
-from parquetx.format.structs import SchemaElement
 from parquetx.format.to_arrow import TypeChoices, to_arrow_field
 
 _JULIAN_DAY_OF_EPOCH = 2_440_588
@@ -23,11 +22,8 @@ def original_type(kind: logical.LogicalType | None) -> logical.LogicalType | Non
     """The annotation under the name of its converted type, if it has one."""
     if kind is None or kind.name == "DECIMAL":
         return kind
-    element = SchemaElement()
-    logical.write_logical_type(kind, element)
-    if element.converted_type is None:
-        return None
-    return logical.LogicalType(logical._CONVERTED_NAMES[element.converted_type])
+    converted, *_ = logical.to_annotation(kind)
+    return None if converted is None else logical.LogicalType(logical._CONVERTED_NAMES[converted])
 
 
 def type_text(column: Node, as_original: bool = False) -> str:

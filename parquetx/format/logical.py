@@ -1,12 +1,15 @@
 """Logical types, and their two spellings in a schema element: the union and the converted type."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from parquetx.format import structs
 from parquetx.format.enums import BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT32, INT64, PhysicalType
-from parquetx.format.thrift import Struct
 
 MAX_DECIMAL_PRECISION = 76  # what 256 bits hold
+
+
+# As stored: the converted type, precision and scale, the id of the member of the LogicalType union,
+# and that member's two fields. Whatever is absent is None.
+Annotation: TypeAlias = "tuple[int | None, int | None, int | None, int | None, Any, Any]"
 
 
 class LogicalType(NamedTuple):
@@ -62,64 +65,63 @@ _CONVERTED_NAMES = (
 )
 _CONVERTED_IDS = {logical: id for id, logical in _CONVERTED.items()}
 _FIXED_LENGTHS = {"UUID": 16, "FLOAT16": 2, "INTERVAL": 12}
-_EMPTY = structs.Empty()
+_MEMBERS = {
+    **dict(enumerate(("STRING", "MAP", "LIST", "ENUM", "DECIMAL", "DATE", "TIME", "TIMESTAMP"), 1)),
+    **dict(enumerate(("INTEGER", "UNKNOWN", "JSON", "BSON", "UUID", "FLOAT16"), 10)),
+    **dict(enumerate(("VARIANT", "GEOMETRY", "GEOGRAPHY"), 16)),
+}
+_MEMBER_IDS = {name: id for id, name in _MEMBERS.items()}
+_UNITS: dict[int, Literal["MILLIS", "MICROS", "NANOS"]] = {1: "MILLIS", 2: "MICROS", 3: "NANOS"}
+_UNIT_IDS: dict[str, int] = {unit: id for id, unit in _UNITS.items()}
+_CONVERTED_TIMES = {(kind.name, kind.unit): id for id, kind in _CONVERTED.items() if kind.unit}
 
 
-def read_logical_type(element: structs.SchemaElement) -> LogicalType | None:
-    logical = None if element.logical_type is None else _from_union(element.logical_type)
+def from_annotation(
+    annotation: Annotation, column_type: PhysicalType | None, type_length: int
+) -> LogicalType:
+    """`column_type` is None for a group."""
+    converted, precision, scale, member, first, second = annotation
+    logical = _from_member(_MEMBERS.get(member or 0), first, second)
     # Beside a member that is newer than this reader, the converted type still holds.
-    if element.converted_type is None or (logical is not None and logical is not UNRECOGNISED):
-        return logical
-    if element.converted_type == _CONVERTED_DECIMAL:
-        return LogicalType("DECIMAL", element.precision or 0, element.scale or 0)
-    return _CONVERTED.get(element.converted_type, UNRECOGNISED)
+    if logical is UNRECOGNISED and converted == _CONVERTED_DECIMAL:
+        logical = LogicalType("DECIMAL", precision or 0, scale or 0)
+    elif logical is UNRECOGNISED and converted is not None:
+        logical = _CONVERTED.get(converted, UNRECOGNISED)
+    fits = column_type is None or can_annotate(logical, column_type, type_length)
+    return logical if fits else UNRECOGNISED
 
 
-def _from_union(union: structs.LogicalType) -> LogicalType:
-    if union.STRING:
-        return STRING
-    if decimal := union.DECIMAL:
-        return LogicalType("DECIMAL", decimal.precision or 0, decimal.scale or 0)
-    if integer := union.INTEGER:
-        return LogicalType(
-            "INTEGER", bit_width=integer.bit_width or 0, is_signed=bool(integer.is_signed)
-        )
-    for name, member in vars(union).items():
-        if isinstance(member, structs.SpatialType):
-            return LogicalType(name, crs=member.crs, variety=member.algorithm)
-        if isinstance(member, structs.VariantType):
-            return LogicalType(name, variety=member.specification_version)
-        if not isinstance(member, structs.TimeType):
-            return LogicalType(name)
-        for unit in ("MILLIS", "MICROS", "NANOS"):
-            if getattr(member.unit, unit, None):
-                return LogicalType(name, 0, 0, unit, bool(member.is_adjusted_to_utc))
-    return UNRECOGNISED
+def _from_member(name: str | None, first: Any, second: Any) -> LogicalType:
+    match name:
+        case "STRING":
+            return STRING
+        case "TIME" | "TIMESTAMP" if second in _UNITS:
+            return LogicalType(name, 0, 0, _UNITS[second], bool(first))
+        case "TIME" | "TIMESTAMP" | None:
+            return UNRECOGNISED
+        case "DECIMAL":
+            return LogicalType(name, precision=second or 0, scale=first or 0)
+        case "INTEGER":
+            return LogicalType(name, bit_width=first or 0, is_signed=bool(second))
+        case "GEOMETRY" | "GEOGRAPHY":
+            return LogicalType(name, crs=first, variety=second)
+    return LogicalType(name, variety=first)
 
 
-def write_logical_type(logical: LogicalType, element: structs.SchemaElement) -> None:
-    member: Struct = _EMPTY
-    converted = _CONVERTED_IDS.get(logical)
-    if logical.name == "DECIMAL":
-        member = structs.DecimalType.of(precision=logical.precision, scale=logical.scale)
-        converted = _CONVERTED_DECIMAL
-        element.precision, element.scale = logical.precision, logical.scale
-    elif logical.name == "INTEGER":
-        member = structs.IntType.of(bit_width=logical.bit_width, is_signed=logical.is_signed)
-    elif logical.name in ("GEOMETRY", "GEOGRAPHY"):
-        member = structs.SpatialType.of(crs=logical.crs, algorithm=logical.variety)
-    elif logical.name == "VARIANT":
-        member = structs.VariantType.of(specification_version=logical.variety)
-    elif logical.unit:
-        member = structs.TimeType.of(
-            is_adjusted_to_utc=logical.is_adjusted_to_utc,
-            unit=structs.TimeUnit.of(**{logical.unit: _EMPTY}),
-        )
+def to_annotation(logical: LogicalType) -> Annotation:
+    name, precision, scale, unit, is_adjusted_to_utc, bit_width, is_signed, crs, variety = logical
+    member = _MEMBER_IDS.get(name)
+    if name == "DECIMAL":
+        return _CONVERTED_DECIMAL, precision, scale, member, scale, precision
+    if unit:
         # The format asks for the converted type on local times too, for the sake of old readers.
-        converted = _CONVERTED_IDS.get(logical._replace(is_adjusted_to_utc=True))
-    element.converted_type = converted
-    if hasattr(structs.LogicalType, logical.name):
-        element.logical_type = structs.LogicalType.of(**{logical.name: member})
+        converted = _CONVERTED_TIMES.get((name, unit))
+        return converted, None, None, member, is_adjusted_to_utc, _UNIT_IDS[unit]
+    if name == "INTEGER":
+        return _CONVERTED_IDS.get(logical), None, None, member, bit_width, is_signed
+    if name == "VARIANT":
+        return None, None, None, member, variety, None
+    return _CONVERTED_IDS.get(logical), None, None, member, crs, variety
 
 
 def from_converted_name(name: str) -> LogicalType | None:

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any, Self
 
-from parquetx.format.metadata import FileMetaData, RowGroupMetaData
+from parquetx.format.metadata import FileMetaData
+from parquetx.format.row_group import RowGroupMetaData
 from parquetx.lowlevel.column_reader import ColumnReader
 from parquetx.lowlevel.pages import Page
 from parquetx.lowlevel.schema import MessageSchema

@@ -49,7 +49,7 @@ class FileWriter(Lifecycle):
         self._metadata = dict(properties.key_value_metadata or {})
         self._group: RowGroupWriter | None = None
         self._rows = self._values = self._size = 0
-        self._crew = Crew(specs, thread_count() if properties.use_threads else 1)
+        self._crew = Crew(specs, thread_count(properties.use_threads))
         self._target = open_target(where, properties.durable, filesystem, storage_options)
         self._ledger = Ledger(self._target.sink, specs)
         self._ledger.write(MAGIC)
@@ -101,7 +101,7 @@ class FileWriter(Lifecycle):
         row_groups = ledger.finish(itertools.repeat(self._sorting))
         orders = [TYPE_ORDER] * len(tree.columns)
         footer = encode_footer(
-            tree.to_elements(), self._rows, row_groups, self._metadata, orders, self._version
+            tree.encode(), self._rows, row_groups, self._metadata, orders, self._version
         )
         ledger.write(footer, flush=True)
         self._size = ledger.position

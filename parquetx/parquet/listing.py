@@ -106,7 +106,7 @@ class ManyFiles:
         filesystem, _ = location.resolve(*places[0])
         strip = str if filesystem is None else filesystem._strip_protocol
         files = [DataFile(ListedFile(strip(place.where), None, ())) for place in places]
-        opener = Opener(filesystem, thread_count() if use_threads else 1, 0)
+        opener = Opener(filesystem, thread_count(use_threads), 0)
         return (fragment for _, fragment in opener.fragments(files))
 
     def to_pyarrow(self, schema: pa.Schema, format: Any) -> Any:

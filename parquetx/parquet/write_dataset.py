@@ -20,7 +20,7 @@ from parquetx.parquet.write_options import translate, whole_number
 from parquetx.storage.tree import join
 from parquetx.write.dataset import Mode, PartitionedWriter
 from parquetx.write.publish import OccupiedError
-from parquetx.write.sizing import UNLIMITED
+from parquetx.write.encoder import UNLIMITED
 
 __all__ = ["write_to_dataset"]
 

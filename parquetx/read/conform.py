@@ -37,8 +37,11 @@ class ConvertedColumn(Node):
     __slots__ = ("cast", "stored")
 
     def __init__(self, column: Node, stored: ArrowField | None = None, cast: Cast | None = None):
-        for name in Node.__slots__:
-            setattr(self, name, getattr(column, name))
+        super().__init__(column.name, column.repetition, column.logical_type, column.field_id)
+        self.physical_type, self.type_length = column.physical_type, column.type_length
+        self.parts, self.index = column.parts, column.index
+        self.max_definition_level = column.max_definition_level
+        self.max_repetition_level = column.max_repetition_level
         self.stored, self.cast = stored, cast
 
 

@@ -199,7 +199,7 @@ class Dataset:
         return Plan(reading, view, files, opener)
 
     def _opener(self, query: Query, is_stream: bool) -> Opener:
-        threads = thread_count() if query.properties.use_threads else 1
+        threads = thread_count(query.properties.use_threads)
         return Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
 
 

@@ -9,6 +9,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from parquetx.errors import UnsupportedError
+from parquetx.read.source import is_collection
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
 from parquetx.storage.tree import Folder, Stamp, Tree, is_hidden, join
 
@@ -59,15 +60,6 @@ def discover(
     for path, found in zip(paths, search.tree.map(search.tree.find, paths), strict=True):
         files += search.expand(path, found, is_list)
     return Listing(filesystem, files)
-
-
-def is_collection(source: object) -> bool:
-    """Whether it has several sources in it. Texts, bytes and open files are iterable too."""
-    if isinstance(source, str | bytes | os.PathLike) or hasattr(source, "read"):
-        return False
-    with suppress(TypeError, ValueError), memoryview(source) as memory:  # type: ignore[arg-type]
-        return memory.format.endswith(("O", "w"))  # NumPy's objects and strings
-    return isinstance(source, Iterable)
 
 
 class _Search:

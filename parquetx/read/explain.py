@@ -17,7 +17,8 @@ from parquetx._core.read.extents import (
 )
 from parquetx._core.read.rows import Rows
 from parquetx.format.schema import Node
-from parquetx.read.fetching import is_remote, prefetch
+from parquetx.read.fetching import prefetch
+from parquetx.read.fragment import is_remote
 from parquetx.read.reading import Reading
 from parquetx.read.waves import Wave, Window
 

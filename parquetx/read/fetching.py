@@ -9,13 +9,10 @@ from typing import Any, TypeVar
 from parquetx._core.read.extents import chunk_extent, index_extents, indexed_extents
 from parquetx._core.read.rows import Rows
 from parquetx.format.schema import Node
+from parquetx.read.fragment import is_remote
 
 _Subject = TypeVar("_Subject")
 _Places = Iterable[tuple[int, int]]  # offsets and sizes
-
-
-def is_remote(rows: Rows) -> bool:
-    return hasattr(rows.file.source, "prefetch")
 
 
 def prefetch(

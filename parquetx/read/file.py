@@ -10,17 +10,15 @@ from parquetx._core.read.rows import Rows
 from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.arrow.table import Table
 from parquetx.errors import ParquetError, StateError
-from parquetx.format.footer import read_footer
 from parquetx.format.metadata import FileMetaData
 from parquetx.options import check_integer, merged
-from parquetx.read.filter.terms import Filters
 from parquetx.read.fragment import ByteRange, Fragment, check_byte_range, within
 from parquetx.read.layout import View
 from parquetx.read.matching import Match, check_match
 from parquetx.read.properties import DEFAULTS, ReaderProperties
-from parquetx.read.query import Query, make_query
+from parquetx.read.query import Filters, Query, make_query
 from parquetx.read.reading import Batches, Reading
-from parquetx.read.source import SourceLike, open_source, source_name
+from parquetx.read.source import SourceLike, open_with_footer, source_name
 from parquetx.storage.location import FileSystem, StorageOptions
 
 if TYPE_CHECKING:
@@ -53,7 +51,7 @@ class ParquetFile:
         self._name = source_name(source)
         self._source: Source | None
         try:
-            footer, self._source = read_footer(open_source(source, filesystem, storage_options))
+            footer, self._source = open_with_footer(source, filesystem, storage_options)
             self._metadata = FileMetaData(footer)
         except ParquetError as error:
             error.locate(file=self._name)
@@ -208,7 +206,7 @@ class ParquetFile:
         groups = Fragment(self._open_source(), metadata._footer, self._name, metadata).row_groups()
         if row_groups is not None:
             groups = [groups[self._check_row_group(index)] for index in row_groups]
-        return within(groups, None if byte_range is None else check_byte_range(byte_range))
+        return groups if byte_range is None else within(groups, check_byte_range(byte_range))
 
     def _marked(self, table: Table, groups: list[Rows]) -> Table:
         is_whole = table.num_rows == self._metadata.num_rows and all(

@@ -3,7 +3,6 @@
 from binascii import crc32
 
 from parquetx._core.io import Source
-from parquetx._core.read.extents import row_group_extent
 from parquetx._core.read.rows import OpenFile, Rows
 from parquetx._core.thrift.footer import Footer
 from parquetx.errors import CorruptFileError
@@ -43,6 +42,10 @@ def fragment_of(rows: Rows) -> Fragment:
     return rows.file  # type: ignore[return-value]
 
 
+def is_remote(rows: Rows) -> bool:
+    return hasattr(rows.file.source, "prefetch")
+
+
 def check_byte_range(byte_range: object) -> ByteRange:
     if not isinstance(byte_range, list | tuple) or len(byte_range) != 2:
         raise TypeError(f"byte_range must be (start, stop), not {byte_range!r}")
@@ -51,6 +54,8 @@ def check_byte_range(byte_range: object) -> ByteRange:
 
 
 def midpoint(rows: Rows) -> int:
+    from parquetx._core.read.extents import row_group_extent
+
     start, size = row_group_extent(rows)
     return min(start + size // 2, rows.file.footer.data_end)
 

@@ -1,24 +1,24 @@
 """The functions that read a file or a dataset in one call."""
 
-import os
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from parquetx.arrow.schema import Schema
 from parquetx.arrow.table import Table
 from parquetx.format.metadata import FileMetaData
-from parquetx.read.dataset import Dataset, DatasetSource, as_dataset
-from parquetx.read.discovery import is_collection
 from parquetx.read.file import ParquetFile
-from parquetx.read.filter.terms import Filters
-from parquetx.read.partitioning import given_types
-from parquetx.read.source import SourceLike
+from parquetx.read.query import Filters
+from parquetx.read.source import SourceLike, is_collection
+from parquetx.storage.location import PATH_TYPES
 
 if TYPE_CHECKING:
+    from parquetx.read.dataset import Dataset, DatasetSource
     from parquetx.read.explain import Explanation
 
 AnySource: TypeAlias = "SourceLike | DatasetSource | Dataset"
 
+_DATASETS = "parquetx.read.dataset"
 _ROW_CHOICES = ("offset", "limit", "row_index", "byte_range", "row_groups")
 
 
@@ -69,30 +69,41 @@ def read_metadata(source: SourceLike, **arguments: Any) -> FileMetaData:
 
 def read_schema(source: AnySource, **arguments: Any) -> Schema:
     """The schema of all columns. The other arguments are those of `ParquetFile` or `Dataset`."""
-    return _open(source, **arguments).schema
+    return _open(source, arguments).schema
 
 
 def _prepare(
     source: AnySource, arguments: dict[str, Any]
-) -> tuple[ParquetFile | Dataset, dict[str, Any]]:
+) -> "tuple[ParquetFile | Dataset, dict[str, Any]]":
     """The file or dataset, and the arguments that are for reading it."""
     choices = {name: arguments.pop(name) for name in _ROW_CHOICES if name in arguments}
-    opened = _open(source, **arguments)
-    if isinstance(opened, Dataset):
+    opened = _open(source, arguments)
+    if not isinstance(opened, ParquetFile):
         for name in ("byte_range", "row_groups"):
             if choices.pop(name, None) is not None:
                 raise ValueError(f"{name} is for a single file: cut a dataset with plan_splits")
     return opened, choices
 
 
-def _open(source: Any, **arguments: Any) -> ParquetFile | Dataset:
-    if isinstance(source, Dataset) or is_collection(source):
-        return as_dataset(source, arguments)
-    partitioning = arguments.pop("partitioning", "hive")
-    if not given_types(partitioning):
+def _open(source: Any, arguments: dict[str, Any]) -> "ParquetFile | Dataset":
+    # Nothing is a dataset before its module is imported.
+    is_dataset = isinstance(source, getattr(sys.modules.get(_DATASETS), "Dataset", ()))
+    if not (is_dataset or is_collection(source) or _has_partition_types(arguments)):
+        for_file = arguments.copy()
+        for_file.pop("partitioning", None)
         try:  # first, so that one file never pays for a listing
-            return ParquetFile(source, **arguments)
+            return ParquetFile(source, **for_file)
         except (FileNotFoundError, IsADirectoryError):
-            if not isinstance(source, str | os.PathLike):
+            if not isinstance(source, PATH_TYPES):
                 raise
-    return Dataset(source, partitioning=partitioning, **arguments)
+    from parquetx.read.dataset import as_dataset
+
+    return as_dataset(source, arguments)
+
+
+def _has_partition_types(arguments: dict[str, Any]) -> bool:
+    if "partitioning" not in arguments:
+        return False
+    from parquetx.read.partitioning import given_types
+
+    return bool(given_types(arguments["partitioning"]))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.filter.condition import Condition
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import Node
 from parquetx.read.matching import Match
@@ -13,6 +12,7 @@ from parquetx.read.projection import Projection, project
 from parquetx.read.query import Query
 
 if TYPE_CHECKING:
+    from parquetx._core.filter.condition import Condition
     from parquetx.read.filter.binding import Demand
 
 
@@ -50,7 +50,7 @@ class OwnLayout:
         self._chosen[name] = project(self.metadata, [name], self._properties)
         return self._chosen[name].root
 
-    def condition(self, demand: "Demand") -> Condition | bool:
+    def condition(self, demand: "Demand") -> "Condition | bool":
         from parquetx.read.filter.binding import make_condition
 
         column = self._chosen[demand.name].columns[0]
@@ -81,7 +81,7 @@ class ViewLayout:
     def _key(self) -> tuple[object, ...]:
         return layout_key(self.metadata)
 
-    def condition(self, demand: "Demand") -> Condition | bool:
+    def condition(self, demand: "Demand") -> "Condition | bool":
         from parquetx.read.conform import conform, locate
         from parquetx.read.filter.binding import make_condition
 

@@ -1,15 +1,13 @@
 """The options of reading."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 from parquetx.format.to_arrow import BINARY_FORMATS, LIST_TYPES
-from parquetx.options import check_choice, check_flag, check_integer, check_names
+from parquetx.options import Properties, check_choice, check_flag, check_integer, check_names
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReaderProperties:
+class ReaderProperties(Properties):
     """How to read. Every reading function takes these as `properties=` and as keywords."""
 
     use_threads: bool = True
@@ -29,22 +27,22 @@ class ReaderProperties:
     """Add the columns of a pandas index to those that `columns` names."""
 
     def __post_init__(self) -> None:
-        check_flag("use_threads", self.use_threads)
-        check_flag("page_checksum_verification", self.page_checksum_verification)
-        check_flag("arrow_extensions_enabled", self.arrow_extensions_enabled)
-        check_flag("use_pandas_metadata", self.use_pandas_metadata)
-        if self.binary_type is not None:
-            vars(self)["binary_type"] = check_choice(
-                "binary_type", self.binary_type, BINARY_FORMATS
-            )
-        if self.list_type is not None:
-            vars(self)["list_type"] = check_choice("list_type", self.list_type, LIST_TYPES)
-        names = () if self.read_dictionary is None else self.read_dictionary
-        vars(self).update(
-            batch_size=check_integer("batch_size", self.batch_size),
-            read_dictionary=check_names("read_dictionary", names),
-            int96_unit=check_choice("int96_unit", self.int96_unit, ("s", "ms", "us", "ns")),
-        )
+        fields = vars(self)
+        for name, value in fields.items():
+            if name in _CHECKS and value is not getattr(ReaderProperties, name):
+                fields[name] = _CHECKS[name](name, value)
 
+
+_CHECKS: dict[str, Callable[[str, Any], object]] = {
+    "use_threads": check_flag,
+    "batch_size": check_integer,
+    "binary_type": lambda name, value: check_choice(name, value, BINARY_FORMATS),
+    "list_type": lambda name, value: check_choice(name, value, LIST_TYPES),
+    "arrow_extensions_enabled": check_flag,
+    "read_dictionary": lambda name, value: () if value is None else check_names(name, value),
+    "int96_unit": lambda name, value: check_choice(name, value, ("s", "ms", "us", "ns")),
+    "page_checksum_verification": check_flag,
+    "use_pandas_metadata": check_flag,
+}
 
 DEFAULTS = ReaderProperties()

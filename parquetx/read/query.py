@@ -1,18 +1,23 @@
 """What a read asks for, apart from its source."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.options import check_integer, check_names
-from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, parse_filters
 from parquetx.read.properties import ReaderProperties
+
+if TYPE_CHECKING:
+    from parquetx.read.filter.terms import Alternatives
+
+Filters: TypeAlias = Sequence[Any] | None
+EVERY_ROW: "Alternatives" = ((),)
 
 
 class Query(NamedTuple):
     properties: ReaderProperties
     columns: tuple[str, ...] | None = None
-    alternatives: Alternatives = EVERY_ROW
+    alternatives: "Alternatives" = EVERY_ROW
     offset: int = 0
     limit: int | None = None
     row_index: str | None = None
@@ -51,8 +56,14 @@ def make_query(
     return Query(
         properties,
         None if columns is None else check_names("columns", columns),
-        parse_filters(filters),
+        EVERY_ROW if filters is None else _parse(filters),
         check_integer("offset", offset, 0),
         None if limit is None else check_integer("limit", limit, 0),
         row_index,
     )
+
+
+def _parse(filters: Filters) -> "Alternatives":
+    from parquetx.read.filter.terms import parse_filters
+
+    return parse_filters(filters)

@@ -1,7 +1,6 @@
 """One read, from row groups to tables: filter, cut, fetch, decode and add what files lack."""
 
-import math
-import threading
+from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -13,8 +12,7 @@ from parquetx._core.read.scan import Scan
 from parquetx.arrow.table import Table
 from parquetx.errors import ParquetError, naming, warn
 from parquetx.format.metadata import FileMetaData
-from parquetx.read.fetching import is_remote, prefetch_pages
-from parquetx.read.fragment import fragment_of
+from parquetx.read.fragment import fragment_of, is_remote
 from parquetx.read.layout import OwnLayout, View, ViewLayout
 from parquetx.read.projection import project
 from parquetx.read.query import Query
@@ -41,7 +39,7 @@ class Reading:
             whole = shape if isinstance(shape, View) else project(shape, None, query.properties)
             query = query.with_index(whole.root)
         self.query, self._is_stream = query, is_stream
-        self.threads = thread_count() if query.properties.use_threads else 1
+        self.threads = thread_count(query.properties.use_threads)
         self._layouts: dict[FileMetaData, Layout] = {}
         self._scan: tuple[Layout, Scan] | None = None
         self._warned: set[str] = set()
@@ -82,7 +80,7 @@ class Reading:
 
     def waves(self, groups: Iterable[Rows]) -> Iterator[Wave]:
         """Before the filter."""
-        query, first_rows = self.query, math.inf
+        query, first_rows = self.query, float("inf")
         if query.limit is not None:
             first_rows = query.offset + query.limit
         elif self._is_stream and self.matcher:
@@ -99,6 +97,8 @@ class Reading:
         while not window.is_full and (wave := next(waves, None)):
             if wave := window.cut(self.matcher.sift(wave) if self.matcher else wave):
                 if is_remote(wave[0]) or is_remote(wave[-1]):
+                    from parquetx.read.fetching import prefetch_pages
+
                     prefetch_pages([(rows, self.layout_of(rows).columns) for rows in wave])
                 yield wave
 
@@ -218,7 +218,7 @@ class Batches(Iterator[Table]):
 
     def __init__(self, tables: Iterator[Table], check: Callable[[], object] = bool) -> None:
         self._tables, self._check = tables, check
-        self._lock = threading.Lock()
+        self._lock = allocate_lock()
         self._failure: BaseException | None = None
 
     def __next__(self) -> Table:

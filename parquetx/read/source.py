@@ -3,11 +3,15 @@
 import io
 import os
 import stat
-import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
-from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
+from parquetx._core.thrift.footer import Footer
+from parquetx.format.footer import read_footer
+from parquetx.read.opening import open_local
+from parquetx.storage.location import PATH_TYPES, FileSystem, StorageOptions, display_name, resolve
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -20,10 +24,32 @@ class Readable(Protocol):
 SourceLike: TypeAlias = "str | os.PathLike[str] | Buffer | Readable"
 
 
+def is_collection(source: object) -> bool:
+    """Whether it has several sources in it. Texts, bytes and open files are iterable too."""
+    if isinstance(source, (str, bytes, os.PathLike)) or hasattr(source, "read"):
+        return False
+    with suppress(TypeError, ValueError), memoryview(source) as memory:  # type: ignore[arg-type]
+        return memory.format.endswith(("O", "w"))  # NumPy's objects and strings
+    return isinstance(source, Iterable)
+
+
 def source_name(source: SourceLike) -> str | None:
     """What errors call the file."""
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    return display_name(os.fsdecode(name)) if isinstance(name, str | os.PathLike) else None
+    name = source if isinstance(source, PATH_TYPES) else getattr(source, "name", None)
+    return display_name(os.fsdecode(name)) if isinstance(name, PATH_TYPES) else None
+
+
+def open_with_footer(
+    source: SourceLike, filesystem: FileSystem | None, storage_options: StorageOptions | None
+) -> tuple[Footer, Source]:
+    if isinstance(source, PATH_TYPES):
+        filesystem, path = resolve(source, filesystem, storage_options)
+        if filesystem is None:
+            return open_local([path], 1)[0]
+        from parquetx.read.remote import RemoteSource
+
+        return read_footer(RemoteSource(filesystem, path))
+    return read_footer(open_source(source, filesystem))
 
 
 def open_source(
@@ -31,7 +57,7 @@ def open_source(
     filesystem: FileSystem | None = None,
     storage_options: StorageOptions | None = None,
 ) -> Source:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, PATH_TYPES):
         filesystem, path = resolve(source, filesystem, storage_options)
         if filesystem is None:
             return _open_path(path)
@@ -66,6 +92,8 @@ def _open_path(path: str) -> Source:
 def _wrap_file(file: Any) -> Source:
     if not (file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")):
         return MemorySource(file.read())
+    import threading
+
     lock = threading.Lock()
 
     def read_range(offset: int, size: int) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from parquetx._core.io import DescriptorSource
 from parquetx._core.read.rows import OpenFile, Rows
-from parquetx.read.fetching import is_remote
+from parquetx.read.fragment import is_remote
 
 Wave = list[Rows]
 

@@ -12,6 +12,8 @@ from parquetx.errors import ParquetError
 FileSystem: TypeAlias = Any  # fsspec's; where a user gives one, pyarrow's too
 StorageOptions: TypeAlias = Mapping[str, Any]
 
+PATH_TYPES = (str, os.PathLike)
+
 _S3 = frozenset({"s3", "s3a"})
 _OBJECT_STORES = _S3 | {"gs", "gcs", "abfs", "abfss", "az"}
 _URL = r"(?:\w+::)*[A-Za-z][\w+.-]+://"  # fsspec chains protocols with "::"
@@ -36,6 +38,8 @@ def resolve(
             raise ValueError("give either filesystem or storage_options, not both")
         if (filesystem := _as_fsspec(filesystem)) is not None:
             return filesystem, filesystem._strip_protocol(path)
+    elif "://" not in path:
+        return None, path
     elif is_url(path) and not path.startswith("file://"):
         filesystem, path = _from_url(path, storage_options or {})
         return _as_fsspec(filesystem), path

@@ -27,7 +27,7 @@ _NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 
 def writer_properties(
-    given: WriterProperties | None, options: Mapping[str, Any]
+    given: WriterProperties | None, options: dict[str, Any]
 ) -> WriterProperties:
     if "row_group_size" in options:
         raise TypeError(
@@ -177,4 +177,4 @@ class BaseWriter(Lifecycle):
 
 def _is_in_memory(data: object) -> bool:
     """Whether holding all batches at once costs nothing, so that row groups can overlap in time."""
-    return isinstance(data, Mapping) or hasattr(type(data), "slice") or hasattr(type(data), "iloc")
+    return hasattr(type(data), "slice") or isinstance(data, Mapping) or hasattr(type(data), "iloc")

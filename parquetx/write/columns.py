@@ -1,6 +1,5 @@
 """Settles, for each column, the codec, the encoding, the dictionary, statistics and filter."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
@@ -23,7 +22,6 @@ from parquetx.format.logical import UNORDERED_TYPES
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
-from parquetx.write.bloom_sizing import bytes_per_value
 from parquetx.write.properties import CODECS, LEVELS, MODERN_VERSIONS, WriterProperties, check_level
 
 _FALSE_POSITIVE_RATE = 0.05  # as in pyarrow
@@ -173,8 +171,10 @@ def _bloom_filter(
 ) -> tuple[float, float] | None:
     if option is None or option is False or column.physical_type is BOOLEAN:
         return None
+    from parquetx.write.bloom_sizing import bytes_per_value
+
     given = {} if option is True else option
-    return bytes_per_value(given.get("fpp", _FALSE_POSITIVE_RATE)), given.get("ndv", math.inf)
+    return bytes_per_value(given.get("fpp", _FALSE_POSITIVE_RATE)), given.get("ndv", float("inf"))
 
 
 def _order(column: Node) -> Order:

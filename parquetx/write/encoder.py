@@ -3,17 +3,20 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.io import Sink
 from parquetx._core.write.input import Inputs
 from parquetx._core.write.ledger import Ledger
-from parquetx._core.write.open_group import OpenRowGroup
 from parquetx._core.write.row_groups import write_row_groups
 from parquetx.format.footer import MAGIC
 from parquetx.write.plan import FilePlan
-from parquetx.write.sizing import UNLIMITED, RowGroupSizer, SizeLimits
 
+if TYPE_CHECKING:
+    from parquetx._core.write.open_group import OpenRowGroup
+
+UNLIMITED = 1 << 62
 _DEFAULT_LENGTH = 1 << 20
 LONGEST_ROW_GROUP = 64 << 20  # so that constant data makes no group too large to read
 
@@ -36,6 +39,8 @@ class FileEncoder:
         )
         self._sizer = None
         if options.max_row_group_size or options.block_size or file_room != UNLIMITED:
+            from parquetx.write.sizing import RowGroupSizer, SizeLimits
+
             limits = SizeLimits(
                 self._length,
                 int(options.max_row_group_size or UNLIMITED),
@@ -47,7 +52,9 @@ class FileEncoder:
             self._sizer = RowGroupSizer(self._open, limits, len(MAGIC))
 
     @cached_property
-    def _open(self) -> OpenRowGroup:
+    def _open(self) -> "OpenRowGroup":
+        from parquetx._core.write.open_group import OpenRowGroup
+
         return OpenRowGroup(self._plan.crew, self._ledger)
 
     @property

@@ -1,9 +1,13 @@
 """Gathers rows and small batches, so that the encoder always gets enough to work on."""
 
-from parquetx._core.arrow.builder import Builder
+from typing import TYPE_CHECKING
+
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.arrow.collector import Collector
 from parquetx._core.arrow.field import ArrowField
+
+if TYPE_CHECKING:
+    from parquetx._core.arrow.builder import Builder
+    from parquetx._core.arrow.collector import Collector
 
 GATHERED_BYTES = 8 << 20
 
@@ -14,34 +18,42 @@ class Gatherer:
     It holds one form at a time, rows or batches of one schema: `take` them before adding another.
     """
 
-    __slots__ = ("_builder", "_held")
+    __slots__ = ("_builder", "_collector")
 
     def __init__(self) -> None:
-        self._held: Builder | Collector | None = None
+        self._collector: Collector | None = None  # while the form is batches
         self._builder: Builder | None = None  # kept, as it numbers the rows
 
     @property
     def nbytes(self) -> int:
-        return self._held.nbytes if self._held else 0
+        held = self._collector or self._builder
+        return held.nbytes if held else 0
 
     @property
     def takes_rows(self) -> bool:
-        return not isinstance(self._held, Collector)
+        return self._collector is None
 
     def takes(self, field: ArrowField) -> bool:
-        held = self._held
-        return isinstance(held, Collector) and (held.field is field or held.field == field)
+        held = self._collector
+        return held is not None and (held.field is field or held.field == field)
 
-    def builder(self, root: ArrowField) -> Builder:
+    def builder(self, root: ArrowField) -> "Builder":
         """Where rows of Python values go."""
-        self._held = self._builder = self._builder or Builder(root)
+        if self._builder is None:
+            from parquetx._core.arrow.builder import Builder
+
+            self._builder = Builder(root)
+        self._collector = None
         return self._builder
 
     def collect(self, field: ArrowField, batches: ChunkedArray) -> None:
         """`field` is the `collected_field` of the batches."""
-        if not (isinstance(self._held, Collector) and self.takes(field)):
-            self._held = Collector(field)
-        self._held.append(batches)
+        if self._collector is None or not self.takes(field):
+            from parquetx._core.arrow.collector import Collector
+
+            self._collector = Collector(field)
+        self._collector.append(batches)
 
     def take(self) -> ChunkedArray | None:
-        return self._held.finish() if self._held and self._held.length else None
+        held = self._collector or self._builder
+        return held.finish() if held and held.length else None

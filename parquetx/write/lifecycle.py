@@ -1,9 +1,9 @@
 """How a writer is used by one call at a time, and how it ends or fails."""
 
 import contextlib
-import threading
+from _thread import allocate_lock
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -20,7 +20,7 @@ class Lifecycle(ABC):
 
     def __init__(self, name: str | None) -> None:
         self._name = name
-        self._lock = threading.Lock()  # held during a call
+        self._lock = allocate_lock()  # held during a call
         self._closed = False
         self._failure: BaseException | None = None
 
@@ -81,18 +81,15 @@ class Lifecycle(ABC):
         if self._closed:
             raise StateError("the writer is closed")
 
-    @contextlib.contextmanager
-    def _failing(self) -> Iterator[None]:
+    def _failing(self) -> "_Failing":
         """For steps that cannot be taken back: if one fails, so has the writer."""
-        self._check_open()  # the code that yields the data may have aborted it
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, OSError) and error.errno and self._name and not error.filename:
-                error.filename = self._name
-            if not self._closed:
-                self._closed, self._failure = True, error
-            raise
+        return _Failing(self)
+
+    def _fail(self, error: BaseException) -> None:
+        if isinstance(error, OSError) and error.errno and self._name and not error.filename:
+            error.filename = self._name
+        if not self._closed:
+            self._closed, self._failure = True, error
 
     def _release_if_closed(self) -> None:
         """Never under a running call, whose threads may still be using the descriptors."""
@@ -107,6 +104,20 @@ class Lifecycle(ABC):
 
     def _release(self) -> None:
         self._discard()
+
+
+class _Failing:
+    __slots__ = ("_writer",)
+
+    def __init__(self, writer: Lifecycle) -> None:
+        self._writer = writer
+
+    def __enter__(self) -> None:
+        self._writer._check_open()  # the code that yields the data may have aborted it
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self._writer._fail(error)
 
 
 def _clear_own_frames(traceback: TracebackType | None) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from parquetx._core.arrow.collector import collected_field
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.input import Inputs, Meaning
 from parquetx.arrow.names import unknown_column
@@ -43,6 +42,8 @@ class Match:
     @cached_property
     def collected(self) -> ArrowField:
         """The schema of a copy of such batches."""
+        from parquetx._core.arrow.collector import collected_field
+
         return collected_field(self.given)
 
 

@@ -25,6 +25,7 @@ from parquetx.write.properties import WriterProperties
 from parquetx.write.target import Target, TargetLike, open_target
 
 _SCHEMA, _COLUMN_ORDERS = 2, 7  # of FileMetaData
+_TYPE_ORDER = structs.ColumnOrder.decode(TYPE_ORDER)
 
 
 def merge(
@@ -66,7 +67,7 @@ class _Merger:
         self._first_name = repr(first._name) if first._name else "the first source"
         self._root: ArrowField | None = None  # of all sources, once one differs from the first
         self._orders = [
-            order if order and vars(order) else TYPE_ORDER for order in _column_orders(self._first)
+            order if order and vars(order) else _TYPE_ORDER for order in _column_orders(self._first)
         ]
         self._pairs: dict[bytes, bytes | None] = {}  # None where sources disagree
         self._flags: dict[object, bytes] = {}
@@ -94,8 +95,9 @@ class _Merger:
         row_groups = self._ledger.finish(iter(self._sorting))
         # While all sources agree, the stored schema serves, and keeps types that are unknown here.
         _, stored = self._first._footer.fields[_SCHEMA]
-        schema = self._first._schema.to_elements() if self._root else stored
-        footer = encode_footer(schema, self._ledger.row_count, row_groups, pairs, self._orders)
+        schema = self._first._schema.encode() if self._root else stored
+        orders = [order.encode() for order in self._orders]
+        footer = encode_footer(schema, self._ledger.row_count, row_groups, pairs, orders)
         self._ledger.write(footer, flush=True)
 
     def _bounded_columns(self, metadata: FileMetaData) -> bytes:

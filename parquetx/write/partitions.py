@@ -35,7 +35,7 @@ class Partitions:
         self._max_open_files = max_open_files
         self._memory = memory
         self._step_bytes = min(GATHERED_BYTES, memory // 8)  # taken between looks at the memory
-        self._threads = thread_count() if plan.properties.use_threads else 1
+        self._threads = thread_count(plan.properties.use_threads)
         self._gathered: dict[str, Collector] = {}
         self._files: dict[str, StagedFile] = {}
         self._open: dict[str, StagedFile] = {}  # the one used longest ago comes first

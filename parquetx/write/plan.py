@@ -39,7 +39,7 @@ class FilePlan:
         self.schema = stored_schema(root, properties)
         self.sorting = sorting_keys(self.schema, properties.sorting_columns)
         self.specs = column_specs(self.schema, root, properties)
-        self.crew = Crew(self.specs, thread_count() if properties.use_threads else 1)
+        self.crew = Crew(self.specs, thread_count(properties.use_threads))
         self._matches: list[Match] = []
 
     def match(self, given: ArrowField) -> Match:
@@ -62,7 +62,7 @@ class FilePlan:
         pairs = self._key_values(added, dictionary_lengths)
         orders = [TYPE_ORDER] * len(self.schema.columns)
         version = footer_version(self.properties)
-        elements = self.schema.to_elements()
+        elements = self.schema.encode()
         return encode_footer(elements, row_count, row_groups, pairs, orders, version)
 
     def _key_values(

@@ -1,9 +1,9 @@
 """The options of writing."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
+from parquetx import options
 from parquetx.errors import UnsupportedError
 from parquetx.format.enums import Codec
 from parquetx.format.metadata import SortingColumn
@@ -65,8 +65,7 @@ class FrozenMapping(Mapping[Key, Value]):
         return repr(self._entries)
 
 
-@dataclass(frozen=True, kw_only=True)
-class WriterProperties:
+class WriterProperties(options.Properties):
     """How to write. Every writing function takes these as `properties=` and as keywords.
 
     A mapping or a list gives an option column by column. A name covers all columns under it, and
@@ -128,9 +127,9 @@ class WriterProperties:
 
     def __post_init__(self) -> None:
         fields = vars(self)
-        for name, check in _CHECKS.items():
-            if fields[name] is not getattr(WriterProperties, name):
-                fields[name] = check(name, fields[name])
+        for name, value in fields.items():
+            if name in _CHECKS and value is not getattr(WriterProperties, name):
+                fields[name] = _CHECKS[name](name, value)
         if isinstance(self.compression_level, int) and not isinstance(self.compression, Mapping):
             check_level(CODECS[self.compression or "none"], self.compression_level)
         if self.min_compression_savings and self.data_page_version == "1.0":
@@ -164,7 +163,7 @@ def check_key_values(name: str, pairs: object) -> Mapping[bytes, bytes]:
 
 def _per_column(check: Callable[[str, Any], object]) -> Callable[[str, Any], object]:
     def check_each(name: str, value: Any) -> object:
-        if not isinstance(value, Mapping):
+        if isinstance(value, (str, int)) or not isinstance(value, Mapping):
             return check(name, value)
         columns = check_names(name, value.keys())
         return FrozenMapping({column: check(name, value[column]) for column in columns})

@@ -1,9 +1,9 @@
-from collections.abc import Iterable
-from typing import Any, Final
+from collections.abc import Callable, Iterable
 
+from parquetx._core.enums import PhysicalType
+from parquetx._core.node import Node
 from parquetx._core.thrift.footer import Footer
-
-MAX_DEPTH: Final[int]
+from parquetx.format.logical import Annotation, LogicalType
 
 class StoredSchema:
     def __init__(self, footer: Footer) -> None: ...
@@ -17,6 +17,8 @@ class StoredSchema:
     def names(self) -> bytes: ...
     def positions(self, names: Iterable[bytes]) -> list[int]: ...
     def first_column(self, position: int) -> int: ...
-    def field(
-        self, position: int
-    ) -> tuple[str, int, int | None, bytes | None, list[Any] | None, int, int]: ...
+    def nodes(
+        self,
+        positions: Iterable[int],
+        interpret: Callable[[Annotation, PhysicalType | None, int], LogicalType],
+    ) -> list[Node]: ...

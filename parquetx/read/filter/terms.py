@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from parquetx.arrow.table import Table
-
-Filters: TypeAlias = Sequence[Any] | None
+from parquetx.read.query import EVERY_ROW as EVERY_ROW
+from parquetx.read.query import Filters as Filters
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 MEMBERSHIPS = ("in", "not in")
@@ -21,7 +21,6 @@ class Term(NamedTuple):
 
 
 Alternatives: TypeAlias = tuple[tuple[Term, ...], ...]
-EVERY_ROW: Alternatives = ((),)
 
 
 def parse_filters(filters: Filters) -> Alternatives:

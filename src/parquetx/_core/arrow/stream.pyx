@@ -194,15 +194,12 @@ cdef Status fill_member(
     return OK
 
 
-def export_table(ArrowField schema not None, list columns not None, int64_t row_count):
-    """A stream capsule of record batches. The columns may be chunked differently."""
-    cdef list ends = batch_ends(columns, row_count)
-    cdef ArrowArray* batches
+cdef int fill_batches(ArrowArray* batches, list ends, list columns) except -1:
+    """On failure the caller still releases those of the zeroed `batches` that were begun."""
     cdef ChunkedArray column
     cdef Error error
     cdef int64_t index, start = 0
     reset_error(&error)
-    capsule = new_stream(schema, len(ends), &batches)
     for index in range(len(ends)):
         if init_array(&batches[index], len(columns), False, &error):
             raise to_exception(&error)
@@ -213,4 +210,30 @@ def export_table(ArrowField schema not None, list columns not None, int64_t row_
     for index, column in enumerate(columns):
         if fill_member(column.chunks, batches, len(ends), index, &error):
             raise to_exception(&error)
+    return 0
+
+
+def export_table(ArrowField schema not None, list columns not None, int64_t row_count):
+    """A stream capsule of record batches. The columns may be chunked differently."""
+    cdef list ends = batch_ends(columns, row_count)
+    cdef ArrowArray* batches
+    capsule = new_stream(schema, len(ends), &batches)
+    fill_batches(batches, ends, columns)
     return capsule
+
+
+def record_batches(ArrowField schema not None, list columns not None, int64_t row_count):
+    """The batches of `export_table` in a list, without a trip for the schema."""
+    cdef list ends = batch_ends(columns, row_count)
+    cdef list results = [new_chunked(schema) for _ in ends]
+    cdef ArrowArray* batches = <ArrowArray*>allocate_or_raise(len(ends), sizeof(ArrowArray))
+    cdef int64_t index
+    try:
+        fill_batches(batches, ends, columns)
+        for index in range(len(ends)):
+            (<ChunkedArray>results[index]).adopt(&batches[index])
+        return results
+    finally:
+        for index in range(len(ends)):
+            release_array(&batches[index])
+        deallocate(batches)

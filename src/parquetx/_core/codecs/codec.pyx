@@ -16,12 +16,17 @@ from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, fail_
 
 from binascii import crc32
 
-from parquetx._core.codecs import libraries
 from parquetx.errors import CorruptFileError
 
 cdef dict LIBRARY_CODECS = {
     SNAPPY: "SNAPPY", GZIP: "GZIP", BROTLI: "BROTLI", LZ4: "LZ4", LZ4_RAW: "LZ4_RAW"
 }
+
+
+cdef object libraries():
+    """Imported by the first page that needs them."""
+    from parquetx._core.codecs import libraries as module
+    return module
 
 
 cdef inline bint is_own_snappy(int codec) noexcept nogil:
@@ -45,7 +50,7 @@ cdef Status compress_in_python(
 ) noexcept with gil:
     cdef int index
     try:
-        function = libraries.COMPRESSORS[LIBRARY_CODECS[codec]]
+        function = libraries().COMPRESSORS[LIBRARY_CODECS[codec]]
         for index in range(count):
             blocks[index].target_size = function(*views_of(&blocks[index]), level)
     except BaseException as exception:
@@ -73,7 +78,7 @@ cdef Status decompress_in_python(
     try:
         for index in range(count):
             failed_block[0] = index
-            libraries.decompress(LIBRARY_CODECS[codec], *views_of(&blocks[index]))
+            libraries().decompress(LIBRARY_CODECS[codec], *views_of(&blocks[index]))
     except CorruptFileError as damage:
         reason = damage.reason.encode()
         return fail(error, CORRUPT, "%s", <const char*>reason)

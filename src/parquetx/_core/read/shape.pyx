@@ -9,6 +9,7 @@ from parquetx._core.arrow.cast cimport Cast
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.parquet cimport INT32, INT64, INT96, plain_width
 from parquetx._core.memory cimport append, release
+from parquetx._core.node cimport Node as Column
 from parquetx._core.status cimport Error, reset_error, to_exception
 
 cdef dict NANOSECONDS_PER_TICK = {"s": 1_000_000_000, "m": 1_000_000, "u": 1_000, "n": 1}
@@ -17,10 +18,10 @@ cdef dict NANOSECONDS_PER_TICK = {"s": 1_000_000_000, "m": 1_000_000, "u": 1_000
 @cython.final
 cdef class Shape:
     def __cinit__(self, tuple fields not None, list columns not None):
-        """`columns` has the column descriptor of each leaf of `fields`, in depth-first order.
+        """`columns` has the schema's node for each leaf of `fields`, in depth-first order.
 
-        That of a leaf whose type is not the file's also has a `cast`, which may be None, and the
-        `stored` field that the cast starts from.
+        That of a leaf whose type is not the file's is of a subclass with a `cast`, which may be
+        None, and the `stored` field that the cast starts from.
         """
         self.fields, self.columns = fields, columns
         for field in fields:
@@ -76,15 +77,15 @@ cdef int add_leaf(Shape shape, ArrowField field, const Node* node) except -1:
     """Gives the column's highest definition level, which counts an optional map key too."""
     cdef Leaf leaf
     cdef str format = field.format if field.dictionary is None else field.dictionary.format
-    column = shape.columns[shape.leaf_count]
+    cdef Column column = <Column?>shape.columns[shape.leaf_count]
     memset(&leaf, 0, sizeof(Leaf))
     leaf.node, leaf.layout, leaf.width = shape.node_count, node.layout, node.width
     leaf.column, leaf.physical = column.index, column.physical_type
     leaf.plain_width = plain_width(leaf.physical, column.type_length)
     leaf.max_repetition, leaf.max_definition = node.repetition, column.max_definition_level
     leaf.is_text = format in ("u", "U", "vu")
-    cdef Cast cast = getattr(column, "cast", None)
-    leaf.is_converted = hasattr(column, "cast")
+    leaf.is_converted = type(column) is not Column
+    cdef Cast cast = column.cast if leaf.is_converted else None
     if field.dictionary is not None:
         leaf.largest_dictionary = (
             INT32_MAX if field.width >= 4 else 1 << (8 * field.width - field.format.islower())

@@ -5,44 +5,58 @@ those of parquet.thrift.
 """
 
 cimport cython
-from libc.stdint cimport INT32_MAX, INT32_MIN, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp, memset
 
 from parquetx._core.cursor cimport (
     Cursor,
     abandon,
     cursor_over,
+    read_byte,
     read_varint,
     read_zigzag,
     remaining,
     take_cursor,
 )
 from parquetx._core.memory cimport Buffer, append, release
+from parquetx._core.node cimport Node, check_depth
 from parquetx._core.parquet cimport FIXED_LEN_BYTE_ARRAY
 from parquetx._core.status cimport Error, reset_error, to_exception
-from parquetx._core.thrift.compact cimport BINARY, I32, STOP, Field, next_field, skip_value
+from parquetx._core.thrift.compact cimport (
+    BINARY,
+    BYTE,
+    FALSE,
+    I32,
+    STOP,
+    STRUCT,
+    TRUE,
+    Field,
+    next_field,
+    skip_value,
+)
+from parquetx._core.thrift.element cimport (
+    CHILD_COUNT,
+    CONVERTED_TYPE,
+    FIELD_ID,
+    LOGICAL_TYPE,
+    NAME,
+    PRECISION,
+    REPETITION,
+    SCALE,
+    TYPE,
+    TYPE_LENGTH,
+    parameter_type,
+)
 from parquetx._core.thrift.footer cimport Footer
 
-from parquetx.errors import CorruptFileError, LimitError
+from parquetx._core.enums import PhysicalType, Repetition
+from parquetx.errors import CorruptFileError
 
 cdef enum:
     SCHEMA_ID = 2
-    DEEPEST = 254  # levels are held in bytes
     REPEATED = 2
 
-cdef enum:  # of SchemaElement
-    TYPE = 1
-    TYPE_LENGTH
-    REPETITION
-    NAME
-    CHILD_COUNT
-    CONVERTED_TYPE
-    SCALE
-    PRECISION
-    FIELD_ID
-    LOGICAL_TYPE
-
-MAX_DEPTH = DEEPEST
+cdef tuple PHYSICAL_TYPES = tuple(PhysicalType), REPETITIONS = tuple(Repetition)
 
 # An absent number is 0. That suits the repetition, which some writers leave out if REQUIRED.
 cdef struct Element:
@@ -50,6 +64,7 @@ cdef struct Element:
     int numbers[LOGICAL_TYPE]  # by id
     const uint8_t* name
     int64_t name_size
+    Cursor logical_type
 
 cdef struct TopField:
     const uint8_t* start  # of its element
@@ -121,15 +136,20 @@ cdef class StoredSchema:
     def first_column(self, int64_t position):
         return self.checked_field(position).first_column
 
-    def field(self, int64_t position):
-        """(name, repetition, field id, annotation, children, physical type, type length).
+    def nodes(self, positions, interpret not None):
+        """The top-level fields at these positions.
 
-        The annotation is a SchemaElement with only the fields about the logical type, or None.
-        The children are a list of such tuples, or None for a column.
+        `interpret(annotation, physical type or None, type length)` gives a node's logical type.
         """
-        cdef const uint8_t* start = self.checked_field(position).start
-        cdef Cursor input = cursor_over(start, self.footer.start + self.footer.size - start)
-        return read_node(&input)
+        cdef const uint8_t* start
+        cdef Cursor input
+        cdef list nodes = []
+        cdef dict logical_types = {}
+        for position in positions:
+            start = self.checked_field(position).start
+            input = cursor_over(start, self.footer.start + self.footer.size - start)
+            nodes.append(read_node(&input, interpret, logical_types))
+        return nodes
 
     cdef const TopField* checked_field(self, int64_t position) except NULL:
         if not 0 <= position < self.field_count:
@@ -157,8 +177,7 @@ cdef class StoredSchema:
         if is_column(element):
             self.column_count += 1
             return check_column_type(element)
-        if depth + 1 >= DEEPEST:
-            raise LimitError(f"the schema is more than {MAX_DEPTH} levels deep")
+        check_depth(depth + 1)
         for _ in range(element.numbers[CHILD_COUNT]):
             self.check_node(input, &child, depth + 1)
         return 0
@@ -193,48 +212,97 @@ cdef void read_element(Cursor* input, Element* element) noexcept nogil:
                 abandon(input)
             element.numbers[field.id] = number
         else:
-            skip_value(input, field.type)
-            if field.id != LOGICAL_TYPE:
+            if field.id != LOGICAL_TYPE or field.type != STRUCT:
+                skip_value(input, field.type)
                 continue
+            element.logical_type = input[0]
+            skip_value(input, STRUCT)
         element.present |= 1 << field.id
 
 
-cdef tuple read_node(Cursor* input):
-    """Of a field that has passed `check_node`. None for a group without columns."""
-    cdef Cursor start = input[0]
+cdef Node read_node(Cursor* input, interpret, dict logical_types):
+    """Of a field that has passed `check_node`. None for a group without columns.
+
+    `logical_types` has what `interpret` has given so far, as most columns share a few.
+    """
+    cdef Node child, node = Node.__new__(Node)
     cdef Element element
-    cdef list children = None
-    cdef int _
+    cdef int _, physical = 0
     read_element(input, &element)
-    if not is_column(&element):
-        children = [read_node(input) for _ in range(element.numbers[CHILD_COUNT])]
-        children = list(filter(None, children))
-        if not children:
+    if is_column(&element):
+        physical = element.numbers[TYPE]
+    else:
+        node.children = []
+        for _ in range(element.numbers[CHILD_COUNT]):
+            child = read_node(input, interpret, logical_types)
+            if child is not None:
+                node.children.append(child)
+        if not node.children:
             return None
-    is_annotated = has(&element, CONVERTED_TYPE) or has(&element, LOGICAL_TYPE)
+    node.name, node.field_id = name_of(&element), optional(&element, FIELD_ID)
+    node.repetition = REPETITIONS[element.numbers[REPETITION]]
+    node.physical_type = PHYSICAL_TYPES[physical]
+    node.type_length = element.numbers[TYPE_LENGTH] if physical == FIXED_LEN_BYTE_ARRAY else 0
+    if has(&element, CONVERTED_TYPE) or has(&element, LOGICAL_TYPE):
+        column_type = None if node.children else node.physical_type
+        key = annotation_of(&element), column_type, node.type_length
+        node.logical_type = logical_types.get(key)
+        if node.logical_type is None:
+            node.logical_type = logical_types[key] = interpret(*key)
+    return node
+
+
+cdef object optional(const Element* element, int id):
+    return <object>element.numbers[id] if has(element, id) else None
+
+
+cdef tuple annotation_of(const Element* element):
+    cdef Cursor input = element.logical_type
+    cdef Field field = Field(0, STOP)
+    cdef list parameters = [None, None]
+    cdef int member = enter_member(&input) if has(element, LOGICAL_TYPE) else 0
+    while member and next_field(&input, &field):
+        if 1 <= field.id <= 2 and parameter_type(member, field.id) == (
+            TRUE if field.type == FALSE else field.type
+        ):
+            parameters[field.id - 1] = read_parameter(&input, field.type)
+        else:
+            skip_value(&input, field.type)
+    if input.failed:
+        raise CorruptFileError("the footer is damaged: a number in its schema is too large")
     return (
-        name_of(&element),
-        element.numbers[REPETITION],
-        <object>element.numbers[FIELD_ID] if has(&element, FIELD_ID) else None,
-        read_annotation(start) if is_annotated else None,
-        children,
-        element.numbers[TYPE],
-        element.numbers[TYPE_LENGTH] if element.numbers[TYPE] == FIXED_LEN_BYTE_ARRAY else 0,
+        optional(element, CONVERTED_TYPE), optional(element, PRECISION), optional(element, SCALE),
+        <object>member if has(element, LOGICAL_TYPE) else None, parameters[0], parameters[1],
     )
 
 
-cdef bytes read_annotation(Cursor input):
+cdef int enter_member(Cursor* input) noexcept:
+    """The id of the member of a union of structs, or 0 if it has none."""
     cdef Field field = Field(0, STOP)
-    cdef const uint8_t* value
-    cdef uint8_t header[2]
-    cdef list parts = []
-    while next_field(&input, &field):
-        value = input.position
-        skip_value(&input, field.type)
-        if CONVERTED_TYPE <= field.id <= PRECISION or field.id == LOGICAL_TYPE:
-            header = [field.type, 2 * field.id]  # the long form, with the id in zigzag
-            parts += (header[:2], value[:input.position - value])
-    return b"".join(parts) + b"\0"
+    while next_field(input, &field):
+        if field.type == STRUCT and field.id > 0:
+            return field.id
+        skip_value(input, field.type)
+    return 0
+
+
+cdef object read_parameter(Cursor* input, int wire_type):
+    cdef Cursor value = input[0]
+    cdef int64_t number
+    if wire_type == I32:
+        number = read_zigzag(input)
+        if not INT32_MIN <= number <= INT32_MAX:
+            abandon(input)
+        return number
+    if wire_type == BYTE:
+        return <int8_t>read_byte(input)
+    if wire_type == BINARY:
+        value = take_cursor(input, read_varint(input))
+        return value.position[:remaining(&value)].decode("utf-8", "replace")
+    if wire_type == STRUCT:
+        skip_value(input, STRUCT)
+        return enter_member(&value)
+    return wire_type == TRUE
 
 
 cdef inline bint has(const Element* element, int id) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from parquetx._core cimport parquet
 from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
+from parquetx._core.node cimport Node
 from parquetx._core.parquet cimport plain_width
 from parquetx._core.status cimport Error, reset_error, to_exception
 from parquetx._core.thrift.compact cimport (
@@ -21,12 +22,13 @@ cdef class ColumnSpecs:
         self, list columns not None, list choices not None, PageOptions pages, bint from_arrow=True,
         bint truncates_timestamps=False,
     ):
-        """For each column descriptor, `choices` has a tuple of the fields unpacked below. The last
+        """For each column, `choices` has a tuple of the fields unpacked below. The last
         is None, or a bloom filter's bytes per value and the most values to size it for.
 
         Values that are not `from_arrow` come in their physical form.
         """
         cdef ColumnSpec* spec
+        cdef Node column
         cdef int index
         self.columns, self.paths = columns, [encode_path(column.parts) for column in columns]
         self.specs = <ColumnSpec*>allocate_or_raise(len(columns), sizeof(ColumnSpec))
