@@ -17,6 +17,8 @@ cdef enum:
     FEWEST_TRIAL_VALUES = 128
     TRIAL_VALUES = 4096
     SCATTERED_VALUES = 1024
+    LONGEST_VISIT = 8  # rows
+    VISITS_PER_TRIAL_LENGTH = 4  # so that several land where a cycle repeats the trial rows
 
 cdef int64_t GOLDEN_FRACTION = 0x9E3779B9  # of 2**32
 
@@ -94,12 +96,16 @@ cdef Status try_dictionary(
         return OK
 
     cdef int64_t wanted = min(SCATTERED_VALUES, values // 4)
+    cdef int64_t most_rows = min(SCATTERED_VALUES, tried)
+    # A visit costs as much as many rows, so where few visits will do, each takes several rows.
+    cdef int64_t run = max(tried // 4 * tried // (VISITS_PER_TRIAL_LENGTH * rows.count), 1)
+    run = min(run, LONGEST_VISIT)
     cdef double share
-    while scattered < wanted and visits < min(SCATTERED_VALUES, tried):
+    while scattered < wanted and visits * run < most_rows:
         visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
         share = <uint32_t>(visits * GOLDEN_FRACTION) / 4294967296.0
-        row = tried + <int64_t>(share * (rows.count - tried))
-        if append_part(encoder, input, rows, Range(row, 1), workspace, worker):
+        row = tried + <int64_t>(share * (rows.count - tried - run + 1))
+        if append_part(encoder, input, rows, Range(row, run), workspace, worker):
             return FAILED
         scattered = values_so_far(encoder) - values
     cdef bint may_pay = encoder.uses_dictionary and (
