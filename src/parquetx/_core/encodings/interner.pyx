@@ -16,6 +16,8 @@ cdef enum:
     KEY_BYTES = 24
     WINDOW_SAMPLE = 256
     WINDOW_SLOTS_PER_VALUE = 16  # clearing more would cost more than hashing
+    FIRST_CAPACITY = 32
+    LARGEST_FORECAST = 512
     SPARSE_SLOT_BITS = 13  # up to here a table fits the L2 cache with room to spare
 
 # Odd constants with well-mixed bits. The first is 2**64 divided by the golden ratio, which
@@ -49,9 +51,12 @@ cdef inline int64_t capacity_of(int slot_bits) noexcept nogil:
 cdef Status clear_slots(
     Interner* interner, int64_t slot_size, int64_t coming, Error* error
 ) noexcept nogil:
-    """Make an empty table with room to grow, for the caller to enter the values again."""
+    """Make an empty table with room to grow, for the caller to enter the values again.
+
+    `coming` guesses at the new values in the rest of the batch.
+    """
     cdef int bits = 6
-    while capacity_of(bits) < 2 * interner.count + min(coming, 32):
+    while capacity_of(bits) < 2 * interner.count + min(coming, LARGEST_FORECAST):
         bits += 1
     interner.slot_bits = 0
     if make_room(&interner.slots, slot_size << bits, error):
@@ -59,6 +64,11 @@ cdef Status clear_slots(
     memset(interner.slots.data, 0, slot_size << bits)
     interner.slot_bits = bits
     return OK
+
+
+cdef inline int64_t forecast(int64_t added, int64_t done, int64_t count) noexcept nogil:
+    """The new values in the rest of a batch, at the rate so far."""
+    return max((count - done) * added // done, 1) if done else min(count, FIRST_CAPACITY)
 
 
 cdef inline uint64_t number_at(const uint8_t* values, int width, int64_t index) noexcept nogil:
@@ -149,12 +159,14 @@ cdef Status intern_numbers(
     Error* error,
 ) noexcept nogil:
     """Numbers are 4 or 8 bytes wide, and equal if their bits are."""
-    cdef int64_t done = 0
+    cdef int64_t done = 0, before = interner.count
     cdef bint stale = interner.slot_bits == 0
     if count and stale and place_window(interner, values, width, count, error):
         return FAILED
     while done < count:
-        if stale and rehash_numbers(interner, width, count - done, error):
+        if stale and rehash_numbers(
+            interner, width, forecast(interner.count - before, done, count), error
+        ):
             return FAILED
         if interner.window.size and width == 4:
             done = intern_numbers_until_full(interner, values, 4, True, done, count, indices)
@@ -241,13 +253,13 @@ cdef Status add_span(Interner* interner, Span value, Error* error) noexcept nogi
 cdef Status intern_spans(
     Interner* interner, const Span* values, int64_t count, uint32_t* indices, Error* error
 ) noexcept nogil:
-    if interner.slot_bits == 0 and rehash_spans(interner, count, error):
+    if interner.slot_bits == 0 and rehash_spans(interner, forecast(0, 0, count), error):
         return FAILED
     cdef SpanSlot* slots = <SpanSlot*>interner.slots.data
     cdef SpanSlot* slot
     cdef SpanSlot key
     cdef int bits = interner.slot_bits
-    cdef int64_t index
+    cdef int64_t index, before = interner.count
     for index in range(count):
         key = key_of(values[index])
         slot = find_span(interner, slots, bits, key, values[index])
@@ -260,7 +272,7 @@ cdef Status intern_spans(
         key.number = interner.count
         slot[0] = key
         if interner.count == capacity_of(bits):
-            if rehash_spans(interner, 1, error):
+            if rehash_spans(interner, forecast(interner.count - before, index + 1, count), error):
                 return FAILED
             slots, bits = <SpanSlot*>interner.slots.data, interner.slot_bits
     return OK
