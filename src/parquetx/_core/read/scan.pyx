@@ -19,10 +19,11 @@ from parquetx._core.read.output cimport (
 )
 from parquetx._core.read.row_set cimport RowSet, next_row, row_after
 from parquetx._core.read.rows cimport Rows
-from parquetx._core.read.schedule cimport Schedule, Segment, Task
+from parquetx._core.read.schedule cimport Bundle, Schedule, Segment, Task
 from parquetx._core.read.seek cimport can_resume, open_group, seek_stretch
 from parquetx._core.read.selection cimport RowRun, Selection, overlap, run_at, select_rows
 from parquetx._core.read.shape cimport Leaf, Node, Shape
+from parquetx._core.read.strips cimport Strips
 from parquetx._core.status cimport (
     ARRAY_FULL,
     FAILED,
@@ -37,6 +38,8 @@ from parquetx._core.status cimport (
 cdef struct Reader:
     ColumnDecoder decoder
     Output output
+    void* strips  # a Strips, in a scan that is not resumable
+    bint has_strips  # they hold the chunks of the task at hand
 
 # What the workers of one run share.
 cdef struct Work:
@@ -46,6 +49,7 @@ cdef struct Work:
     int64_t run_count
     Segment* segments
     const Task* tasks
+    const Bundle* bundles
     Reader* readers
     bint reader_per_leaf
     char* dropped_digits  # a flag for each leaf
@@ -79,6 +83,9 @@ cdef Status read_run(
         reader.output.mapping = NOT_YET_MAPPED
         if open_group(decoder, &work.leaves[leaf], &run.chunks[leaf], &run.group, &worker.error):
             return FAILED
+    if reader.has_strips:
+        (<Strips>reader.strips).show(run)
+        decoder.pages.source = reader.strips
     decoder.group = run.group
     while start < stop:
         if seek_stretch(decoder, next_row(wanted, start, stop), stop, &end, worker) or (
@@ -112,9 +119,7 @@ cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexce
     return end_output(&reader.output, &worker.error)
 
 
-cdef Status run_task(void* context, int64_t index, Worker* worker) noexcept nogil:
-    cdef const Work* work = <const Work*>context
-    cdef const Task* task = &work.tasks[index]
+cdef Status run_task(const Work* work, const Task* task, Worker* worker) noexcept nogil:
     if read_task(work, task, worker) == OK:
         return OK
     if worker.error.kind == ARRAY_FULL and work.segments[task.segment].rows.count > 1:
@@ -123,6 +128,24 @@ cdef Status run_task(void* context, int64_t index, Worker* worker) noexcept nogi
         return OK
     worker.error.column = task.leaf
     return FAILED
+
+
+cdef Status run_bundle(void* context, int64_t index, Worker* worker) noexcept nogil:
+    cdef const Work* work = <const Work*>context
+    cdef const Task* task = &work.tasks[work.bundles[index].first_task]
+    cdef const Task* last = task + work.bundles[index].task_count - 1
+    if task == last:
+        return run_task(work, task, worker)
+    cdef Reader* reader = &work.readers[worker.seat]
+    cdef Status status = OK
+    reader.has_strips = (<Strips>reader.strips).load(
+        work.runs, work.run_count, task.leaf, last.leaf
+    )
+    while task <= last and status == OK:
+        status = run_task(work, task, worker)
+        task += 1
+    reader.has_strips, reader.decoder.leaf = False, NULL  # nothing may resume from the strips
+    return status
 
 
 cdef class Scan:
@@ -137,6 +160,7 @@ cdef class Scan:
     cdef bint resumable
     cdef Reader* readers
     cdef int reader_count
+    cdef list strips
     cdef bytearray dropped_digits
 
     def __cinit__(
@@ -151,6 +175,9 @@ cdef class Scan:
         self.reader_count = count
         for index in range(count):
             self.readers[index].decoder.pages.verify_checksums = verify_checksums
+        self.strips = [] if resumable else [Strips.__new__(Strips) for _ in range(count)]
+        for index, strips in enumerate(self.strips):
+            self.readers[index].strips = <void*>strips
 
     def __dealloc__(self):
         cdef int index
@@ -161,7 +188,7 @@ cdef class Scan:
 
     def read(self, list parts not None):
         """One chunked array for each field, of a list of Rows."""
-        cdef Schedule schedule = Schedule(self.shape, select_rows(parts, self.shape))
+        cdef Schedule schedule = Schedule(self.shape, select_rows(parts, self.shape, self.threads))
         cdef list results = [new_chunked(field) for field in self.shape.fields]
         schedule.plan(self.threads, not self.resumable)
         self.run(schedule)
@@ -179,14 +206,14 @@ cdef class Scan:
     cdef int run(self, Schedule schedule) except -1:
         cdef Work work = Work(
             self.shape.nodes, self.shape.leaves, schedule.selection.runs,
-            schedule.selection.run_count, schedule.segments, schedule.tasks, self.readers,
-            self.resumable, <char*>self.dropped_digits,
+            schedule.selection.run_count, schedule.segments, schedule.tasks, schedule.bundles,
+            self.readers, self.resumable, <char*>self.dropped_digits,
         )
         cdef Error error
         cdef Status status
         reset_error(&error)
         with nogil:
-            status = run_jobs(run_task, &work, schedule.task_count, schedule.threads, &error)
+            status = run_jobs(run_bundle, &work, schedule.bundle_count, schedule.threads, &error)
         if status == OK:
             return 0
         cdef Rows rows = schedule.selection.parts[error.row_group] if error.row_group >= 0 else None
@@ -220,6 +247,7 @@ cdef class Scan:
             schedule = Schedule(self.shape, selection)
             schedule.add(segment.field, segment.node, Range(start, count))
             schedule.segments[0].is_half = True
+            schedule.bundle(0)
             self.run(schedule)
             self.collect(schedule, results)
         return 0

@@ -23,6 +23,12 @@ cdef struct Task:
     int64_t slots  # an estimate
     int64_t byte_array_size  # -1 if unknown
 
+# What a thread takes at a time: one task, or several whose chunks are small neighbours in the file.
+cdef struct Bundle:
+    int64_t first_task
+    int64_t task_count
+    double cost
+
 
 @cython.final
 cdef class Schedule:
@@ -30,11 +36,15 @@ cdef class Schedule:
     cdef Selection selection
     cdef Buffer segment_storage
     cdef Buffer task_storage
+    cdef Buffer bundle_storage
     cdef Segment* segments  # field by field, in row order
     cdef Task* tasks
+    cdef Bundle* bundles
     cdef int64_t segment_count
     cdef int64_t task_count
+    cdef int64_t bundle_count
     cdef int threads
 
     cdef int add(self, int field, int node, Range rows) except -1
+    cdef int bundle(self, double largest_cost) except -1
     cdef int plan(self, int threads, bint may_split) except -1

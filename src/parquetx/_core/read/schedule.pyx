@@ -8,10 +8,13 @@ from parquetx._core.arrow.array cimport release_array
 from parquetx._core.parquet cimport UNCOMPRESSED
 from parquetx._core.memory cimport extend, release
 from parquetx._core.read.assemble cimport init_tree
+from parquetx._core.read.rows cimport Rows
 from parquetx._core.read.selection cimport RowRun, overlap, run_at
 from parquetx._core.read.shape cimport Leaf, Node
 from parquetx._core.status cimport Error, reset_error, to_exception
 from parquetx._core.thrift.footer cimport ChunkInfo
+
+from parquetx._core.io import DescriptorSource
 
 # Costs are in bytes moved, of which a core does a few thousand in a microsecond.
 cdef enum:
@@ -24,6 +27,11 @@ cdef enum:
     JOBS_PER_THREAD = 4
     # Small row groups are joined up to this, so that their arrays are worth a huge page.
     SEGMENT_ROWS = 1 << 20
+
+cdef enum:
+    LARGEST_BUNDLED_CHUNK = 16 << 10  # copying more once again costs what a system call does
+    LARGEST_GAP = 512  # some writers put a chunk's metadata after it
+    BUNDLE_BYTES = 512 << 10  # they should stay in the L2 cache
 
 
 cdef inline double loading_cost(const ChunkInfo* chunk, double size) noexcept:
@@ -67,11 +75,34 @@ cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows)
 
 
 cdef int costliest_first(const void* left, const void* right) noexcept nogil:
-    cdef const Task* a = <const Task*>left
-    cdef const Task* b = <const Task*>right
+    cdef const Bundle* a = <const Bundle*>left
+    cdef const Bundle* b = <const Bundle*>right
     if a.cost != b.cost:
         return -1 if a.cost > b.cost else 1
-    return (a.segment > b.segment) - (a.segment < b.segment) or a.leaf - b.leaf
+    return (a.first_task > b.first_task) - (a.first_task < b.first_task)
+
+
+cdef bint reads_whole_local_chunks(Selection selection) except -1:
+    cdef Rows rows
+    for rows in selection.parts:
+        if rows.count != rows.group_rows or not isinstance(rows.file.source, DescriptorSource):
+            return False
+    return True
+
+
+cdef int64_t size_as_neighbour(Selection selection, int leaf) noexcept:
+    """What the leaf adds to a bundle that ends with the leaf before. -1 if it does not suit one."""
+    cdef const ChunkInfo* before
+    cdef const ChunkInfo* chunk
+    cdef int64_t index, gap, size = 0
+    for index in range(selection.run_count):
+        chunk = &selection.runs[index].chunks[leaf]
+        before = chunk - 1
+        gap = chunk.start - before.start - before.size
+        if not 0 <= gap <= LARGEST_GAP or max(chunk.size, before.size) > LARGEST_BUNDLED_CHUNK:
+            return -1
+        size += gap + chunk.size
+    return size
 
 
 @cython.final
@@ -85,6 +116,7 @@ cdef class Schedule:
             release_array(&self.segments[index].array)
         release(&self.segment_storage)
         release(&self.task_storage)
+        release(&self.bundle_storage)
 
     cdef int add(self, int field, int node, Range rows) except -1:
         """Add a segment, with its empty arrays and a task for each of its leaves."""
@@ -113,6 +145,36 @@ cdef class Schedule:
             self.task_count += 1
         return 0
 
+    cdef int bundle(self, double largest_cost) except -1:
+        """Once all segments are added. No tasks are joined beyond `largest_cost`."""
+        cdef Error error
+        reset_error(&error)
+        self.bundles = <Bundle*>extend(
+            &self.bundle_storage, self.task_count * sizeof(Bundle), &error
+        )
+        if self.bundles == NULL:
+            raise to_exception(&error)
+        cdef bint may_join = largest_cost > 0 and reads_whole_local_chunks(self.selection)
+        cdef bint is_whole, follows_whole = False
+        cdef Bundle* last = NULL
+        cdef const Task* task
+        cdef int64_t index, added, size = 0
+        for index in range(self.task_count):
+            task, added = &self.tasks[index], -1
+            is_whole = self.segments[task.segment].rows.count == self.selection.row_count
+            if may_join and is_whole and follows_whole and last.cost + task.cost <= largest_cost:
+                added = size_as_neighbour(self.selection, task.leaf)
+            if added >= 0 and size + added <= BUNDLE_BYTES:
+                last.task_count += 1
+                last.cost += task.cost
+                size += added
+            else:
+                last, size = &self.bundles[self.bundle_count], 0
+                last[0] = Bundle(index, 1, task.cost)
+                self.bundle_count += 1
+            follows_whole = is_whole
+        return 0
+
     cdef int plan(self, int threads, bint may_split) except -1:
         """Add all selected rows of all fields. Without `may_split`, a field is one segment."""
         cdef Range everything = Range(0, self.selection.row_count)
@@ -132,9 +194,10 @@ cdef class Schedule:
             else:
                 self.add(field, node, everything)
             node = self.shape.nodes[node].end
+        self.bundle(limit if may_split else 0)
         if self.threads > 1:
-            self.threads = min(self.threads, self.task_count)
-            qsort(self.tasks, self.task_count, sizeof(Task), costliest_first)
+            self.threads = min(self.threads, self.bundle_count)
+            qsort(self.bundles, self.bundle_count, sizeof(Bundle), costliest_first)
         return 0
 
 

@@ -24,7 +24,7 @@ cdef class Selection:
     cdef ChunkInfo* chunks
 
 
-cdef Selection select_rows(list parts, Shape shape)
+cdef Selection select_rows(list parts, Shape shape, int threads)
 
 
 cdef inline const RowRun* run_at(

@@ -4,11 +4,22 @@ cimport cython
 
 from parquetx._core.bits cimport add_overflows
 from parquetx._core.memory cimport allocate_or_raise, deallocate
+from parquetx._core.pool cimport Worker, run_jobs
 from parquetx._core.read.chunk cimport refer_to
 from parquetx._core.read.rows cimport Rows
-from parquetx._core.status cimport Error, reset_error, to_exception
+from parquetx._core.read.shape cimport Leaf
+from parquetx._core.status cimport FAILED, OK, Error, Status, reset_error, to_exception
+from parquetx._core.thrift.footer cimport Footer
 
 from parquetx.errors import CorruptFileError
+
+cdef enum:
+    CHUNKS_PER_THREAD = 2048  # parsing fewer does not repay waking a thread
+
+cdef struct Parsing:
+    const RowRun* runs
+    const Leaf* leaves
+    int leaf_count
 
 
 @cython.final
@@ -20,19 +31,38 @@ cdef class Selection:
         deallocate(self.chunks)
 
 
-cdef int read_chunks(Rows rows, Shape shape, ChunkInfo* chunks) except -1:
-    cdef Error error
+cdef Status parse_run(void* context, int64_t index, Worker* worker) noexcept nogil:
+    cdef const Parsing* parsing = <const Parsing*>context
+    cdef const RowRun* run = &parsing.runs[index]
     cdef int leaf
-    reset_error(&error)
-    for leaf in range(shape.leaf_count):
-        if rows.file.footer.read_chunk(
-            rows.row_group, shape.leaves[leaf].column, &chunks[leaf], &error
+    for leaf in range(parsing.leaf_count):
+        if (<Footer>run.group.footer).read_chunk(
+            run.group.row_group, parsing.leaves[leaf].column, <ChunkInfo*>&run.chunks[leaf],
+            &worker.error,
         ):
-            raise rows.located(to_exception(&error, shape.columns[leaf].path))
-    return 0
+            worker.error.row_group, worker.error.column = index, leaf
+            return FAILED
+    return OK
 
 
-cdef Selection select_rows(list parts, Shape shape):
+cdef int parse_chunks(Selection selection, Shape shape, int threads) except -1:
+    cdef Parsing parsing = Parsing(selection.runs, shape.leaves, shape.leaf_count)
+    cdef int64_t count = selection.run_count
+    cdef Error error
+    cdef Status status
+    threads = max(min(threads, count, count * shape.leaf_count // CHUNKS_PER_THREAD), 1)
+    reset_error(&error)
+    with nogil:
+        status = run_jobs(parse_run, &parsing, count, threads, &error)
+    if status == OK:
+        return 0
+    if error.column < 0:  # interrupted
+        raise to_exception(&error)
+    cdef Rows rows = selection.parts[error.row_group]
+    raise rows.located(to_exception(&error, shape.columns[error.column].path))
+
+
+cdef Selection select_rows(list parts, Shape shape, int threads):
     cdef Selection selection = Selection.__new__(Selection)
     cdef ChunkInfo* chunks
     cdef Rows rows
@@ -43,11 +73,11 @@ cdef Selection select_rows(list parts, Shape shape):
     )
     for rows in selection.parts:
         chunks = selection.chunks + selection.run_count * shape.leaf_count
-        read_chunks(rows, shape, chunks)
         selection.runs[selection.run_count] = RowRun(
             refer_to(rows), rows.count, rows.set.stop - rows.set.start, selection.row_count, chunks
         )
         selection.run_count += 1
         if add_overflows(selection.row_count, rows.count, &selection.row_count):
             raise rows.located(CorruptFileError("the row groups claim more than 2**63 rows"))
+    parse_chunks(selection, shape, threads)
     return selection
