@@ -111,6 +111,8 @@ def check_flag(name: str, value: object) -> bool:
 
 
 def check_integer(name: str, value: Any, lowest: int = 1, highest: int = 2**63 - 1) -> int:
+    if type(value) is int and lowest <= value <= highest:
+        return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if value < lowest:

@@ -99,6 +99,12 @@ class Schema:
         self._root = _make_root(source)
         self._positions: dict[str, int] | None = None
 
+    @classmethod
+    def _wrap(cls, root: ArrowField) -> Schema:
+        self = cls.__new__(cls)
+        self._root, self._positions = as_root(root), None
+        return self
+
     @property
     def names(self) -> list[str]:
         return [field.name for field in self._root.children]

@@ -126,7 +126,7 @@ class Table:
     def _from_columns(cls, root: ArrowField, columns: list[ChunkedArray], num_rows: int) -> Table:
         """Each column's field is the child of `root` at its position."""
         self = cls.__new__(cls)
-        self._schema = Schema(root)
+        self._schema = Schema._wrap(root)
         self._columns = columns
         self._num_rows = num_rows
         self._is_excerpt = False

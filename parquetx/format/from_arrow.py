@@ -20,7 +20,7 @@ from parquetx.format.enums import (
     REQUIRED,
     PhysicalType,
 )
-from parquetx.format.logical import LogicalType
+from parquetx.format.logical import LogicalType, Unit
 from parquetx.format.schema import Node, ParquetSchema, check_depth
 from parquetx.format.to_arrow import EXTENSION_NAME, FIELD_ID, LIST_FORMATS
 
@@ -41,7 +41,9 @@ _STORAGE: dict[str, _Storage] = {
     "s": _integer(16, True),
     "i": (INT32, 0, None),
     "l": (INT64, 0, None),
-    **{format: _integer(8 << step, False) for step, format in enumerate("CSIL")},
+    "C": _integer(8, False),
+    "S": _integer(16, False),
+    "L": _integer(64, False),
     "e": (FIXED_LEN_BYTE_ARRAY, 2, logical.FLOAT16),
     "f": (FLOAT, 0, None),
     "g": (DOUBLE, 0, None),
@@ -51,17 +53,8 @@ _STORAGE: dict[str, _Storage] = {
     **dict.fromkeys(("tDs", "tDm", "tDu", "tDn"), (INT64, 0, None)),
 }
 # Parquet has no unit of seconds, so those are stored as milliseconds.
-_TIMES = {
-    **dict.fromkeys(("tts", "ttm"), (INT32, LogicalType("TIME", unit="MILLIS"))),
-    "ttu": (INT64, LogicalType("TIME", unit="MICROS")),
-    "ttn": (INT64, LogicalType("TIME", unit="NANOS")),
-}
-_TIMESTAMPS = {
-    "s": LogicalType("TIMESTAMP", unit="MILLIS"),
-    "m": LogicalType("TIMESTAMP", unit="MILLIS"),
-    "u": LogicalType("TIMESTAMP", unit="MICROS"),
-    "n": LogicalType("TIMESTAMP", unit="NANOS"),
-}
+_UNITS: dict[str, Unit] = {"s": "MILLIS", "m": "MILLIS", "u": "MICROS", "n": "NANOS"}
+_TIMES = {f"tt{letter}": (INT32 if letter in "sm" else INT64, _UNITS[letter]) for letter in _UNITS}
 
 
 class _Choices(NamedTuple):
@@ -97,6 +90,13 @@ def to_parquet_schema(
     )
 
 
+def has_dictionaries(field: ArrowField) -> bool:
+    for child in field.children:
+        if child.dictionary or (child.children and has_dictionaries(child)):
+            return True
+    return False
+
+
 def precision_and_scale(format: str) -> tuple[int, int]:
     precision, scale, *_ = format[2:].split(",")
     return int(precision), int(scale)
@@ -104,15 +104,18 @@ def precision_and_scale(format: str) -> tuple[int, int]:
 
 def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, choices: _Choices) -> Node:
     values = field.dictionary or field
-    node = Node(path[-1], OPTIONAL if nullable or values.format == "n" else REQUIRED)
+    format = values.format
+    repetition = OPTIONAL if nullable or format == "n" else REQUIRED
     if field.children:
         check_depth(len(path))
-        node.logical_type, node.children = _group(field, path, choices)
+        annotation, children = _group(field, path, choices)
+        node = Node(path[-1], repetition, annotation, None, children)
     else:
-        storage = _storage(values.format, choices)
+        storage = _STORAGE.get(format) or _chosen_storage(format, choices)
         if storage is None or values.dictionary:
             raise _unsupported(field, path)
-        node.physical_type, node.type_length, node.logical_type = storage
+        physical, length, annotation = storage
+        node = Node(path[-1], repetition, annotation, None, None, physical, length)
     if field.metadata:
         _apply_metadata(node, field.metadata, path, choices)
     return node
@@ -142,15 +145,16 @@ def _group(
     return logical.MAP, [Node("key_value", REPEATED, children=inner)]
 
 
-def _storage(format: str, choices: _Choices) -> _Storage | None:
-    if format == "I" and choices.version == "1.0":  # its readers would take UINT_32 as signed
-        return _STORAGE["l"]
-    if format in _TIMES:
-        physical, annotation = _TIMES[format]
-        return physical, 0, annotation._replace(is_adjusted_to_utc=choices.time_is_utc)
+def _chosen_storage(format: str, choices: _Choices) -> _Storage | None:
+    """For the formats that have parameters, or whose storage depends on the options."""
     if format.startswith("ts"):
         return _timestamp_storage(format, choices)
-    return _STORAGE.get(format) or _sized_storage(format, choices.decimal_as_integer)
+    if format == "I":  # readers of version 1.0 would take UINT_32 as signed
+        return _STORAGE["l"] if choices.version == "1.0" else _integer(32, False)
+    if format in _TIMES:
+        physical, unit = _TIMES[format]
+        return physical, 0, LogicalType("TIME", 0, 0, unit, choices.time_is_utc)
+    return _sized_storage(format, choices.decimal_as_integer)
 
 
 def _timestamp_storage(format: str, choices: _Choices) -> _Storage:
@@ -159,7 +163,7 @@ def _timestamp_storage(format: str, choices: _Choices) -> _Storage:
     unit = choices.timestamp_unit[0] if choices.timestamp_unit else format[2]
     if unit == "n" and choices.version in ("1.0", "2.4"):
         unit = "u"
-    return INT64, 0, _TIMESTAMPS[unit]._replace(is_adjusted_to_utc=bool(format[4:]))
+    return INT64, 0, LogicalType("TIMESTAMP", 0, 0, _UNITS[unit], bool(format[4:]))
 
 
 def _sized_storage(format: str, as_integer: bool) -> _Storage | None:

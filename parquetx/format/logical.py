@@ -7,6 +7,7 @@ from parquetx.format.enums import BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, INT32, INT64
 MAX_DECIMAL_PRECISION = 76  # what 256 bits hold
 
 
+Unit: TypeAlias = Literal["MILLIS", "MICROS", "NANOS", ""]
 # As stored: the converted type, precision and scale, the id of the member of the LogicalType union,
 # and that member's two fields. Whatever is absent is None.
 Annotation: TypeAlias = "tuple[int | None, int | None, int | None, int | None, Any, Any]"
@@ -18,7 +19,7 @@ class LogicalType(NamedTuple):
     name: str
     precision: int = 0
     scale: int = 0
-    unit: Literal["MILLIS", "MICROS", "NANOS", ""] = ""
+    unit: Unit = ""
     is_adjusted_to_utc: bool = False
     bit_width: int = 0
     is_signed: bool = False
@@ -71,7 +72,7 @@ _MEMBERS = {
     **dict(enumerate(("VARIANT", "GEOMETRY", "GEOGRAPHY"), 16)),
 }
 _MEMBER_IDS = {name: id for id, name in _MEMBERS.items()}
-_UNITS: dict[int, Literal["MILLIS", "MICROS", "NANOS"]] = {1: "MILLIS", 2: "MICROS", 3: "NANOS"}
+_UNITS: dict[int, Unit] = {1: "MILLIS", 2: "MICROS", 3: "NANOS"}
 _UNIT_IDS: dict[str, int] = {unit: id for id, unit in _UNITS.items()}
 _CONVERTED_TIMES = {(kind.name, kind.unit): id for id, kind in _CONVERTED.items() if kind.unit}
 

@@ -36,6 +36,7 @@ class FileMetaData:
         self._footer = footer
         self._stored_schema = StoredSchema(footer)
         self._key_values = footer.key_values()
+        self._whole_schema: ParquetSchema | None = None
         self._row_counts = footer.row_counts(self._stored_schema.column_count)
 
     def __reduce__(self) -> tuple[type, tuple[Footer]]:
@@ -73,16 +74,18 @@ class FileMetaData:
 
         return RowGroupMetaData(self, index)
 
-    @cached_property
+    @property
     def _schema(self) -> ParquetSchema:
-        return ParquetSchema.from_stored(self._stored_schema)
+        if self._whole_schema is None:
+            self._whole_schema = ParquetSchema.from_stored(self._stored_schema)
+        return self._whole_schema
 
     def _schema_for(self, names: Sequence[str]) -> tuple[ParquetSchema, Sequence[int]]:
         """Enough of the schema to `find` these names or paths, and the positions of its fields.
 
         A node's `index` is the file's, and so no index into the result's `columns`.
         """
-        if "_schema" not in vars(self):
+        if self._whole_schema is None:
             positions = self._stored_schema.positions(_prefixes(names))
             part = ParquetSchema.from_part(self._stored_schema, positions)
             # For a name that is unknown, the whole schema suggests what was meant.

@@ -34,7 +34,7 @@ _STORAGE_FORMATS = {BOOLEAN: "b", INT32: "i", INT64: "l", FLOAT: "f", DOUBLE: "g
 _INTEGER_FORMATS = {8: "c", 16: "s", 32: "i", 64: "l"}
 _UNIT_LETTERS = {"MILLIS": "m", "MICROS": "u", "NANOS": "n"}
 _SIMPLE_FORMATS = {"STRING": "u", "JSON": "u", "DATE": "tdD", "FLOAT16": "e", "UNKNOWN": "n"}
-_EXTENSIONS = {logical.JSON: b"arrow.json", logical.UUID: b"arrow.uuid"}
+_EXTENSIONS = {"JSON": b"arrow.json", "UUID": b"arrow.uuid"}
 _LARGEST_PRECISIONS = {4: 9, 8: 18, 16: 38, 32: 76}
 
 
@@ -49,7 +49,8 @@ class TypeChoices(NamedTuple):
 def to_arrow_field(node: Node, stored: ArrowField | None, choices: TypeChoices) -> ArrowField:
     """`stored` is the field in ARROW:schema. It refines the type wherever it fits the data."""
     if node.repetition is not REPEATED:
-        return _value_field(node, node.repetition is OPTIONAL, stored, choices)
+        field_of = _leaf_field if node.children is None else _value_field
+        return field_of(node, node.repetition is OPTIONAL, stored, choices)
     # A repeated field outside a list annotation is a required list of required elements.
     element = _value_field(node, False, _stored_element(stored), choices)
     if node.children is None and element.metadata:  # its id is the list's
@@ -122,15 +123,16 @@ def _map_field(
 def _leaf_field(
     node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
 ) -> ArrowField:
-    format = _leaf_format(node, choices)
+    kind = node.logical_type
+    format = (kind is None and _STORAGE_FORMATS.get(node.physical_type)) or _leaf_format(node, choices)
     if format in ("u", "z"):
         field = _byte_array_field(node, format, nullable, stored, choices)
     elif stored is None or stored.format == format or stored.dictionary is not None:
         field = ArrowField(node.name, format, nullable)
     else:
         field = ArrowField(node.name, _refined_format(format, stored), nullable)
-    if node.logical_type in _EXTENSIONS and choices.with_extensions:
-        marks = {EXTENSION_NAME: _EXTENSIONS[node.logical_type], EXTENSION_METADATA: b""}
+    if kind and kind.name in _EXTENSIONS and choices.with_extensions:
+        marks = {EXTENSION_NAME: _EXTENSIONS[kind.name], EXTENSION_METADATA: b""}
         field = field.replace(metadata=marks)
     return _with_metadata(field, node, stored)
 

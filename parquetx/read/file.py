@@ -209,10 +209,9 @@ class ParquetFile:
         return groups if byte_range is None else within(groups, check_byte_range(byte_range))
 
     def _marked(self, table: Table, groups: list[Rows]) -> Table:
-        is_whole = table.num_rows == self._metadata.num_rows and all(
-            before.group_start + before.count <= after.group_start
-            for before, after in itertools.pairwise(groups)
-        )
+        is_whole = table.num_rows == self._metadata.num_rows
+        for before, after in itertools.pairwise(groups):
+            is_whole &= before.group_start + before.count <= after.group_start
         return table._mark_excerpt(not is_whole)
 
     def _check_row_group(self, index: int) -> int:

@@ -33,14 +33,13 @@ def project(
             schema, positions = metadata._schema, range(len(metadata._schema.fields))
         selected = _select(schema, names)
         stored = metadata._arrow_schema([positions[position] for position in selected])
+    as_dictionaries: set[int] = set()
+    for name in properties.read_dictionary:
+        as_dictionaries.update(column.index for column in schema.find_columns(name))
     choices = TypeChoices(
         properties.binary_type,
         properties.int96_unit,
-        {
-            column.index
-            for name in properties.read_dictionary
-            for column in schema.find_columns(name)
-        },
+        as_dictionaries,
         properties.list_type,
         properties.arrow_extensions_enabled,
     )

@@ -3,6 +3,7 @@
 from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -29,6 +30,7 @@ _TABLE_WAVE_SIZE = 256 << 20
 _STREAM_WAVE_SIZE = 16 << 20
 _FIRST_ROWS_OF_STREAM = 1 << 20  # to filter before its first batch
 _MOST_LAYOUTS = 64
+_COUNT = attrgetter("count")
 
 
 class Reading:
@@ -58,7 +60,7 @@ class Reading:
         self.matcher = self._make_matcher() if query.has_filter else None
 
     def table(self, groups: Iterable[Rows]) -> Table:
-        return self.join([self.decode(wave) for wave in self.chosen_rows(groups)])
+        return self.join(list(map(self.decode, self.chosen_rows(groups))))
 
     def batches(self, groups: Iterable[Rows]) -> Iterator[Table]:
         size = room = self.query.properties.batch_size
@@ -138,7 +140,7 @@ class Reading:
         )
 
     def _decode(self, layout: Layout, parts: list[Rows]) -> Table:
-        scan, row_count = self._scan_for(layout), sum([rows.count for rows in parts])
+        scan, row_count = self._scan_for(layout), sum(map(_COUNT, parts))
         try:
             columns = layout.finish(scan.read(parts), row_count)
         except ParquetError as error:

@@ -32,7 +32,7 @@ def resolve(
     storage_options: StorageOptions | None = None,
 ) -> tuple[FileSystem | None, str]:
     """The fsspec filesystem and the path in it. None stands for the local disk."""
-    path = os.fsdecode(where)
+    path = where if type(where) is str else os.fsdecode(where)
     if filesystem is not None:
         if storage_options:
             raise ValueError("give either filesystem or storage_options, not both")

@@ -14,10 +14,12 @@ from parquetx.format.enums import (
     FLOAT,
     INT32,
     INT64,
+    INT96,
     Codec,
     Encoding,
     PhysicalType,
 )
+from parquetx.format.from_arrow import has_dictionaries
 from parquetx.format.logical import UNORDERED_TYPES
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
@@ -28,6 +30,7 @@ _FALSE_POSITIVE_RATE = 0.05  # as in pyarrow
 _RAW_BYTES = 2 << 20
 _SMALLEST_SHARE = 4 << 10
 _LARGEST_SHARE = (1 << 31) - 1
+_DEFAULT_LEVELS = {codec: LEVELS[codec][1] if codec in LEVELS else 0 for codec in Codec}
 _BYTE_ARRAY_FORMATS = {*TEXT_FORMATS.values(), *BINARY_FORMATS.values()}
 TYPES_OF_ENCODINGS = {
     "PLAIN": tuple(PhysicalType),
@@ -41,6 +44,7 @@ _PHYSICAL_ORDERS = {
     BOOLEAN: Order.UNSIGNED,
     INT32: Order.SIGNED,
     INT64: Order.SIGNED,
+    INT96: Order.UNORDERED,
     FLOAT: Order.FLOATING,
     DOUBLE: Order.FLOATING,
     BYTE_ARRAY: Order.BYTES,
@@ -68,7 +72,10 @@ def column_specs(
         dictionaries = _by_column(schema, properties.use_dictionary, False)
     codecs = [CODECS[name] for name in _by_column(schema, properties.compression, "snappy")]
     levels = _levels(schema, codecs, properties.compression_level)
-    orders = list(map(_order, columns))
+    orders = [
+        _order(column) if column.logical_type else _PHYSICAL_ORDERS[column.physical_type]
+        for column in columns
+    ]
     statistics = _by_column(schema, properties.write_statistics, False)
     if properties._follows_pyarrow:  # which writes no null count where there can be no bounds
         statistics = [
@@ -81,7 +88,7 @@ def column_specs(
         levels,
         map(_encoding, columns, names, repeat(properties)),
         dictionaries,
-        _categorical_flags(root) if root else [False] * len(columns),
+        _categorical_flags(root) if root and has_dictionaries(root) else [False] * len(columns),
         statistics,
         map(_bloom_filter, columns, _by_column(schema, properties.bloom_filter_options, None)),
         strict=True,
@@ -130,12 +137,12 @@ def sorting_keys(
     return found
 
 
-def _by_column(schema: ParquetSchema, option: object, default: object) -> list[Any]:
+def _by_column(schema: ParquetSchema, option: Any, default: object) -> list[Any]:
     """An option's value for each column. `default` is for those that it does not name."""
+    if option is None or isinstance(option, (str, int)):
+        return [option] * len(schema.columns)
     if isinstance(option, tuple):
         option = dict.fromkeys(option, True)
-    if not isinstance(option, Mapping):
-        return [option] * len(schema.columns)
     values = [default] * len(schema.columns)
     named = [(node, value) for name, value in option.items() for node in schema.find(name)]
     for node, value in sorted(named, key=lambda pair: len(pair[0].parts)):
@@ -146,11 +153,13 @@ def _by_column(schema: ParquetSchema, option: object, default: object) -> list[A
 
 def _levels(schema: ParquetSchema, codecs: list[Codec], option: object) -> list[int]:
     """One level for all columns applies to those whose codec has levels."""
-    is_named = isinstance(option, Mapping)
+    if option is None:
+        return list(map(_DEFAULT_LEVELS.__getitem__, codecs))
+    is_named = not isinstance(option, int)
     return [
         check_level(codec, level)
         if level is not None and (is_named or codec in LEVELS)
-        else LEVELS.get(codec, (0, 0, 0))[1]
+        else _DEFAULT_LEVELS[codec]
         for codec, level in zip(codecs, _by_column(schema, option, None), strict=True)
     ]
 
@@ -185,7 +194,7 @@ def _order(column: Node) -> Order:
             return Order.UNSIGNED
         if kind.name == "DECIMAL" and column.physical_type not in (INT32, INT64):
             return Order.BIG_ENDIAN_SIGNED
-    return _PHYSICAL_ORDERS.get(column.physical_type, Order.UNORDERED)
+    return _PHYSICAL_ORDERS[column.physical_type]
 
 
 def _categorical_flags(field: ArrowField) -> Iterator[bool]:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -38,6 +37,7 @@ class FileEncoder:
             LONGEST_ROW_GROUP if options.max_row_group_size else _DEFAULT_LENGTH
         )
         self._sizer = None
+        self._open_group: OpenRowGroup | None = None
         if options.max_row_group_size or options.block_size or file_room != UNLIMITED:
             from parquetx.write.sizing import RowGroupSizer, SizeLimits
 
@@ -51,15 +51,17 @@ class FileEncoder:
             )
             self._sizer = RowGroupSizer(self._open, limits, len(MAGIC))
 
-    @cached_property
+    @property
     def _open(self) -> "OpenRowGroup":
-        from parquetx._core.write.open_group import OpenRowGroup
+        if self._open_group is None:
+            from parquetx._core.write.open_group import OpenRowGroup
 
-        return OpenRowGroup(self._plan.crew, self._ledger)
+            self._open_group = OpenRowGroup(self._plan.crew, self._ledger)
+        return self._open_group
 
     @property
     def open_rows(self) -> int:
-        return self._open.row_count if "_open" in vars(self) else 0
+        return 0 if self._open_group is None else self._open_group.row_count
 
     @property
     def row_count(self) -> int:
@@ -72,7 +74,7 @@ class FileEncoder:
     @property
     def nbytes(self) -> int:
         """The memory held."""
-        return self._ledger.nbytes + (self._open.nbytes if "_open" in vars(self) else 0)
+        return self._ledger.nbytes + (0 if self._open_group is None else self._open_group.nbytes)
 
     def write(self, rows: ChunkedArray, are_last: bool) -> int:
         """Gives the number of rows taken, which is all of them unless the file is full.
@@ -95,7 +97,7 @@ class FileEncoder:
             rows = rows.slice(room, rows.length)
         rest = 0 if are_last else rows.length % self._length
         if rows.length > rest:
-            whole = rows.slice(0, rows.length - rest)
+            whole = rows.slice(0, rows.length - rest) if rest else rows
             write_row_groups(self._plan.crew, self._ledger, whole, inputs, self._length)
         if rest:
             self._open.append(rows.slice(rows.length - rest, rest), inputs, False)

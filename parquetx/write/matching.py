@@ -20,7 +20,7 @@ _Route = tuple[_Steps, Meaning, int, int]
 _AS_STORED: _Conversion = (Meaning.AS_STORED, 1, -1)
 _TEXTS = frozenset(TEXT_FORMATS.values())
 _BINARIES = frozenset(BINARY_FORMATS.values())
-_STORED_AS_IS = frozenset(("b", "i", "I", "l", "L", "e", "f", "g", "tdD")) | _TEXTS | _BINARIES
+_STORED_AS_IS = frozenset(("b", "i", "l", "L", "e", "f", "g", "tdD")) | _TEXTS | _BINARIES
 _INTEGER_RANGES = {
     **{format: (-(1 << (8 << n) - 1), (1 << (8 << n) - 1) - 1) for n, format in enumerate("csil")},
     **{format: (0, (1 << (8 << n)) - 1) for n, format in enumerate("CSIL")},
@@ -62,7 +62,12 @@ def _match_members(
     ]
     positions = range(len(nodes)) if in_order else _positions_by_name(nodes, given)
     for node, member, position in zip(nodes, wanted.children, positions, strict=True):
-        _match(node, member, given.children[position], position, steps, routes)
+        field = given.children[position]
+        if field is member and field.format in _STORED_AS_IS and not field.dictionary:
+            # Most columns, which are spared the questions of `_match`.
+            routes.append(((*steps, (position, field, node.repetition is OPTIONAL)), *_AS_STORED))
+        else:
+            _match(node, member, field, position, steps, routes)
 
 
 def _positions_by_name(nodes: list[Node], given: ArrowField) -> Iterator[int]:
@@ -136,8 +141,9 @@ def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
 
 def _conversion(column: Node, wanted: str, given: str) -> _Conversion | None:
     """How values of one Arrow format are stored in a column made for another that holds them."""
-    is_widened = wanted == "I" and column.physical_type is INT64
-    if wanted == given and wanted in _STORED_AS_IS and not is_widened:
+    if wanted == given and (
+        wanted in _STORED_AS_IS or (wanted == "I" and column.physical_type is not INT64)
+    ):
         return _AS_STORED
     if wanted in _TEXTS:
         return _AS_STORED if given in _TEXTS else None

@@ -8,7 +8,7 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.crew import Crew
 from parquetx.format.footer import ARROW_SCHEMA, TYPE_ORDER, encode_footer
-from parquetx.format.from_arrow import to_parquet_schema
+from parquetx.format.from_arrow import has_dictionaries, to_parquet_schema
 from parquetx.format.schema import ParquetSchema
 from parquetx.threads import thread_count
 from parquetx.write.columns import column_specs, sorting_keys
@@ -79,7 +79,8 @@ class FilePlan:
             given = pairs
             # Thrift strings are UTF-8, and arrow-rs and DuckDB refuse a file in which one is not.
             pairs = {key: value for key, value in pairs.items() if _is_text(key + b" " + value)}
-        message = encode_schema(_widen_indices(self.root, lengths).replace(metadata=given))
+        root = _widen_indices(self.root, lengths) if has_dictionaries(self.root) else self.root
+        message = encode_schema(root.replace(metadata=given))
         return pairs | {ARROW_SCHEMA: binascii.b2a_base64(message, newline=False)}
 
 

@@ -8,7 +8,7 @@ import stat
 from typing import Any, Protocol, TypeAlias
 
 from parquetx._core.io import CallbackSink, DescriptorSink, Sink
-from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
+from parquetx.storage.location import PATH_TYPES, FileSystem, StorageOptions, display_name, resolve
 
 
 class Writable(Protocol):
@@ -36,7 +36,7 @@ def open_target(
     filesystem: FileSystem | None = None,
     storage_options: StorageOptions | None = None,
 ) -> Target:
-    if isinstance(where, str | os.PathLike):
+    if isinstance(where, PATH_TYPES):
         filesystem, path = resolve(where, filesystem, storage_options)
         return _PathTarget(path, durable) if filesystem is None else _RemoteTarget(filesystem, path)
     if filesystem is not None:
@@ -113,20 +113,20 @@ class _PathTarget:
         self.sink: Sink = DescriptorSink(self._descriptor)
 
     def _open(self, path: str) -> int:
-        try:
-            old = os.stat(path)
-        except FileNotFoundError:
-            old = None
+        old = _status(path, follow_symlinks=False)
+        is_link = old is not None and stat.S_ISLNK(old.st_mode)
+        if is_link:
+            old = _status(path, follow_symlinks=True)
         is_special = path.startswith(_DESCRIPTOR_PATHS) or (old and not stat.S_ISREG(old.st_mode))
-        if is_special or not os.path.basename(path):
+        if is_special or path[-1:] in ("", "/"):
             return os.open(path, os.O_WRONLY | os.O_TRUNC)  # it cannot be replaced
         if old and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
         # Absolute, as the working directory may change; and a link keeps pointing to its file.
-        self._final = os.path.realpath(path) if os.path.islink(path) else absolute(path)
-        folder, name = os.path.split(self._final)
-        temporary = os.path.join(folder, f".{name[:48]}.{os.urandom(6).hex()}.tmp")
+        self._final = os.path.realpath(path) if is_link else absolute(path)
+        folder, _, name = self._final.rpartition("/")
+        temporary = f"{folder}/.{name[:48]}.{os.urandom(6).hex()}.tmp"
         mode = stat.S_IMODE(old.st_mode) if old else 0o666
         self._descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         self._temporary = temporary
@@ -169,14 +169,22 @@ class _PathTarget:
         self.discard()
 
     def discard(self) -> None:
-        with contextlib.suppress(OSError):
-            self._close()
+        if self._descriptor is not None:
+            with contextlib.suppress(OSError):
+                self._close()
         temporary, self._temporary = self._temporary, None
         if temporary and os.getpid() == self._process:  # a forked child does not own it
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
 
     __del__ = discard
+
+
+def _status(path: str, follow_symlinks: bool) -> os.stat_result | None:
+    try:
+        return os.stat(path, follow_symlinks=follow_symlinks)
+    except FileNotFoundError:
+        return None
 
 
 def _sync(descriptor: int) -> None:
@@ -195,4 +203,4 @@ def sync_path(path: str) -> None:
 
 def absolute(path: str) -> str:
     """Unlike abspath, this leaves ".." alone, which may follow a link."""
-    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+    return path if path.startswith("/") else os.path.join(os.getcwd(), path)

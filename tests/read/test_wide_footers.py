@@ -58,7 +58,7 @@ def test_part_of_the_schema_gives_what_the_whole_does(names):
     assert summary(project(partial, names, properties)) == summary(
         project(whole, names, properties)
     )
-    assert "_schema" not in vars(partial)
+    assert partial._whole_schema is None
 
 
 def test_values_and_stored_types_are_those_of_the_named_columns():

@@ -1,7 +1,6 @@
 """Narrows row groups down to their matching rows, by the cheapest means first."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Protocol
 
 from parquetx._core.filter.bloom import bloom_filter_extents, passes_bloom_filter
@@ -24,13 +23,13 @@ class Observer(Protocol):
         """A stage reads the dictionaries or the values of these rows."""
 
 
-@dataclass(slots=True)
 class _Candidate:
     """The rows of a row group that one alternative may accept, and what is left to check."""
 
-    number: int
-    rows: Rows
-    conditions: list[Condition]
+    __slots__ = ("conditions", "number", "rows")
+
+    def __init__(self, number: int, rows: Rows, conditions: list[Condition]) -> None:
+        self.number, self.rows, self.conditions = number, rows, conditions
 
 
 class Sifter:

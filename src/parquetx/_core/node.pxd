@@ -1,6 +1,8 @@
+cimport cython
 from libc.stdint cimport int64_t
 
 
+@cython.no_gc
 cdef class Node:
     cdef public str name
     cdef public object repetition

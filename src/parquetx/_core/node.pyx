@@ -1,5 +1,7 @@
 """The nodes of a Parquet schema, and their places in it."""
 
+cimport cython
+
 from parquetx._core.enums import PhysicalType, Repetition
 from parquetx.errors import LimitError
 
@@ -8,6 +10,7 @@ cdef object BOOLEAN = PhysicalType.BOOLEAN
 cdef object REQUIRED = Repetition.REQUIRED, REPEATED = Repetition.REPEATED
 
 
+@cython.no_gc
 cdef class Node:
     """A column if `children` is None, else a group."""
 

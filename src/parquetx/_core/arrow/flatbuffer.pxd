@@ -22,6 +22,7 @@ cdef class FlatReader:
     cdef int64_t child(self, int64_t table, int slot) except -1
     cdef bytes string(self, int64_t table, int slot)
     cdef Cursor string_cursor(self, int64_t table, int slot) except *
+    cdef str text(self, int64_t table, int slot)
     cdef list numbers(self, int64_t table, int slot)
     cdef list tables(self, int64_t table, int slot)
     cdef int64_t count(self, int64_t vector, int width) except -1
@@ -36,9 +37,9 @@ cdef class FlatReader:
 @cython.no_gc
 cdef class FlatWriter:
     cdef Buffer output
-    cdef list tables
-    cdef bytearray vtables
-    cdef dict shapes  # where each vtable lies among them
+    cdef Buffer tables  # their positions, as int64
+    cdef Buffer vtables
+    cdef Buffer shapes  # a Shape for each vtable
 
     cdef int64_t table(self, tuple slots, int width=*) except -1
     cdef int64_t vector(self, int64_t count) except -1

@@ -15,7 +15,7 @@ from libc.string cimport memcpy, memset
 
 from parquetx._core.bits cimport load16, load32, store32
 from parquetx._core.cursor cimport cursor_over, remaining
-from parquetx._core.memory cimport extend, release
+from parquetx._core.memory cimport append, extend, release
 from parquetx._core.status cimport Error, reset_error, to_exception
 
 from parquetx.errors import CorruptFileError
@@ -24,6 +24,11 @@ cdef enum:
     # Offsets may share a target, so a small buffer can describe a huge tree. A reader stops after
     # this many times the buffer's size in vectors and strings.
     MAX_REREADS = 16
+    MOST_SLOTS = 15
+
+cdef struct Shape:
+    int key  # the width, which slots are present, and their number
+    int64_t vtable  # its position among the vtables
 
 
 @cython.final
@@ -53,6 +58,10 @@ cdef class FlatReader:
     cdef bytes string(self, int64_t table, int slot):
         cdef Cursor text = self.string_cursor(table, slot)
         return text.position[:remaining(&text)]
+
+    cdef str text(self, int64_t table, int slot):
+        cdef Cursor text = self.string_cursor(table, slot)
+        return (<const char*>text.position)[:remaining(&text)].decode("utf-8")
 
     cdef Cursor string_cursor(self, int64_t table, int slot) except *:
         cdef int64_t vector = self.child(table, slot), size = self.count(vector, 1)
@@ -112,28 +121,30 @@ cdef class FlatWriter:
     """
 
     def __cinit__(self):
-        self.tables = []
-        self.vtables = bytearray()
-        self.shapes = {}
         self.claim(4)
 
     def __dealloc__(self):
         release(&self.output)
+        release(&self.tables)
+        release(&self.vtables)
+        release(&self.shapes)
 
     cdef int64_t table(self, tuple slots, int width=4) except -1:
         """Each slot is None if absent, an int32, or 0 as room for a link.
 
         Every value gets `width` bytes, and a narrower type reads the low ones.
         """
-        cdef int64_t vtable = self.vtable(slots, width), position
-        self.claim((self.output.size + 4) % width)
-        cdef int64_t table = self.claim(4)
+        cdef int64_t vtable = self.vtable(slots, width)
+        if (self.output.size + 4) % width:
+            self.claim(4)
+        cdef int64_t table = self.claim(load16(self.vtables.data + vtable + 2))
+        cdef uint8_t* position = self.output.data + table + 4
         store32(self.output.data + table, vtable)
-        self.tables.append(table)
+        push(&self.tables, &table, sizeof(table))
         for value in slots:
             if value is not None:
-                position = self.claim(width)
-                store32(self.output.data + position, <int32_t>value)
+                store32(position, <int32_t>value)
+                position += width
         return table
 
     cdef int64_t vector(self, int64_t count) except -1:
@@ -155,7 +166,7 @@ cdef class FlatWriter:
         return vector
 
     cdef void link(self, int64_t table, int slot, int64_t target) noexcept:
-        cdef const char* vtable = <char*>self.vtables + load32(self.output.data + table)
+        cdef const uint8_t* vtable = self.vtables.data + load32(self.output.data + table)
         cdef int64_t position = table + load16(vtable + 4 + 2 * slot)
         store32(self.output.data + position, target - position)
 
@@ -165,9 +176,9 @@ cdef class FlatWriter:
 
     cdef bytes finish(self, int64_t root):
         """The buffer, padded to a multiple of eight bytes."""
-        cdef int64_t table, start = self.claim(len(self.vtables))
-        memcpy(self.output.data + start, <char*>self.vtables, len(self.vtables))
-        for table in self.tables:
+        cdef int64_t table, start = self.claim(self.vtables.size)
+        memcpy(self.output.data + start, self.vtables.data, self.vtables.size)
+        for table in (<int64_t*>self.tables.data)[:self.tables.size // sizeof(int64_t)]:
             store32(self.output.data + table, table - start - load32(self.output.data + table))
         self.claim(self.output.size % 8)
         store32(self.output.data, root)
@@ -186,16 +197,28 @@ cdef class FlatWriter:
 
     cdef int64_t vtable(self, tuple slots, int width) except -1:
         """Tables with the same slots present share one."""
-        cdef int shape = width, size = 4
-        for value in slots:
-            shape = 2 * shape + (value is not None)
-        shape = 16 * shape + len(slots)
-        if shape not in self.shapes:
-            self.shapes[shape] = len(self.vtables)
-            places = []
-            for value in slots:
-                places.append(0 if value is None else size)
-                size += 0 if value is None else width
-            for number in (4 + 2 * len(slots), size, *places):
-                self.vtables += number.to_bytes(2, "little")
-        return self.shapes[shape]
+        cdef Shape known, shape = Shape(width, self.vtables.size)
+        cdef uint16_t entries[2 + MOST_SLOTS]
+        cdef int slot, count = len(slots)
+        if count > MOST_SLOTS:
+            raise ValueError("the table has too many slots")
+        entries[0], entries[1] = 4 + 2 * count, 4
+        for slot in range(count):
+            entries[2 + slot] = 0 if slots[slot] is None else entries[1]
+            entries[1] += 0 if slots[slot] is None else width
+            shape.key = 2 * shape.key + (slots[slot] is not None)
+        shape.key = (MOST_SLOTS + 1) * shape.key + count
+        for known in (<Shape*>self.shapes.data)[:self.shapes.size // sizeof(Shape)]:
+            if known.key == shape.key:
+                return known.vtable
+        push(&self.vtables, entries, entries[0])
+        push(&self.shapes, &shape, sizeof(shape))
+        return shape.vtable
+
+
+cdef inline int push(Buffer* buffer, const void* item, int64_t size) except -1:
+    cdef Error error
+    reset_error(&error)
+    if append(buffer, item, size, &error):
+        raise to_exception(&error)
+    return 0

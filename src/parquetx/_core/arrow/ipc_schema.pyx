@@ -155,6 +155,8 @@ cdef int64_t write_metadata(FlatWriter writer, dict metadata) except -1:
 
 
 cdef dict read_metadata(FlatReader reader, int64_t table, int slot):
+    if reader.child(table, slot) == ABSENT:
+        return None
     return {reader.string(pair, 0): reader.string(pair, 1) for pair in reader.tables(table, slot)}
 
 
@@ -170,7 +172,10 @@ cdef int64_t write_fields(
 cdef tuple read_fields(FlatReader reader, int64_t table, int slot, int depth):
     if depth > MAX_DEPTH:
         raise CorruptFileError(f"fields are nested more than {MAX_DEPTH} deep")
-    return tuple([read_field(reader, field, depth) for field in reader.tables(table, slot)])
+    cdef int64_t index, vector = reader.child(table, slot), count = reader.count(vector, 4)
+    if count == 0:
+        return ()
+    return tuple([read_field(reader, reader.item(vector, index), depth) for index in range(count)])
 
 
 cdef int64_t write_field(
@@ -211,7 +216,7 @@ cdef int64_t write_field(
 
 
 cdef ArrowField read_field(FlatReader reader, int64_t table, int depth):
-    cdef str name = reader.string(table, FIELD_NAME).decode()
+    cdef str name = reader.text(table, FIELD_NAME)
     cdef bint nullable = reader.number(table, FIELD_NULLABLE, 1, 0) != 0
     cdef int tag = reader.number(table, FIELD_TYPE_TAG, 1, 0)
     cdef int64_t type_table = reader.child(table, FIELD_TYPE)
@@ -243,7 +248,7 @@ cdef bint children_fit(int tag, tuple children) except -1:
 
 
 cdef tuple describe(ArrowField field):
-    description = TYPES.get(field.format[:field.format.find(":") + 1] or field.format)
+    description = TYPES.get(field.format) or TYPES.get(field.format[:field.format.find(":") + 1])
     if description is None:
         raise UnsupportedError(f"the Arrow type {field.format!r} is unknown", column=field.name)
     return description
@@ -284,7 +289,7 @@ cdef str read_type(FlatReader reader, int tag, int64_t table, int64_t child_coun
         return FORMATS.get((tag, reader.number(table, 0, 2, 1), reader.number(table, 1, 4, 32)))
     if tag == TIMESTAMP:
         prefix = FORMATS.get((tag, reader.number(table, 0, 2, 0)))
-        return prefix and prefix + reader.string(table, TIMESTAMP_ZONE).decode()
+        return prefix and prefix + reader.text(table, TIMESTAMP_ZONE)
     if tag == UNION:
         prefix = FORMATS.get((tag, reader.number(table, 0, 2, 0)))
         ids = reader.numbers(table, UNION_TYPE_IDS) or range(child_count)

@@ -1,5 +1,7 @@
 """Flattens a file's columns and their options into structs for the workers."""
 
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+
 from parquetx._core cimport parquet
 from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, release
 from parquetx._core.node cimport Node
@@ -30,7 +32,7 @@ cdef class ColumnSpecs:
         cdef ColumnSpec* spec
         cdef Node column
         cdef int index
-        self.columns, self.paths = columns, [encode_path(column.parts) for column in columns]
+        self.columns, self.paths = columns, encode_paths(columns)
         self.specs = <ColumnSpec*>allocate_or_raise(len(columns), sizeof(ColumnSpec))
         self.count = len(columns)
         for index, column in enumerate(columns):
@@ -66,19 +68,25 @@ cdef void choose_holding(ColumnSpec* spec, bint from_arrow) noexcept:
         spec.holding = NUMBERS
 
 
-cdef bytes encode_path(tuple parts):
-    cdef list names = [(<str>part).encode() for part in parts]
+cdef list encode_paths(list columns):
+    cdef list paths = []
     cdef Buffer encoded = Buffer(NULL, 0, 0)
+    cdef Py_ssize_t size = 0
+    cdef const char* name
+    cdef Node column
     cdef Error error
-    cdef bytes name
     reset_error(&error)
     cdef Writer writer = thrift_writer(&encoded, &error)
-    put_list_header(&writer, BINARY, len(names))
-    for name in names:
-        put_binary(&writer, name, len(name))
     try:
-        if writer.status:
-            raise to_exception(&error)
-        return encoded.data[:encoded.size]
+        for column in columns:
+            encoded.size = 0
+            put_list_header(&writer, BINARY, len(column.parts))
+            for part in column.parts:
+                name = PyUnicode_AsUTF8AndSize(part, &size)
+                put_binary(&writer, <const uint8_t*>name, size)
+            if writer.status:
+                raise to_exception(&error)
+            paths.append(encoded.data[:encoded.size])
+        return paths
     finally:
         release(&encoded)
