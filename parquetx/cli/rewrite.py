@@ -59,7 +59,8 @@ def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]
     multiple=True,
     metavar="[COLUMN=]NAME",
     callback=_parse_encodings,
-    help=f"In place of a dictionary: {', '.join(ENCODINGS)}. May be repeated.",
+    help=f"In place of a dictionary: {', '.join(ENCODINGS)}; or auto, for whichever is smallest."
+    " May be repeated.",
 )
 @click.option("--no-dictionary", is_flag=True, help="Write no dictionary pages.")
 @click.option(
@@ -255,5 +256,5 @@ def _properties(
             *bloom_filters,
             *([] if drop_bloom_filters else survey.bloom_filters),
         ],
-        store_decimal_as_integer=survey.has_integer_decimals,
+        store_decimal_as_integer=survey.has_integer_decimals or None,
     )

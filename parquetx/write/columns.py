@@ -24,6 +24,7 @@ from parquetx.format.logical import UNORDERED_TYPES
 from parquetx.format.metadata import SortingColumn
 from parquetx.format.schema import Node, ParquetSchema
 from parquetx.format.to_arrow import BINARY_FORMATS, TEXT_FORMATS
+from parquetx.write.auto import AUTO, candidates
 from parquetx.write.properties import CODECS, LEVELS, MODERN_VERSIONS, WriterProperties, check_level
 
 _FALSE_POSITIVE_RATE = 0.05  # as in pyarrow
@@ -67,7 +68,7 @@ def column_specs(
     columns = schema.columns
     names = _by_column(schema, properties.column_encoding, None)
     if properties.use_dictionary is None:
-        dictionaries = [name is None for name in names]
+        dictionaries = [name is None or name == AUTO for name in names]
     else:
         dictionaries = _by_column(schema, properties.use_dictionary, False)
     codecs = [CODECS[name] for name in _by_column(schema, properties.compression, "snappy")]
@@ -90,6 +91,10 @@ def column_specs(
         dictionaries,
         _categorical_flags(root) if root and has_dictionaries(root) else [False] * len(columns),
         statistics,
+        [
+            candidates(column, properties.use_dictionary is None) if name == AUTO else 0
+            for column, name in zip(columns, names, strict=True)
+        ],
         map(_bloom_filter, columns, _by_column(schema, properties.bloom_filter_options, None)),
         strict=True,
     )
@@ -108,6 +113,11 @@ def column_specs(
     }
     truncates = properties.allow_truncated_timestamps
     return ColumnSpecs(columns, list(choices), pages, root is not None, truncates)
+
+
+def auto_columns(schema: ParquetSchema, properties: WriterProperties) -> list[Node]:
+    names = _by_column(schema, properties.column_encoding, None)
+    return [column for column, name in zip(schema.columns, names, strict=True) if name == AUTO]
 
 
 def _page_size(properties: WriterProperties, codecs: list[Codec], levels: list[int]) -> int:
@@ -165,7 +175,7 @@ def _levels(schema: ParquetSchema, codecs: list[Codec], option: object) -> list[
 
 
 def _encoding(column: Node, name: str | None, properties: WriterProperties) -> int:
-    if name is None:
+    if name is None or name == AUTO:
         is_modern = properties.version in MODERN_VERSIONS and properties.data_page_version == "2.0"
         return Encoding.RLE if is_modern and column.physical_type is BOOLEAN else Encoding.PLAIN
     if column.physical_type not in TYPES_OF_ENCODINGS[name]:

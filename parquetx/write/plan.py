@@ -11,7 +11,8 @@ from parquetx.format.footer import ARROW_SCHEMA, TYPE_ORDER, encode_footer
 from parquetx.format.from_arrow import has_dictionaries, to_parquet_schema
 from parquetx.format.schema import ParquetSchema
 from parquetx.threads import thread_count
-from parquetx.write.columns import column_specs, sorting_keys
+from parquetx.write.auto import store_decimals_as_integers
+from parquetx.write.columns import auto_columns, column_specs, sorting_keys
 from parquetx.write.matching import Match, match_schema
 from parquetx.write.properties import WriterProperties, footer_version
 
@@ -21,15 +22,18 @@ _REMEMBERED_MATCHES = 4
 
 def stored_schema(root: ArrowField, properties: WriterProperties) -> ParquetSchema:
     is_int96 = properties.use_deprecated_int96_timestamps
-    return to_parquet_schema(
+    schema = to_parquet_schema(
         root,
-        properties.store_decimal_as_integer,
+        bool(properties.store_decimal_as_integer),
         version=properties.version,
         timestamp_unit="int96" if is_int96 else properties.coerce_timestamps,
         time_is_utc=properties.write_time_adjusted_to_utc,
         keeps_element_names=not properties.use_compliant_nested_type,
         checks_field_ids=not properties._follows_pyarrow,
     )
+    if properties.column_encoding and properties.store_decimal_as_integer is None:
+        store_decimals_as_integers(auto_columns(schema, properties))
+    return schema
 
 
 class FilePlan:

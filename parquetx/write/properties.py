@@ -8,6 +8,7 @@ from parquetx.errors import UnsupportedError
 from parquetx.format.enums import Codec
 from parquetx.format.metadata import SortingColumn
 from parquetx.options import check_bytes, check_choice, check_flag, check_integer, check_names
+from parquetx.write.auto import AUTO
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -79,7 +80,8 @@ class WriterProperties(options.Properties):
     use_dictionary: bool | Sequence[str] | None = None
     """By default, for every column that has no `column_encoding`."""
     column_encoding: str | Mapping[str, str] | None = None
-    """With `use_dictionary` too, the encoding that follows once the dictionary is given up."""
+    """With `use_dictionary` too, the encoding that follows once the dictionary is given up.
+    "auto" chooses by compressed size, and also whether to have a dictionary."""
     write_statistics: bool | Sequence[str] = True
     statistics_truncate_length: int = 64
     max_row_group_size: int | str | None = None
@@ -103,7 +105,8 @@ class WriterProperties(options.Properties):
     """For a column, True or a dict with "fpp", the rate of false positives (0.05), and "ndv", the
     most distinct values to make room for."""
     store_schema: bool = True
-    store_decimal_as_integer: bool = False
+    store_decimal_as_integer: bool | None = None
+    """By default, only in columns whose `column_encoding` is "auto"."""
     version: Literal["1.0", "2.4", "2.6"] | None = None
     """Use only the types of this version of the format. By default all, as 2.6 does, but under the
     footer's version number 1, which every reader takes."""
@@ -234,7 +237,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "compression_level": _per_column(lambda name, level: check_integer(name, level, -(2**31))),
     "min_compression_savings": _check_share,
     "use_dictionary": _check_flag_or_names,
-    "column_encoding": _per_column(lambda name, value: check_choice(name, value, ENCODINGS)),
+    "column_encoding": _per_column(lambda name, value: check_choice(name, value, (*ENCODINGS, AUTO))),
     "write_statistics": _check_flag_or_names,
     "statistics_truncate_length": _check_size,
     "max_row_group_size": check_bytes,

@@ -14,6 +14,7 @@ cdef struct PageRecord:
     int64_t nan_count
     int64_t byte_array_size
     bint has_dictionary
+    int encoding  # without a dictionary
     Bounds bounds
 
 # Everything but the dictionary page only grows, so a shorter length is an earlier state.

@@ -55,6 +55,9 @@ cdef Status hold_range(
     ColumnEncoder* encoder, Range reached, Workspace* workspace, Error* error
 ) noexcept nogil
 cdef Status close_page(ColumnEncoder* encoder, Workspace* workspace, Worker* worker) noexcept nogil
+cdef Status give_up_dictionary(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil
 cdef Status give_up_full_dictionary(
     ColumnEncoder* encoder, Workspace* workspace, Worker* worker
 ) noexcept nogil

@@ -17,6 +17,7 @@ from parquetx._core.encodings.plain cimport encode_byte_array
 from parquetx._core.memory cimport append, extend, make_room, release
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport FAILED, OK
+from parquetx._core.write.auto_encoding cimport encode_in_best_encoding
 from parquetx._core.write.bloom_filter cimport (
     encode_filter,
     filter_size,
@@ -92,7 +93,9 @@ cdef Status close_page(ColumnEncoder* encoder, Workspace* workspace, Worker* wor
     cdef RawPage* raw = new_page(&workspace.queue)
     raw.record = page_count(&encoder.chunk)
     if record_data_page(spec, page, dictionary, &encoder.chunk, scratch, &worker.error) or (
-        encode_data_page(spec, page, dictionary, raw, scratch, &worker.error)
+        encode_in_best_encoding(spec, page, &encoder.chunk, raw, scratch, &worker.error)
+        if spec.candidates and dictionary == NULL
+        else encode_data_page(spec, page, dictionary, raw, scratch, &worker.error)
     ):
         return FAILED
     start_page(page, rows_so_far(encoder))
@@ -270,16 +273,23 @@ cdef inline bint dictionary_is_full(const ColumnEncoder* encoder) noexcept nogil
     return size >= (LARGEST_CATEGORIES if spec.is_categorical else spec.pages.dictionary_size)
 
 
-cdef Status give_up_full_dictionary(
+cdef Status give_up_dictionary(
     ColumnEncoder* encoder, Workspace* workspace, Worker* worker
 ) noexcept nogil:
     """Only between rows."""
+    if close_page(encoder, workspace, worker) or encoder.logs_hashes and log_dictionary(
+        &encoder.hashes, encoder.spec, &encoder.dictionary, &worker.error
+    ):
+        return FAILED
+    encoder.uses_dictionary = False
+    return OK
+
+
+cdef Status give_up_full_dictionary(
+    ColumnEncoder* encoder, Workspace* workspace, Worker* worker
+) noexcept nogil:
     if encoder.uses_dictionary and dictionary_is_full(encoder):
-        if close_page(encoder, workspace, worker) or encoder.logs_hashes and log_dictionary(
-            &encoder.hashes, encoder.spec, &encoder.dictionary, &worker.error
-        ):
-            return FAILED
-        encoder.uses_dictionary = False
+        return give_up_dictionary(encoder, workspace, worker)
     return OK
 
 

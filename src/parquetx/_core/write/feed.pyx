@@ -10,6 +10,7 @@ from libc.stdint cimport uint32_t
 
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.status cimport FAILED, OK
+from parquetx._core.write.auto_dictionary cimport weigh_dictionary
 from parquetx._core.write.chunk cimport page_count, page_records
 from parquetx._core.write.column cimport append_rows, rows_so_far, start_chunk
 
@@ -123,6 +124,10 @@ cdef Status feed_encoder(
 ) noexcept nogil:
     """`are_last` tells that the chunk ends after these rows."""
     cdef int64_t before = rows_so_far(encoder)
+    if encoder.spec.candidates and (
+        weigh_dictionary(encoder, input, rows, are_last, workspace, worker)
+    ):
+        return FAILED
     if before == 0 and encoder.uses_dictionary and not encoder.spec.is_categorical and (
         try_dictionary(encoder, input, rows, are_last, workspace, worker)
     ):

@@ -116,14 +116,23 @@ cdef void put_statistics(
     end_struct(writer)
 
 
-cdef void put_encodings(
-    Writer* writer, const ColumnSpec* spec, int64_t indexed_pages, int64_t other_pages
-) noexcept nogil:
-    cdef unsigned used = 1 << parquet.RLE
-    if indexed_pages:
-        used |= 1 << dictionary_page_encoding(spec) | 1 << index_encoding(spec)
-    if other_pages:
-        used |= 1 << spec.encoding
+cdef unsigned data_encodings(const ColumnSpec* spec, const EncodedChunk* chunk) noexcept nogil:
+    """A bit for each that a data page has."""
+    cdef unsigned used = 0
+    cdef int64_t page
+    for page in range(page_count(chunk)):
+        used |= 1 << encoding_of(spec, &page_records(chunk)[page])
+    return used
+
+
+cdef inline int encoding_of(const ColumnSpec* spec, const PageRecord* page) noexcept nogil:
+    return index_encoding(spec) if page.has_dictionary else page.encoding
+
+
+cdef void put_encodings(Writer* writer, const ColumnSpec* spec, unsigned used) noexcept nogil:
+    if used & 1 << index_encoding(spec):
+        used |= 1 << dictionary_page_encoding(spec)
+    used |= 1 << parquet.RLE
     put_list_field(writer, 2, I32, popcount(used))
     while used:
         put_integer(writer, trailing_zeros(used))
@@ -140,15 +149,23 @@ cdef void put_page_tally(Writer* writer, int page_type, int encoding, int64_t co
 
 
 cdef void put_encoding_stats(
-    Writer* writer, const ColumnSpec* spec, int64_t indexed_pages, int64_t other_pages
+    Writer* writer, const ColumnSpec* spec, const EncodedChunk* chunk, unsigned used
 ) noexcept nogil:
+    """In the order in which the encodings first occur."""
     cdef int page_type = parquet.DATA_PAGE if spec.pages.version == 1 else parquet.DATA_PAGE_V2
-    put_list_field(writer, 13, STRUCT, 2 * (indexed_pages > 0) + (other_pages > 0))
-    put_page_tally(
-        writer, parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec), indexed_pages > 0
-    )
-    put_page_tally(writer, page_type, index_encoding(spec), indexed_pages)
-    put_page_tally(writer, page_type, spec.encoding, other_pages)
+    cdef const PageRecord* records = page_records(chunk)
+    cdef bint has_dictionary = (used & 1 << index_encoding(spec)) != 0
+    cdef int64_t first, page, count
+    cdef int encoding
+    put_list_field(writer, 13, STRUCT, has_dictionary + popcount(used))
+    put_page_tally(writer, parquet.DICTIONARY_PAGE, dictionary_page_encoding(spec), has_dictionary)
+    for first in range(page_count(chunk)):
+        encoding = encoding_of(spec, &records[first])
+        if used & 1 << encoding:
+            used, count = used ^ 1 << encoding, 0
+            for page in range(first, page_count(chunk)):
+                count += encoding_of(spec, &records[page]) == encoding
+            put_page_tally(writer, page_type, encoding, count)
 
 
 cdef void put_histograms(
@@ -182,11 +199,9 @@ cdef Status write_column_metadata(
 ) noexcept nogil:
     cdef Writer writer = thrift_writer(output, error)
     cdef PageRecord total = sum_pages(spec, chunk)
-    cdef int64_t page, indexed_pages = 0
-    for page in range(page_count(chunk)):
-        indexed_pages += page_records(chunk)[page].has_dictionary
+    cdef unsigned encodings = data_encodings(spec, chunk)
     put_i32_field(&writer, 1, spec.physical)
-    put_encodings(&writer, spec, indexed_pages, page_count(chunk) - indexed_pages)
+    put_encodings(&writer, spec, encodings)
     put_field(&writer, 3, LIST)
     put_raw(&writer, spec.path, spec.path_size)
     put_i32_field(&writer, 4, spec.codec)
@@ -198,7 +213,7 @@ cdef Status write_column_metadata(
         put_i64_field(&writer, 11, offset)
     if spec.with_statistics:
         put_statistics(&writer, spec, chunk, &total)
-    put_encoding_stats(&writer, spec, indexed_pages, page_count(chunk) - indexed_pages)
+    put_encoding_stats(&writer, spec, chunk, encodings)
     if chunk.filter_size:
         put_field(&writer, 14, I64)
         gap[0] = output.size

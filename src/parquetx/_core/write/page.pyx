@@ -188,6 +188,7 @@ cdef Status record_data_page(
     cdef PageRecord record
     memset(&record, 0, sizeof(PageRecord))
     record.first_row, record.has_dictionary = page.first_row, dictionary != NULL
+    record.encoding = spec.encoding
     record.value_count, record.null_count = entries, entries - page.value_count
     if spec.holding == BYTE_ARRAYS:
         record.byte_array_size = byte_array_size(page, dictionary)

@@ -50,6 +50,7 @@ cdef struct ColumnSpec:
     int codec
     int level
     int encoding  # of pages without a dictionary
+    unsigned candidates  # a bit for each encoding to choose from by trial; 0 if there is no choice
     bint use_dictionary
     bint is_categorical  # its dictionary is data: all entries are kept, in their order
     bint with_statistics
