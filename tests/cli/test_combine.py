@@ -72,6 +72,8 @@ def test_rewrite_options(saved, tmp_path):
     (group,) = rewritten("--codec ZSTD --encoding a=plain --encoding delta_binary_packed")
     assert group.column(0).compression == "ZSTD"
     assert ["DELTA_BINARY_PACKED" in group.column(i).encodings for i in (0, 1)] == [False, True]
+    (group,) = rewritten("--encoding auto --encoding a=plain")
+    assert ["DELTA_BINARY_PACKED" in group.column(i).encodings for i in (0, 1)] == [False, True]
     groups = rewritten("--codec none --row-group-size 256KiB")
     assert 4 < len(groups) < 8
     assert "--row-group-size" in failure("rewrite", "-f", path, out, "--row-group-size", "big")

@@ -141,9 +141,8 @@ def test_deltas_decode(size, width):
         while len(values) < count:
             least, used = rng.randint(-99, 99), min(miniblocks, -((len(values) - count) // length))
             offsets = random_values(rng, width, used * length)
-            widths = bytes(
-                [width] * used + [200] * (miniblocks - used)
-            )  # unused ones are arbitrary
+            unused = rng.choice([width, 200])  # such a width is arbitrary
+            widths = bytes([width] * used + [unused] * (miniblocks - used))
             data += zigzag(least) + widths + packed(offsets, width)
             for offset in offsets:
                 values.append(values[-1] + least + offset)

@@ -13,7 +13,7 @@ cdef Status decode_prefixed(
     Cursor* input, int64_t most, Buffer* lengths, Buffer* data, Error* error
 ) noexcept nogil
 
-# Encoders take PLAIN values and append to `output`.
+# Encoders take PLAIN values and append to `output`. Byte arrays lie in a padded Buffer.
 cdef Status encode_integers(
     const uint8_t* values, int width, int64_t count, Buffer* output, Error* error
 ) noexcept nogil

@@ -10,10 +10,11 @@ All arithmetic wraps around at the width of the type.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from parquetx._core.arrow.abi cimport Span
-from parquetx._core.bits cimport bit_width, bytes_for_bits, load32
+from parquetx._core.bits cimport bit_width, bytes_for_bits, load32, load64, low_bits, trailing_zeros
+from parquetx._core.cpu cimport use_avx2
 from parquetx._core.cursor cimport (
     MAX_VARINT_SIZE,
     read_varint,
@@ -24,8 +25,20 @@ from parquetx._core.cursor cimport (
     write_zigzag,
 )
 from parquetx._core.encodings.bitpack cimport pack_longs, pack_words, unpack_longs, unpack_words
+from parquetx._core.encodings.plain cimport copy_padded
 from parquetx._core.memory cimport end_of, make_room, release, reserve
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
+
+
+cdef extern from "delta_avx2.h" nogil:
+    const int PX_WIDEST_AVX2_SUM
+    void px_sum_deltas32_avx2(
+        const uint32_t* words, uint64_t least, int32_t* target, int64_t groups
+    )
+    void px_sum_deltas64_avx2(
+        const uint32_t* words, uint64_t least, int64_t* target, int64_t groups
+    )
+
 
 ctypedef fused Integer:
     int32_t
@@ -35,6 +48,23 @@ cdef enum:
     BLOCK = 128
     MINIBLOCKS = 4
     MINIBLOCK = BLOCK // MINIBLOCKS
+    WIDEST_IN_ONE_LOAD = 57  # with a shift of up to 7 bits
+    SHORT_PREFIX = 16
+
+
+cdef inline void add_words(
+    const uint32_t* words, int width, uint64_t least, Integer* target, int64_t count
+) noexcept nogil:
+    cdef uint64_t value = (target - 1)[0]
+    cdef int64_t index
+    if not use_avx2() or width > PX_WIDEST_AVX2_SUM:
+        for index in range(count):
+            value += least + words[index]
+            target[index] = <Integer>value
+    elif Integer is int32_t:
+        px_sum_deltas32_avx2(words, least, target, (count + 7) >> 3)
+    else:
+        px_sum_deltas64_avx2(words, least, target, (count + 7) >> 3)
 
 
 cdef inline void add_deltas(
@@ -43,14 +73,18 @@ cdef inline void add_deltas(
     """Continue from target[-1]. Some writers pack 32-bit deltas into 33 bits."""
     cdef uint32_t words[BLOCK]
     cdef uint64_t longs[BLOCK]
-    cdef uint64_t value = (target - 1)[0]
+    cdef uint64_t value
     cdef int64_t index, step
     while count > 0:
-        step = min(count, BLOCK)
+        step, value = min(count, BLOCK), (target - 1)[0]
         if width <= 32:
             unpack_words(packed, width, words, (step + 7) >> 3)
+            add_words(words, width, least, target, step)
+        elif width <= WIDEST_IN_ONE_LOAD:
             for index in range(step):
-                value += least + words[index]
+                value += least + (
+                    load64(packed + (index * width >> 3)) >> (index * width & 7) & low_bits(width)
+                )
                 target[index] = <Integer>value
         else:
             unpack_longs(packed, width, longs, (step + 7) >> 3)
@@ -68,24 +102,30 @@ cdef inline Status decode_blocks(
 ) noexcept nogil:
     cdef const uint8_t* widths
     cdef const uint8_t* packed
-    cdef int64_t miniblock, step, least, done = 1
+    cdef int64_t miniblock, run, step, size, least, done = 1
+    cdef int width
     while done < count:
         least = read_zigzag(input)
         widths = take(input, miniblocks)
         if input.failed:
             return fail(error, CORRUPT, "the page ends inside a delta block's header")
-        for miniblock in range(miniblocks):
-            step = min(count - done, miniblock_size)
-            if step == 0:
-                break
-            if widths[miniblock] > 64:
-                return fail(error, CORRUPT, "a delta is %d bits wide", widths[miniblock])
-            if bytes_for_bits(step * widths[miniblock]) > remaining(input):
+        miniblock = 0
+        while miniblock < miniblocks and done < count:
+            width, run = widths[miniblock], 1  # neighbours of one width are decoded as one
+            while miniblock + run < miniblocks and widths[miniblock + run] == width:
+                run += 1
+            step = min(count - done, run * miniblock_size)
+            if width > 64:
+                return fail(error, CORRUPT, "a delta is %d bits wide", width)
+            if bytes_for_bits(step * width) > remaining(input):
                 return fail(error, CORRUPT, "the page ends inside a delta block")
+            size = step
+            if step < run * miniblock_size:  # those after the last value have a width, but no bytes
+                size = (step + miniblock_size - 1) // miniblock_size * miniblock_size
             # The last miniblock's padding may be missing at the end of a page.
-            packed = take(input, min(miniblock_size // 8 * widths[miniblock], remaining(input)))
-            add_deltas(packed, widths[miniblock], least, target + done, step)
-            done += step
+            packed = take(input, min(size // 8 * width, remaining(input)))
+            add_deltas(packed, width, least, target + done, step)
+            miniblock, done = miniblock + run, done + step
     return OK
 
 
@@ -194,10 +234,15 @@ cdef Status join_prefixes(
         return FAILED
     data.size = total
     cdef uint8_t* target = data.data
+    cdef const uint8_t* suffix = take(input, suffix_total)  # checked above
     previous = 0
     for index in range(count):
-        memcpy(target, target - previous, prefixes[index])
-        memcpy(target + prefixes[index], take(input, lengths[index]), lengths[index])
+        if prefixes[index] > SHORT_PREFIX:
+            memcpy(target, target - previous, prefixes[index])
+        else:
+            memmove(target, target - previous, SHORT_PREFIX)
+        copy_padded(target + prefixes[index], suffix, lengths[index])
+        suffix += lengths[index]
         lengths[index] += prefixes[index]
         previous = lengths[index]
         target += previous
@@ -230,19 +275,27 @@ cdef inline Span next_plain(const uint8_t** position, int fixed_width) noexcept 
     return value
 
 
+cdef inline int64_t shared_length(Span a, Span b) noexcept nogil:
+    cdef int64_t shared = 0, longest = min(a.size, b.size)
+    cdef uint64_t difference
+    while shared < longest:
+        difference = load64(a.data + shared) ^ load64(b.data + shared)
+        if difference:
+            return min(shared + (trailing_zeros(difference) >> 3), longest)
+        shared += 8
+    return longest
+
+
 cdef Status encode_split(
     const uint8_t* values, int fixed_width, int64_t count, bint share_prefixes,
     uint32_t* prefixes, uint32_t* suffixes, Buffer* output, Error* error,
 ) noexcept nogil:
     cdef const uint8_t* position = values
     cdef Span value, previous = Span(values, 0)
-    cdef int64_t index, shared, longest, total = 0
+    cdef int64_t index, shared, total = 0, header = 0 if fixed_width else 4
     for index in range(count):
         value = next_plain(&position, fixed_width)
-        longest = min(value.size, previous.size) if share_prefixes else 0
-        shared = 0
-        while shared < longest and value.data[shared] == previous.data[shared]:
-            shared += 1
+        shared = shared_length(value, previous) if share_prefixes else 0
         prefixes[index] = shared
         suffixes[index] = value.size - shared
         total += value.size - shared
@@ -253,10 +306,13 @@ cdef Status encode_split(
         or reserve(output, total, error)
     ):
         return FAILED
+    cdef uint8_t* target = end_of(output)
+    cdef int64_t size
     for index in range(count):
-        value = next_plain(&values, fixed_width)
-        memcpy(end_of(output), value.data + prefixes[index], suffixes[index])
-        output.size += suffixes[index]
+        values, size = values + header + prefixes[index], suffixes[index]
+        copy_padded(target, values, size)
+        values, target = values + size, target + size
+    output.size += total
     return OK
 
 

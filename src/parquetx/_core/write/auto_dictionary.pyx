@@ -37,8 +37,8 @@ from parquetx._core.write.spec cimport ColumnSpec
 
 cdef enum:
     RUNS = 4
-    SAMPLED_SHARE = 16  # the runs take this part of the rows at most, and so do the probes
-    SHORTEST_RUN = 256  # in rows, unless one of the next two limits comes first
+    SAMPLED_SHARE = 16  # the runs take this part of a whole chunk at most, and so do the probes
+    SHORTEST_RUN = 300  # in rows, unless one of the next two limits comes first
     RUN_VALUES = 2048
     RUN_BYTES = 32 << 10
     LARGEST_ROW = 256 << 10  # a larger one is left out
@@ -64,6 +64,7 @@ cdef struct Sampler:
     Rows rows
     Workspace* workspace
     Worker* worker
+    int64_t longest_run
     Range gaps[RUNS]  # the rows after each run
 
 cdef struct Sample:
@@ -105,17 +106,26 @@ cdef Status take_rows(Sampler* sampler, Range* part, int64_t room) noexcept nogi
     return OK
 
 
+cdef inline double scattered(int64_t number) noexcept nogil:
+    """From 0 to below 1. Multiples of the golden ratio spread evenly and fit no cycle."""
+    return <uint32_t>(number * GOLDEN_FRACTION) / 4294967296.0
+
+
+cdef inline int64_t start_of_run(int64_t run, int64_t rows) noexcept nogil:
+    """At uneven distances, or all runs might show the same part of a cycle."""
+    return <int64_t>((run + scattered(run) / 4) * rows / RUNS)
+
+
 cdef Status take_runs(Sampler* sampler, bint as_indices) noexcept nogil:
     cdef int64_t run, start, end, count = sampler.rows.count, room = RUN_BYTES
-    cdef int64_t longest = max(count // (SAMPLED_SHARE * RUNS), <int64_t>SHORTEST_RUN)
     cdef Range part
     if sampler.spec.plain_width:
         room = min(room, RUN_VALUES * sampler.input.width)
     start_chunk(&sampler.encoder, &sampler.spec)
     sampler.encoder.uses_dictionary = as_indices
     for run in range(RUNS):
-        start, end = count * run // RUNS, count * (run + 1) // RUNS
-        part = Range(start, min(end - start, longest))
+        start, end = start_of_run(run, count), min(start_of_run(run + 1, count), count)
+        part = Range(start, min(end - start, sampler.longest_run))
         if take_rows(sampler, &part, room):
             return FAILED
         sampler.gaps[run] = Range(part.start, end - part.start)
@@ -129,8 +139,7 @@ cdef Status probe_gaps(Sampler* sampler, Sample* sample) noexcept nogil:
     cdef Range gap
     for visit in range(min(sampler.rows.count // SAMPLED_SHARE, <int64_t>PROBES)):
         gap = sampler.gaps[visit % RUNS]
-        # Multiples of the golden ratio spread evenly and fit no cycle.
-        gap.start += <int64_t>(<uint32_t>(visit * GOLDEN_FRACTION) / 4294967296.0 * gap.count)
+        gap.start += <int64_t>(scattered(visit) * gap.count)
         gap.count = min(gap.count, 1)
         if take_rows(sampler, &gap, 1):
             return FAILED
@@ -218,6 +227,9 @@ cdef Status weigh_dictionary(
     memset(&sampler, 0, sizeof(Sampler))
     sampler.spec, sampler.input, sampler.rows = spec[0], input, rows
     sampler.workspace, sampler.worker = workspace, worker
+    sampler.longest_run = rows.count
+    if are_last:
+        sampler.longest_run = max(rows.count // (SAMPLED_SHARE * RUNS), <int64_t>SHORTEST_RUN)
     sampler.spec.filter.is_wanted = False
     sampler.spec.pages.size = sampler.spec.pages.held_size = INT32_MAX
     sampler.spec.pages.rows = sampler.spec.pages.dictionary_size = INT32_MAX

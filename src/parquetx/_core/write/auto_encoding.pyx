@@ -1,5 +1,8 @@
 """Chooses the encoding of pages without a dictionary, by trying each candidate on a sample.
 
+A choice holds for some pages, or until a glance at a page shows that the data has changed: its
+first bytes compress much better or worse than those of the page before.
+
 The choice depends only on the chunk's page records and on the page itself. So a checkpoint needs
 nothing more to undo it, and threads cannot change it.
 """
@@ -17,7 +20,8 @@ from parquetx._core.write.page cimport encode_data_page, encode_dictionary_page
 from parquetx._core.write.spec cimport BYTE_ARRAYS
 
 cdef enum:
-    PAGES_PER_TRIAL = 8
+    PAGES_PER_TRIAL = 16
+    GLANCE = 2 << 10
     SAMPLED_SHARE = 8  # a sample is this part of its page, within the next two limits
     SMALLEST_SAMPLE = 4 << 10
     LARGEST_SAMPLE = 16 << 10
@@ -26,6 +30,13 @@ cdef enum:
     # Codecs adapt anew about this often, so a long page's byte streams each get their own
     # treatment. In a sample they would be lumped together.
     CODEC_BLOCK = 64 << 10
+
+cdef double NOTABLE_CHANGE = 1.25
+
+
+cdef inline unsigned rivals_of(const ColumnSpec* spec) noexcept nogil:
+    """The candidates other than a dictionary."""
+    return spec.candidates & ~(1 << parquet.RLE_DICTIONARY)
 
 
 cdef Trial new_trial(
@@ -65,7 +76,7 @@ cdef Status try_encodings(
     Trial* trial, OpenPage* page, int64_t page_size, Outcome* best
 ) noexcept nogil:
     """`page` holds values, and stands for one that has `page_size` bytes of them."""
-    cdef unsigned left = trial.spec.candidates & ~(1 << parquet.RLE_DICTIONARY)
+    cdef unsigned left = rivals_of(&trial.spec)
     cdef int64_t size, pieces
     best.size = -1
     while left:
@@ -73,7 +84,7 @@ cdef Status try_encodings(
         left &= left - 1
         pieces = 1
         if trial.spec.encoding == parquet.BYTE_STREAM_SPLIT:
-            pieces = min(max(page_size // CODEC_BLOCK, 1), trial.spec.width)
+            pieces = min(page_size // CODEC_BLOCK + 1, trial.spec.width)
         if encode_data_page(
             &trial.spec, page, NULL, trial.raw, trial.scratch, trial.error
         ) or measure(trial, pieces, &size):
@@ -96,7 +107,10 @@ cdef Status try_indices(
 
 
 cdef OpenPage sample_of(const ColumnSpec* spec, const OpenPage* page) noexcept nogil:
-    """A view of the first values. It is empty if the very first is too long for a sample."""
+    """A view of the first values. It is empty if the very first is too long for a sample.
+
+    Not for booleans, whose encoder writes behind its input.
+    """
     cdef OpenPage sample = page[0]
     cdef int64_t end, size = 0, count = 0, wanted = page.values.size // SAMPLED_SHARE
     wanted = min(max(wanted, <int64_t>SMALLEST_SAMPLE), <int64_t>LARGEST_SAMPLE, page.values.size)
@@ -112,11 +126,27 @@ cdef OpenPage sample_of(const ColumnSpec* spec, const OpenPage* page) noexcept n
     return sample
 
 
+cdef Status glance_at(
+    const Buffer* values, PageRecord* record, Buffer* scratch, Error* error
+) noexcept nogil:
+    cdef int64_t room = compress_bound(parquet.SNAPPY, GLANCE)
+    if values.size < GLANCE:  # where chance would call for a trial on every page
+        record.glance_ratio = 1
+        return OK
+    if make_room(scratch, room, error):
+        return FAILED
+    cdef Block block = Block(values.data, GLANCE, scratch.data, room)
+    if compress(parquet.SNAPPY, 0, &block, 1, error):
+        return FAILED
+    record.glance_ratio = <double>block.target_size / GLANCE
+    return OK
+
+
 cdef bint is_trial_due(const PageRecord* records, int64_t position) noexcept nogil:
     if position % PAGES_PER_TRIAL == 0:
         return True
-    cdef const PageRecord* before = &records[position - 1]
-    return before.has_dictionary or before.null_count == before.value_count
+    cdef float before = records[position - 1].glance_ratio, now = records[position].glance_ratio
+    return max(before, now) > NOTABLE_CHANGE * min(before, now)
 
 
 cdef Status encode_in_best_encoding(
@@ -129,11 +159,15 @@ cdef Status encode_in_best_encoding(
     cdef ColumnSpec chosen = spec[0]
     cdef Outcome best = Outcome(spec.encoding, 0)
     cdef OpenPage sample
+    if page.value_count == 0 or rivals_of(spec) == 1 << parquet.PLAIN:
+        return encode_data_page(spec, page, NULL, raw, scratch, error)
+    if glance_at(&page.values, &records[raw.record], scratch, error):
+        return FAILED
     if is_trial_due(records, raw.record):
         sample = sample_of(spec, page)
         if sample.value_count and try_encodings(&trial, &sample, page.values.size, &best):
             return FAILED
-    elif page.value_count:
+    else:
         best.encoding = records[raw.record - 1].encoding
     chosen.encoding = records[raw.record].encoding = best.encoding
     return encode_data_page(&chosen, page, NULL, raw, scratch, error)

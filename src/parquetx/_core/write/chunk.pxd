@@ -15,6 +15,7 @@ cdef struct PageRecord:
     int64_t byte_array_size
     bint has_dictionary
     int encoding  # without a dictionary
+    float glance_ratio  # see auto_encoding.pyx; 0 for a page of indices or of nulls
     Bounds bounds
 
 # Everything but the dictionary page only grows, so a shorter length is an earlier state.
