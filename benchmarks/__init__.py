@@ -1,6 +1,9 @@
 """Benchmarks of parquetx against polars, pyarrow, DuckDB and arrow-rs.
 
-`measure`, `worker`, `libraries` and `verify` time libraries on any file. `datasets` and
-`workloads` make the standard files, and `report` presents the results. `etl` measures the
-writer's byte limits, row appends and memory.
+`python -m benchmarks` is the main run: `datasets` and `workloads` make its files, `comparing` times
+the libraries through `parquetx.cli.measuring`, and `floor` what no library can avoid. `results`
+makes the JSON document, which `tables`, `goals` and `chart` present.
+
+`kernels`, `jobs`, `sizes`, `selective`, `etl`, `dropin`, `delta`, `lowlevel` and `demo` are commands
+of their own. They share `arguments`, `timing`, `memory` and `report`.
 """

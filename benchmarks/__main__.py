@@ -5,55 +5,49 @@ parquetx fails or gives a wrong result; a peer's failure is only reported.
 """
 
 import argparse
-import itertools
 import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 
-from benchmarks import report
+from benchmarks import chart, results, tables
 from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.comparing import Run
+from benchmarks.report import Record
 from benchmarks.workloads import OPERATIONS, WORKLOADS
 from parquetx.cli.measuring.libraries import DEFAULT_LIBRARIES, LIBRARIES
-from parquetx.cli.measuring.measure import Schedule, measure
+from parquetx.cli.measuring.measure import Schedule
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    parser = _parser()
+    args = parser.parse_args(argv)
+    saved = args.redraw or args.json or args.cache / "results.json"
+    if args.redraw:
+        try:
+            document = json.loads(saved.read_text())
+        except (OSError, ValueError) as error:
+            parser.error(f"cannot redraw from {saved}: {error}")
+    else:
+        document = _measure(args)
+        saved.write_text(json.dumps(document, indent=2) + "\n")
+    print(tables.markdown(document))
+    if drawing := chart.svg(document):
+        (args.chart or saved.with_suffix(".svg")).write_text(drawing)
+    return int(any(record["error"] and not record["is_peer"] for record in document["results"]))
+
+
+def _measure(args: argparse.Namespace) -> Record:
     libraries = [LIBRARIES[name] for name in dict.fromkeys(args.libraries)]
-    schedule = Schedule(args.rounds, args.budget)
     available = len(os.sched_getaffinity(0))
-    core_counts = dict.fromkeys(available if cores == "all" else 1 for cores in args.cores)
-
-    # Generate all inputs first, and flush them, so that no measurement competes with that.
-    tasks = {
-        (operation, workload): workload.task(operation, args.scale, args.cache)
-        for operation in args.operations
-        for workload in map(WORKLOADS.__getitem__, args.workloads)
-        if operation == "read" or not workload.is_variant
-    }
-    os.sync()
-
-    comparisons = []
-    for cores, ((operation, workload), task) in itertools.product(core_counts, tasks.items()):
-        results = measure(libraries, task, cores, schedule, scratch=args.cache)
-        pyarrow_bytes = workload.file(args.scale, args.cache).stat().st_size
-        comparisons.append(report.Comparison(workload, operation, cores, results, pyarrow_bytes))
-        print(_progress(comparisons[-1]), file=sys.stderr)
-
-    document = report.document(comparisons, {"scale": args.scale, **asdict(schedule)})
-    print(report.markdown(document))
-    (args.json or args.cache / "results.json").write_text(json.dumps(document, indent=2) + "\n")
-    return int(any(r.error and not r.is_peer for each in comparisons for r in each.results))
-
-
-def _progress(comparison: report.Comparison) -> str:
-    times = ", ".join(
-        f"{each.library} {'failed' if each.error else report.milliseconds(each.median_seconds)}"
-        for each in comparison.results
-    )
-    return f"{comparison.operation} {comparison.workload.name} on {comparison.cores}, ms: {times}"
+    core_counts = [available if cores == "all" else 1 for cores in args.cores]
+    schedule = Schedule(args.rounds, args.budget)
+    run = Run(libraries, core_counts, schedule, args.scale, args.cache, args.thorough)
+    comparisons = run.compare(args.operations, [WORKLOADS[name] for name in args.workloads])
+    settings = {"scale": args.scale, "thorough": args.thorough, **asdict(schedule)}
+    return results.document(comparisons, settings)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -87,9 +81,23 @@ def _parser() -> argparse.ArgumentParser:
         type=positive(float),
         default=Schedule.budget_seconds,
         metavar="SECONDS",
-        help="the warm time after which a library sits out further rounds (default: %(default)s)",
+        help="the fastest peer's warm time that ends the rounds, from 3 up (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--thorough",
+        action="store_true",
+        help="time every peer and variant on each number of cores, even those far behind",
     )
     add_data_arguments(parser, "results.json")
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="the SVG chart (default: beside the JSON report)"
+    )
+    parser.add_argument(
+        "--redraw",
+        type=Path,
+        metavar="FILE",
+        help="measure nothing: make the tables and the chart from a JSON report",
+    )
     return parser
 
 

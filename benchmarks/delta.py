@@ -5,16 +5,15 @@ them. Times are warm medians. A wrong result ends the run with an error.
 """
 
 import argparse
-import multiprocessing
-import os
 import statistics
 import sys
-import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
+from timeit import timeit
 from typing import Any
+
+from benchmarks.timing import in_new_process, take_turns
 
 OVER_DELTALAKE = 1.9
 ROWS_AS_DICTS = 1_000_000
@@ -36,10 +35,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     for scale in args.scales:
         root = args.cache / f"scale-{scale:g}" / "lineitem-delta"
         if not root.exists():
-            _in_new_process(None, _write_table, root, scale)
+            in_new_process(_write_table, root, scale)
         for cores in args.cores:
             print(f"scale {scale:g} on {cores} cores", file=sys.stderr)
-            rows, seconds, per_dict = _in_new_process(cores, _measure, root, args.rounds)
+            rows, seconds, per_dict = in_new_process(_measure, root, args.rounds, cores=cores)
             ours, polars = seconds["parquetx"], seconds["polars"]
             deltalake = min(seconds["scan"], seconds["to_pyarrow_table"])
             is_met = deltalake / ours >= OVER_DELTALAKE and ours < polars
@@ -52,13 +51,6 @@ def main(argv: Sequence[str] | None = None) -> None:
                 ]
             )
     print(report.table(lines, text_columns=0))
-
-
-def _in_new_process(cores: int | None, function: Callable[..., Any], *arguments: object) -> Any:
-    cpus = sorted(os.sched_getaffinity(0))[:cores]
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, os.sched_setaffinity, (0, cpus)) as process:
-        return process.submit(function, *arguments).result()
 
 
 def _write_table(root: Path, scale: float) -> None:
@@ -89,20 +81,13 @@ def _measure(root: Path, rounds: int) -> tuple[int, dict[str, float], float]:
     digests = {name: _digest(read()) for name, read in readers.items()}
     if len(set(digests.values())) > 1:
         raise SystemExit(f"the readers differ: {digests}")
-    seconds: dict[str, list[float]] = {name: [] for name in readers}
-    for round_ in range(rounds):
-        for name in reversed(readers) if round_ % 2 else readers:
-            seconds[name].append(_seconds(readers[name]))
+    seconds = take_turns(readers, rounds)
     rows = digests["parquetx"][0]
-    as_dicts = _seconds(lambda: deque(px.DeltaSnapshot(root).iter_rows(limit=ROWS_AS_DICTS), 0))
+    as_dicts = timeit(
+        lambda: deque(px.DeltaSnapshot(root).iter_rows(limit=ROWS_AS_DICTS), 0), number=1
+    )
     medians = {name: statistics.median(each) for name, each in seconds.items()}
     return rows, medians, as_dicts / min(rows, ROWS_AS_DICTS)
-
-
-def _seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    _result = call()  # Held, so that freeing it is not timed.
-    return time.perf_counter() - start
 
 
 def _digest(data: Any) -> tuple[int, int]:

@@ -4,11 +4,9 @@ Times are warm medians. The calls take turns, and a wrong result ends the run wi
 """
 
 import argparse
-import statistics
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +17,7 @@ import parquetx.parquet as pq
 from benchmarks import report
 from benchmarks.arguments import add_data_arguments, positive
 from benchmarks.report import milliseconds, verdict
+from benchmarks.timing import warm_medians
 from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.verify import check_table
 
@@ -57,15 +56,13 @@ def _against_native(name: str, file: Path, output: Path, rounds: int) -> Iterato
     table = pyarrow.parquet.read_table(file)
     codec = WORKLOADS[name].options.codec
     check_table(pq.read_table(file), table)
-    reads = _medians([lambda: px.read_table(file), lambda: pq.read_table(file)], rounds)
-    writes = _medians(
-        [
-            lambda: px.write_table(table, output, compression=codec, **AS_PYARROW),
-            lambda: pq.write_table(table, output, compression=codec),
-        ],
-        rounds,
-        lambda: output.unlink(missing_ok=True),
-    )
+    readers = {"native": lambda: px.read_table(file), "drop-in": lambda: pq.read_table(file)}
+    writers = {
+        "native": lambda: px.write_table(table, output, compression=codec, **AS_PYARROW),
+        "drop-in": lambda: pq.write_table(table, output, compression=codec),
+    }
+    reads = warm_medians(readers, rounds).values()
+    writes = warm_medians(writers, rounds, before=lambda _: output.unlink(missing_ok=True)).values()
     pq.write_table(table, output, compression=codec)
     check_table(pyarrow.parquet.read_table(output), table)
     for work, (native, dropin) in {"read": reads, "write": writes}.items():
@@ -87,25 +84,11 @@ def _against_pandas(name: str, file: Path, rounds: int) -> list[str]:
         if not call().equals(expected):
             raise SystemExit(f"the frame of {name} differs from that of pandas")
     del expected
-    theirs, *ours = _medians(calls, rounds)
+    theirs, *ours = warm_medians(dict(enumerate(calls)), rounds).values()
     cells = [
         cell for seconds in ours for cell in (milliseconds(seconds), f"{theirs / seconds:.2f}")
     ]
     return [name, milliseconds(theirs), *cells, verdict(theirs / max(ours) >= PANDAS_SPEEDUP)]
-
-
-def _medians(
-    calls: list[Callable[[], object]], rounds: int, prepare: Callable[[], None] = lambda: None
-) -> list[float]:
-    seconds: dict[Callable[[], object], list[float]] = {call: [] for call in calls}
-    for round_ in range(1 + rounds):
-        for call in calls[:: -1 if round_ % 2 else 1]:
-            prepare()
-            start = time.perf_counter()
-            result = call()
-            seconds[call].append(time.perf_counter() - start)
-            del result  # not timed
-    return [statistics.median(each[1:]) for each in seconds.values()]
 
 
 if __name__ == "__main__":

@@ -6,18 +6,17 @@ with an error; a missed target is only reported.
 
 import argparse
 import json
-import multiprocessing
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from benchmarks import etl_trials, report
 from benchmarks.arguments import add_data_arguments, positive
 from benchmarks.report import Record, mebibytes, milliseconds, verdict
+from benchmarks.timing import in_new_process
 from benchmarks.workloads import WORKLOADS
 
 MIB = 1 << 20
@@ -62,11 +61,8 @@ def _measure(scale: float, rounds: int, cache: Path) -> Record:
     def run(trial: Callable[..., Any], *arguments: object) -> Any:
         print(trial.__name__, *arguments, file=sys.stderr)
         os.sync()  # so that no trial competes with the flushing of earlier files
-        with (
-            tempfile.TemporaryDirectory(dir=cache) as scratch,
-            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-        ):
-            return process.submit(trial, source, Path(scratch), *arguments).result()
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            return in_new_process(trial, source, Path(scratch), *arguments)
 
     dict_rows, partitioned_rows, partitions = (
         max(round(count * scale), 1) for count in (DICT_ROWS, PARTITIONED_ROWS, PARTITIONS)

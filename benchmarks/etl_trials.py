@@ -3,10 +3,7 @@
 `source` is lineitem as an Arrow IPC file, and `scratch` an empty directory.
 """
 
-import ctypes
 import gc
-import statistics
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -17,9 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import parquetx as px
+from benchmarks.memory import fresh_peak_bytes
 from benchmarks.report import Record
+from benchmarks.timing import warm_medians
 from parquetx.cli.measuring.verify import MismatchError, check_file, check_repeated, check_table
-from parquetx.cli.measuring.worker import load_source, map_source, peak_bytes
+from parquetx.cli.measuring.worker import load_source, map_source
 
 BATCH_ROWS = 65_536
 
@@ -78,7 +77,7 @@ def stream_memory(source: Path, scratch: Path, limit: int, repeats: int) -> Reco
     """The peak while the same batches are written `repeats` times over."""
     table, path = load_source(source), scratch / "stream.parquet"
     batches = table.to_batches(BATCH_ROWS) * repeats
-    peak = _peak(lambda: _write_batches(batches, path, max_row_group_size=limit))
+    peak = fresh_peak_bytes(lambda: _write_batches(batches, path, max_row_group_size=limit))
     check_repeated(path, table, repeats)
     return {"rows": len(table) * repeats, "limit_bytes": limit, "peak_bytes": peak}
 
@@ -97,7 +96,7 @@ def small_batch_memory(source: Path, scratch: Path, count: int) -> Record:
         px.ParquetWriter(path, table.schema) as writer,
     ):
         write(warm, 2)  # Loads the code, whose pages are resident memory too.
-        peak = _peak(lambda: write(writer, count))
+        peak = fresh_peak_bytes(lambda: write(writer, count))
     check_file(path, table)
     return {"rows": len(table), "peak_bytes": peak}
 
@@ -116,7 +115,7 @@ def partition_memory(
             for batch in batches:
                 writer.write(batch)
 
-    peak = _peak(write)
+    peak = fresh_peak_bytes(write)
     check_table(pq.read_table(root, partitioning="hive").combine_chunks().sort_by("row"), table)
     return {
         "rows": len(table),
@@ -132,27 +131,17 @@ def _write_batches(batches: list[pa.RecordBatch], path: Path, **options: Any) ->
             writer.write(batch)
 
 
-def _peak(call: Callable[[], object]) -> int:
-    """Freed memory goes back to the system first, or the call could reuse it unseen."""
-    pa.default_memory_pool().release_unused()
-    ctypes.CDLL(None).malloc_trim(0)
-    return peak_bytes(call)
-
-
 def _medians(
     writers: Mapping[str, Callable[[Path], None]], expected: pa.Table, scratch: Path, rounds: int
 ) -> dict[str, float]:
     """Time writers in turns, after a cold round. Each leaves a file of its name in `scratch`."""
-    seconds: dict[str, list[float]] = {name: [] for name in writers}
-    for round_ in range(1 + rounds):
-        for name in reversed(seconds) if round_ % 2 else seconds:
-            (scratch / name).unlink(missing_ok=True)
-            start = time.perf_counter()
-            writers[name](scratch / name)
-            seconds[name].append(time.perf_counter() - start)
+    calls = {name: partial(write, scratch / name) for name, write in writers.items()}
+    seconds = warm_medians(
+        calls, rounds, before=lambda name: (scratch / name).unlink(missing_ok=True)
+    )
     for name in writers:
         check_file(scratch / name, expected)
-    return {name: statistics.median(each[1:]) for name, each in seconds.items()}
+    return seconds
 
 
 def _fills(path: Path, limit: int) -> Record:

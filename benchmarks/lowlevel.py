@@ -14,6 +14,7 @@ from pathlib import Path
 import parquetx as px
 from benchmarks import report
 from benchmarks.arguments import add_data_arguments
+from benchmarks.timing import best_times
 from benchmarks.workloads import WORKLOADS
 from parquetx.lowlevel import FileReader
 
@@ -58,7 +59,9 @@ def _time_merge(files: list[Path], output: Path) -> list[str]:
         with output.open("wb") as target:
             subprocess.run(["cat", *files], stdout=target, check=True)
 
-    figures = _compare(lambda: px.merge(files, output), cat, lambda: output.unlink(missing_ok=True))
+    figures = _compare(
+        lambda: px.merge(files, output), cat, lambda _: output.unlink(missing_ok=True)
+    )
     px.merge(files, output)
     with px.ParquetFile(output) as merged, px.ParquetFile(files[-1]) as source:
         last, expected = (file.read_row_group(file.num_row_groups - 1) for file in (merged, source))
@@ -70,16 +73,10 @@ def _time_merge(files: list[Path], output: Path) -> list[str]:
 def _compare(
     ours: Callable[[], object],
     theirs: Callable[[], object],
-    prepare: Callable[[], None] = lambda: None,
+    prepare: Callable[[str], None] = lambda name: None,
 ) -> list[str]:
-    def seconds(call: Callable[[], object]) -> float:
-        prepare()
-        start = _cpu_seconds()
-        _result = call()  # Held, so that freeing it is not timed.
-        return _cpu_seconds() - start
-
-    turns = [(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)]
-    our_best, their_best = map(min, zip(*turns, strict=True))
+    calls = {"ours": ours, "theirs": theirs}
+    our_best, their_best = best_times(calls, ROUNDS, before=prepare, clock=_cpu_seconds).values()
     return [*map(report.milliseconds, (our_best, their_best)), f"{their_best / our_best:.0%}"]
 
 

@@ -6,11 +6,9 @@ with an error; a missed target is only reported.
 
 import argparse
 import json
-import multiprocessing
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +22,7 @@ from benchmarks import report, selective_trials
 from benchmarks.arguments import add_data_arguments, positive
 from benchmarks.report import Record, mebibytes, milliseconds, verdict
 from benchmarks.selective_trials import Query
+from benchmarks.timing import in_new_process
 from benchmarks.workloads import WORKLOADS, creating
 from parquetx.cli.measuring.worker import map_source
 
@@ -129,15 +128,12 @@ def _time(case: Case) -> Record:
 def _memory(scale: float, repeats: int, cache: Path) -> Record:
     print("batches of lineitem x", repeats, file=sys.stderr)
     source, files = _lineitem(scale, cache)
-    with (
-        tempfile.TemporaryDirectory(dir=cache) as scratch,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-    ):
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
         path = files["pyarrow"]
         if repeats > 1:
             path = Path(scratch, "repeated.parquet")
             px.merge([files["pyarrow"]] * repeats, path)
-        return process.submit(selective_trials.batch_memory, path, source, repeats).result()
+        return in_new_process(selective_trials.batch_memory, path, source, repeats)
 
 
 def markdown(document: Record) -> str:

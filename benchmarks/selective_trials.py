@@ -3,10 +3,10 @@
 Every call opens its files anew and decodes all of its result.
 """
 
+import itertools
 import operator
 import os
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 import parquetx as px
 from benchmarks.report import Record
+from benchmarks.timing import take_turns
 from parquetx.cli.measuring.libraries import DuckDB
 from parquetx.cli.measuring.verify import MismatchError, check_table
 from parquetx.cli.measuring.worker import map_source, peak_bytes
@@ -77,16 +78,28 @@ def medians(rounds: Sequence[Sequence[Query]]) -> dict[str, float]:
         "polars": _polars,
         "duckdb": _duckdb(),
     }
-    seconds: dict[str, list[float]] = {name: [] for name in readers}
-    for round_, queries in enumerate(rounds):
-        results: dict[str, list[Any]] = {name: [] for name in readers}
-        for name in reversed(readers) if round_ % 2 else readers:
-            for query in queries:
-                start = time.perf_counter()
-                results[name].append(readers[name](query))
-                seconds[name].append(time.perf_counter() - start)
-        _check_agreement(results)
-    return {name: statistics.median(each[len(rounds[0]) :]) for name, each in seconds.items()}
+    queries = {name: itertools.chain(*rounds) for name in readers}
+    results: dict[str, list[Any]] = {name: [] for name in readers}
+    size = len(rounds[0])
+
+    def keep(turn: tuple[str, int], result: Any) -> None:
+        results[turn[0]].append(result)
+        if all(len(tables) == size for tables in results.values()):
+            _check_agreement(results)
+            for tables in results.values():
+                tables.clear()
+
+    # A library answers all the queries of a round before the next has its turn.
+    calls = {
+        (name, index): lambda name=name: readers[name](next(queries[name]))
+        for name in readers
+        for index in range(size)
+    }
+    seconds = take_turns(calls, len(rounds), after=keep)
+    return {
+        name: statistics.median(each for index in range(size) for each in seconds[name, index][1:])
+        for name in readers
+    }
 
 
 def _check_agreement(results: dict[str, list[Any]]) -> None:

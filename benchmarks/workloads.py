@@ -3,9 +3,11 @@
 Inputs are keyed by name and scale alone: delete the cache after changing a workload.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import datasets
-from parquetx.cli.measuring.libraries import ROW_GROUP_ROWS, WriteOptions
+from benchmarks.timing import in_new_process
+from parquetx.cli.measuring.libraries import LIBRARIES, ROW_GROUP_ROWS, WriteOptions
 from parquetx.cli.measuring.worker import ReadTask, Task, WriteTask, map_source
 
 CACHE = Path(__file__).parent.parent / "build" / "benchmarks"
@@ -32,6 +35,8 @@ class Workload:
     page_version: Literal["1.0", "2.0"] = "2.0"
     # Another file of a table that is already covered: it is only read, and is not in the means.
     is_variant: bool = False
+    writer: str = "pyarrow"  # of the file to read
+    column: str | None = None  # the only one to keep
 
     def task(self, operation: Operation, scale: float, cache: Path) -> Task:
         """Return the task, after generating the inputs that the cache lacks."""
@@ -40,30 +45,49 @@ class Workload:
 
     def source(self, scale: float, cache: Path) -> Path:
         """Return the table as an Arrow IPC file."""
-        path = cache / f"scale-{scale:g}" / f"{self.dataset.__name__}.arrow"
+        stem = "-".join(filter(None, (self.dataset.__name__, self.column)))
+        path = cache / f"scale-{scale:g}" / f"{stem}.arrow"
         if not path.exists():
-            table = self.dataset(scale).combine_chunks()
+            table = self._table(scale, cache).combine_chunks()
             with creating(path) as draft, pa.ipc.new_file(draft, table.schema) as writer:
                 # A chunk a row group, like a table that was read from a file.
                 writer.write_table(table, self.options.row_group_rows or ROW_GROUP_ROWS)
         return path
 
     def file(self, scale: float, cache: Path) -> Path:
-        """Return the table's file as pyarrow writes it."""
+        """Return the table's file as its writer writes it."""
         source = self.source(scale, cache)
         path = source.with_name(f"{self.name}.parquet")
         if not path.exists():
             with creating(path) as draft:
-                pq.write_table(
-                    map_source(source),
-                    draft,
-                    compression=self.options.codec,
-                    compression_level=self.options.level,
-                    use_dictionary=self.options.dictionary,
-                    row_group_size=self.options.row_group_rows,
-                    data_page_version=self.page_version,
-                )
+                if self.writer == "pyarrow":
+                    self._write_with_pyarrow(source, draft)
+                else:  # A library's threads and memory would outlast the call.
+                    in_new_process(write_with, self.writer, source, draft, self.options)
         return path
+
+    def _table(self, scale: float, cache: Path) -> pa.Table:
+        if self.column is None:
+            return self.dataset(scale)
+        whole = replace(self, column=None, options=WriteOptions())
+        return map_source(whole.source(scale, cache)).select([self.column])
+
+    def _write_with_pyarrow(self, source: Path, path: str) -> None:
+        pq.write_table(
+            map_source(source),
+            path,
+            compression=self.options.codec,
+            compression_level=self.options.level,
+            use_dictionary=self.options.dictionary,
+            row_group_size=self.options.row_group_rows,
+            data_page_version=self.page_version,
+        )
+
+
+def write_with(name: str, source: Path, path: str, options: WriteOptions) -> None:
+    """Write an Arrow IPC file as Parquet with one of the libraries."""
+    library = LIBRARIES[name](os.cpu_count() or 1)
+    library.write(library.from_arrow(map_source(source)), path, options)
 
 
 @contextmanager
@@ -75,11 +99,15 @@ def creating(path: Path) -> Iterator[str]:
     draft.replace(path)
 
 
+_ONE_GROUP = WriteOptions(row_group_rows=1 << 26)  # the most that pyarrow puts in one
+_lineitem_variant = partial(
+    Workload, dataset=datasets.lineitem, options=WriteOptions(), is_variant=True
+)
+
 WORKLOADS = {
     workload.name: workload
     for workload in (
         Workload("lineitem-snappy", datasets.lineitem, WriteOptions()),
-        Workload("lineitem-v1", datasets.lineitem, WriteOptions(), "1.0", is_variant=True),
         Workload("lineitem-none", datasets.lineitem, WriteOptions("none")),
         Workload("lineitem-zstd", datasets.lineitem, WriteOptions("zstd", 1, dictionary=False)),
         Workload("taxi", datasets.taxi, WriteOptions()),
@@ -88,5 +116,11 @@ WORKLOADS = {
         Workload("embeddings", datasets.embeddings, WriteOptions()),
         Workload("wide", datasets.wide, WriteOptions(row_group_rows=datasets.WIDE_ROWS // 10)),
         Workload("small", datasets.small, WriteOptions()),
+        _lineitem_variant("lineitem-v1", page_version="1.0"),
+        _lineitem_variant("lineitem-by-polars", writer="polars"),
+        _lineitem_variant("lineitem-by-duckdb", writer="duckdb"),
+        _lineitem_variant("lineitem-by-arrow-rs", writer="arrow-rs"),
+        _lineitem_variant("one-chunk-strings", column="l_comment", options=_ONE_GROUP),
+        _lineitem_variant("one-chunk-numbers", column="l_partkey", options=_ONE_GROUP),
     )
 }

@@ -9,12 +9,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import delta, demo, dropin, etl, etl_trials, report, selective, selective_trials
+import parquetx as px
+from benchmarks import delta, demo, dropin, etl, etl_trials, selective, selective_trials
 from benchmarks.__main__ import main
+from benchmarks.datasets import lineitem
 from benchmarks.workloads import WORKLOADS
 from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
-from parquetx.cli.measuring.measure import Measurement, Schedule, measure
-from parquetx.cli.measuring.verify import MismatchError, check_file, check_repeated, check_table
+from parquetx.cli.measuring.measure import Schedule, measure
+from parquetx.cli.measuring.verify import (
+    MismatchError,
+    check_file,
+    check_peer_file,
+    check_repeated,
+    check_table,
+)
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="pins cores and reads /proc")
 
@@ -58,7 +66,15 @@ def test_every_library_is_measured_and_verified(tmp_path, capsys):
     assert [result["error"] for result in results] == [None] * 10
     assert status == 0
     assert all(result["speedup"] > 0 and result["file_bytes"] > 0 for result in results)
-    assert "| small    | parquetx |" in capsys.readouterr().out
+    assert all(result["over_floor"] > 0 for result in results)
+    output = capsys.readouterr().out
+    assert "| workload | parquetx | polars | pyarrow | duckdb | arrow-rs |" in output
+    assert "### Read in a real job" in output
+
+    chart = tmp_path / "again.svg"
+    assert main(["--redraw", str(tmp_path / "results.json"), "--chart", str(chart)]) == 0
+    assert capsys.readouterr().out == output
+    assert chart.read_text() == (tmp_path / "results.svg").read_text()
 
 
 @linux_only
@@ -89,22 +105,9 @@ def test_a_library_starts_pinned_and_stops_at_its_budget(tmp_path):
     assert [(result.error, len(result.warm_seconds)) for result in results] == [(None, 3)]
 
 
-@linux_only
-def test_means_are_over_the_fastest_peer_and_leave_variants_out():
-    def comparison(workload, **seconds):
-        results = [Measurement(name, True, warm_seconds=[each]) for name, each in seconds.items()]
-        return report.Comparison(WORKLOADS[workload], "read", 1, results, pyarrow_bytes=1)
-
-    comparisons = [
-        comparison("taxi", polars=1, pyarrow=4),
-        comparison("logs", polars=9, pyarrow=1),
-        comparison("lineitem-v1", polars=1, pyarrow=100),
-    ]
-    means = {mean["library"]: mean["speedup"] for mean in report.document(comparisons, {})["means"]}
-    assert means == pytest.approx({"polars": 1 / 3, "pyarrow": 1 / 2})
-
-
-@pytest.mark.parametrize("name", [name for name in WORKLOADS if "lineitem" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in WORKLOADS if WORKLOADS[name].dataset is not lineitem]
+)
 def test_generated_inputs_are_reproducible(name, tmp_path):
     check_file(WORKLOADS[name].file(SCALE, tmp_path), WORKLOADS[name].dataset(SCALE))
 
@@ -171,6 +174,24 @@ def test_verification_catches_a_wrong_repetition(values, tmp_path):
     pq.write_table(pa.table({"x": values}), tmp_path / "file")
     with pytest.raises(MismatchError):
         check_repeated(tmp_path / "file", pa.table({"x": [1, 2]}), 2)
+
+
+@pytest.mark.parametrize("check", [check_file, check_peer_file])
+def test_verification_of_a_file_reaches_its_last_batch(check, tmp_path):
+    values = list(range(100_000))
+    pq.write_table(pa.table({"x": values}), tmp_path / "file", row_group_size=30_000)
+    check(tmp_path / "file", pa.table({"x": values}))
+    for wrong in ({"x": [*values[:-1], 0]}, {"x": values[:-1]}, {"x": [*values, 0]}, {"y": values}):
+        with pytest.raises(MismatchError):
+            check(tmp_path / "file", pa.table(wrong))
+
+
+def test_a_fault_of_our_reader_is_not_put_down_to_a_peer(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"x": [1, 2]}), tmp_path / "file")
+    monkeypatch.setattr(px.ParquetFile, "iter_batches", lambda self: [px.Table({"x": [2, 1]})])
+    check_peer_file(tmp_path / "file", pa.table({"x": [1, 2]}))
+    with pytest.raises(MismatchError):
+        check_peer_file(tmp_path / "file", pa.table({"x": [1, 3]}))
 
 
 MAP = pa.map_(pa.string(), pa.int64())

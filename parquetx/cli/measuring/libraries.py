@@ -242,7 +242,8 @@ class ArrowRs(Library):
     def to_arrow(self, data: Any) -> Any:
         import pyarrow
 
-        return pyarrow.table(data)
+        # `pyarrow.table` would import pandas.
+        return pyarrow.RecordBatchReader.from_stream(data).read_all()
 
 
 DEFAULT_LIBRARIES: list[type[Library]] = [Parquetx, Polars, PyArrow, DuckDB, ArrowRs]

@@ -1,5 +1,6 @@
 """Times several libraries on one task: each in its own pinned process, one at a time, in turns."""
 
+import itertools
 import multiprocessing
 import statistics
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from parquetx.cli.measuring.libraries import Library
-from parquetx.cli.measuring.worker import Failure, Task, WriteTask, serve
+from parquetx.cli.measuring.worker import TURN_SECONDS, Failure, Task, WriteTask, serve
 
 # A process that takes longer to answer one request is reported as hung.
 TIMEOUT_SECONDS = 120
@@ -20,10 +21,10 @@ MIN_RATIO_ROUNDS = 3
 
 @dataclass(frozen=True)
 class Schedule:
-    """How many warm turns a library gets: `rounds`, or fewer once they add up to the budget."""
+    """Warm turns end after `rounds`, or once those of the fastest peer add up to the budget."""
 
     rounds: int = 7
-    budget_seconds: float = 1.0
+    budget_seconds: float = 4.0
 
 
 @dataclass
@@ -38,6 +39,14 @@ class Measurement:
     file_bytes: int = 0
     caveat: str | None = None
     error: str | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.warm_seconds) and not self.error
+
+    @property
+    def best_seconds(self) -> float:
+        return min(self.first_seconds, *self.warm_seconds)
 
     @property
     def median_seconds(self) -> float:
@@ -60,8 +69,11 @@ def measure(
         for worker in workers:
             if answer := worker.ask("first_call"):
                 worker.result.first_seconds, worker.result.peak_bytes = answer
-        for round_ in range(schedule.rounds):
-            due = _due(workers, round_, schedule.budget_seconds)
+        results = [worker.result for worker in workers]
+        for round_ in itertools.count():
+            due = [worker for worker in workers if is_due(worker.result, results, schedule)]
+            if not due:
+                break
             # Alternate the order, so that nobody always follows the same library.
             for worker in due if round_ % 2 == 0 else reversed(due):
                 if seconds := worker.ask("turn"):
@@ -71,12 +83,28 @@ def measure(
             worker.send("verify")
         for worker in workers:
             worker.result.file_bytes = worker.receive() or 0
-        return [worker.result for worker in workers]
+        return results
 
 
 def fastest_peer(results: Sequence[Measurement]) -> Measurement | None:
-    peers = [result for result in results if result.is_peer and not result.error]
+    peers = [result for result in results if result.is_peer and result.is_timed]
     return min(peers, key=lambda result: result.median_seconds, default=None)
+
+
+def is_due(result: Measurement, results: Sequence[Measurement], schedule: Schedule) -> bool:
+    """Whether a library takes another warm turn."""
+    turns = len(result.warm_seconds)
+    if result.error or turns >= schedule.rounds:
+        return False
+    if turns == 0:
+        return True
+    pacer = fastest_peer(results) or result
+    if result.is_peer and result is not pacer:
+        # Chance may double the time of one turn, but explains less and less as turns add up.
+        hopeless = (1 + 1 / turns**2) * pacer.median_seconds
+        if result.best_seconds > max(hopeless, TURN_SECONDS):  # Sitting out must save time.
+            return False
+    return turns < MIN_RATIO_ROUNDS or turns * pacer.median_seconds < schedule.budget_seconds
 
 
 class _Worker:
@@ -121,17 +149,3 @@ class _Worker:
         self.process.kill()
         self.process.join()
         self.connection.close()
-
-
-def _due(workers: Sequence[_Worker], round_: int, budget_seconds: float) -> list[_Worker]:
-    """Return the workers that take a turn in this round."""
-    alive = [worker for worker in workers if not worker.result.error]
-    if round_ == 0:
-        return alive
-    rival = fastest_peer([worker.result for worker in alive])
-
-    def is_due(result: Measurement) -> bool:
-        in_ratio = result is rival or not result.is_peer
-        return sum(result.warm_seconds) < budget_seconds or (in_ratio and round_ < MIN_RATIO_ROUNDS)
-
-    return [worker for worker in alive if is_due(worker.result)]

@@ -1,10 +1,14 @@
 """Compares a result with its source value by value, allowing another layout of the same values."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+
+from parquetx.errors import ParquetError
+from parquetx.read.file import ParquetFile
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
@@ -17,27 +21,52 @@ class MismatchError(Exception):
 
 def check_file(path: Path, expected: pa.Table) -> None:
     """Raise `MismatchError` unless pyarrow reads the expected values from a file."""
-    with pq.ParquetFile(path) as file:
-        check_table(file.read(), expected)
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        _check_names(file.schema_arrow.names, expected)
+        batches = (pa.Table.from_batches([batch]) for batch in file.iter_batches())
+        _check_batches(batches, file.metadata.num_rows, expected)
 
 
 def check_repeated(path: Path, expected: pa.Table, repeats: int) -> None:
-    """As `check_file` for a table written several times over, with one batch in memory."""
-    repeated, start = pa.concat_tables([expected] * repeats), 0
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        for batch in file.iter_batches():
-            check_table(pa.table(batch), repeated.slice(start, len(batch)))
-            start += len(batch)
-    if start != len(repeated):
-        raise MismatchError(f"{start:,} rows instead of {len(repeated):,}")
+    """As `check_file`, for a table written several times over."""
+    check_file(path, pa.concat_tables([expected] * repeats))
+
+
+def check_peer_file(path: Path, expected: pa.Table) -> None:
+    """As `check_file`, but parquetx reads first, which is quicker. Only pyarrow can reject."""
+    try:
+        with ParquetFile(path) as file:
+            _check_names(file.schema.names, expected)
+            batches = (batch.to_pyarrow() for batch in file.iter_batches())
+            _check_batches(batches, file.metadata.num_rows, expected)
+    except (MismatchError, ParquetError):
+        check_file(path, expected)
+
+
+def _check_batches(batches: Iterable[pa.Table], stated_rows: int, expected: pa.Table) -> None:
+    """Batches reuse their memory, while a whole table takes longer to fault in than to compare."""
+    _check_rows(stated_rows, expected)
+    start = 0
+    for batch in batches:
+        check_table(batch, expected.slice(start, len(batch)))
+        start += len(batch)
+    _check_rows(start, expected)
+
+
+def _check_names(names: Sequence[str], expected: pa.Table) -> None:
+    if list(names) != expected.column_names:
+        raise MismatchError("the column names differ")
+
+
+def _check_rows(rows: int, expected: pa.Table) -> None:
+    if rows != expected.num_rows:
+        raise MismatchError(f"{rows:,} rows instead of {expected.num_rows:,}")
 
 
 def check_table(actual: pa.Table, expected: pa.Table) -> None:
     """Raise `MismatchError` unless the tables hold the same values in the same order."""
-    if actual.column_names != expected.column_names:
-        raise MismatchError("the column names differ")
-    if actual.num_rows != expected.num_rows:
-        raise MismatchError(f"{actual.num_rows:,} rows instead of {expected.num_rows:,}")
+    _check_names(actual.column_names, expected)
+    _check_rows(actual.num_rows, expected)
     for field, left, right in zip(expected.schema, actual.columns, expected.columns, strict=True):
         _check_column(field.name, left, right)
 

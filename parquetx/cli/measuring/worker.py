@@ -125,9 +125,10 @@ class WriteTrial(Trial):
 
     def verify(self) -> int:
         if self.task.verified:
-            from parquetx.cli.measuring.verify import check_file
+            from parquetx.cli.measuring.verify import check_file, check_peer_file
 
-            check_file(self.output, map_source(self.task.source))
+            check = check_peer_file if self.library.is_peer else check_file
+            check(self.output, map_source(self.task.source))
         return self.output.stat().st_size
 
     def _discard_result(self) -> None:

@@ -1,4 +1,4 @@
-"""Opens the encoding kernels to tests. Nothing else imports this module."""
+"""Opens the encoding kernels to tests. The library does not import this module."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
@@ -16,8 +16,8 @@ from parquetx._core.encodings.interner cimport (
 )
 from parquetx._core.encodings.spacing cimport spread, squeeze
 from parquetx._core.encodings.utf8 cimport is_utf8
-from parquetx._core.memory cimport Buffer, append, release
-from parquetx._core.status cimport Error, Status, reset_error, to_exception
+from parquetx._core.memory cimport append, release
+from parquetx._core.status cimport Status, reset_error, to_exception
 
 from array import array
 from itertools import accumulate
@@ -29,9 +29,6 @@ cdef dict TYPE_CODES = {1: "B", 4: "I", 8: "Q"}
 
 cdef class Padded:
     """Bytes in a Buffer, and the error record of the kernel that works on them."""
-
-    cdef Buffer buffer
-    cdef Error error
 
     def __cinit__(self, bytes content=b""):
         reset_error(&self.error)

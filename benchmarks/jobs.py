@@ -1,0 +1,113 @@
+"""Measure what a real job meets: the import, a busy Python thread, and ten times the data.
+
+First calls, the gain from more cores and each workload's peak memory are in the report of
+`python -m benchmarks`. Each trial here has a fresh process. A wrong result ends the run with an
+error; a missed target is only reported.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks import job_trials, report
+from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.goals import read_memory_limit
+from benchmarks.report import mebibytes, milliseconds, verdict
+from benchmarks.timing import in_new_process
+from benchmarks.workloads import OPERATIONS, WORKLOADS
+
+BESIDE_THREAD = ["lineitem-snappy", "logs", "nested", "wide", "small"]
+GROWN = {"rows": ("taxi", job_trials.more_rows), "columns": ("wide", job_trials.more_columns)}
+FACTOR = 10
+
+# The targets.
+IMPORT_SECONDS = 0.06
+HIGHEST_SLOWDOWN = 2.5
+HIGHEST_GROWTH = 1.2 * FACTOR  # linear, give or take the noise
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.jobs", description=__doc__)
+    parser.add_argument(
+        "-r", "--rounds", type=positive(int), default=3, help="warm rounds (default: %(default)s)"
+    )
+    add_data_arguments(parser)
+    args = parser.parse_args(argv)
+
+    seconds = job_trials.import_seconds(3 * args.rounds)
+    limit = f"{milliseconds(IMPORT_SECONDS)} ms"
+    lines = [
+        ["case", "from", "to", "result", "at most", "met"],
+        [
+            "import parquetx",
+            "",
+            "",
+            f"{milliseconds(seconds)} ms",
+            limit,
+            verdict(seconds < IMPORT_SECONDS),
+        ],
+        *_busy_lines(args.scale, args.cache, args.rounds),
+        *_growth_lines(args.scale, args.cache, args.rounds),
+    ]
+    environment = report.environment([], with_parquetx=True)
+    print(report.heading({"environment": environment, "settings": {"scale": args.scale}}))
+    print(f"\n{report.table(lines, text_columns=1)}")
+
+
+def _busy_lines(scale: float, cache: Path, rounds: int) -> Iterator[list[str]]:
+    for workload in map(WORKLOADS.__getitem__, BESIDE_THREAD):
+        print(workload.name, "beside a busy thread", file=sys.stderr)
+        inputs = workload.source(scale, cache), workload.file(scale, cache), workload.options
+        for operation, seconds in _run(
+            job_trials.beside_busy_thread, inputs, cache, rounds
+        ).items():
+            case = f"{operation} {workload.name} beside a busy thread, ms"
+            yield _ratio_line(
+                case, milliseconds, seconds["alone"], seconds["beside"], HIGHEST_SLOWDOWN
+            )
+
+
+def _growth_lines(scale: float, cache: Path, rounds: int) -> Iterator[list[str]]:
+    for dimension, (name, grow) in GROWN.items():
+        grown = f"{name} at {FACTOR} times the {dimension}"
+        print(grown, file=sys.stderr)
+        inputs = WORKLOADS[name].source(scale, cache), WORKLOADS[name].options, grow, FACTOR
+        records = _run(job_trials.growth, inputs, cache, rounds)
+        measures = [("seconds", "ms", milliseconds), ("peak_bytes", "peak MiB", mebibytes)]
+        for operation in OPERATIONS:
+            for key, unit, format_ in measures:
+                small, large = (record[key][operation] for record in records)
+                case = f"{operation} {grown}, {unit}"
+                yield _ratio_line(case, format_, small, large, HIGHEST_GROWTH)
+        for label, record in zip((name, grown), records, strict=True):
+            peak, limit = record["peak_bytes"]["read"], read_memory_limit(record["table_bytes"])
+            sizes = (f"{mebibytes(size)} MiB" for size in (peak, limit))
+            yield [f"peak of reading {label}", "", "", *sizes, verdict(peak <= limit)]
+
+
+def _run(trial: Callable[..., Any], inputs: Sequence[object], cache: Path, rounds: int) -> Any:
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        return in_new_process(trial, *inputs, Path(scratch), rounds)
+
+
+def _ratio_line(
+    case: str, format_: Callable[[Any], str], before: float, after: float, most: float
+) -> list[str]:
+    if not before:  # too little memory to show
+        return [case, format_(before), format_(after), "", f"{most:g}x", ""]
+    ratio = after / before
+    return [
+        case,
+        format_(before),
+        format_(after),
+        f"{ratio:.2f}x",
+        f"{most:g}x",
+        verdict(ratio <= most),
+    ]
+
+
+if __name__ == "__main__":
+    main()
