@@ -13,9 +13,12 @@ cdef struct Interner:
     Buffer entries  # for byte arrays, an Entry for each
     Buffer slots  # the hash table
     int slot_bits
-    # A short cut past the hash table for numbers from `window_start` on: their index plus one.
+    # For the numbers from `window_start` on, their index plus one. The hash table has the others.
     Buffer window
     uint64_t window_start
+    int64_t hashed_count
+    bint is_settled  # the last batch of numbers had few new ones
+    bint has_long_keys  # a byte array is longer than a word
 
 
 cdef Status intern_numbers(

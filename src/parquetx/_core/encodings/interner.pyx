@@ -1,7 +1,8 @@
 """From values to dictionary indices: hash tables with open addressing.
 
 A slot holds the key itself, so a hit on a number or a short string touches nothing else. Small
-tables are kept sparse, since each collision is a mispredicted branch.
+tables are kept sparse, since each collision is a mispredicted branch. Numbers that lie close
+together need no hashing: they index a window directly.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t
@@ -15,7 +16,8 @@ from parquetx._core.status cimport ARRAY_FULL, FAILED, OK, fail
 cdef enum:
     KEY_BYTES = 24
     WINDOW_SAMPLE = 256
-    WINDOW_SLOTS_PER_VALUE = 16  # clearing more would cost more than hashing
+    WINDOW_RANGE_PER_VALUE = 8  # clearing more would cost more than hashing
+    SETTLED_SHARE = 32  # with fewer new values than one in so many, a branch on them is cheap
     FIRST_CAPACITY = 32
     LARGEST_FORECAST = 512
     SPARSE_SLOT_BITS = 13  # up to here a table fits the L2 cache with room to spare
@@ -25,6 +27,11 @@ cdef enum:
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
 cdef uint64_t SALT_A = 0xD1B54A32D192ED03ULL
 cdef uint64_t SALT_B = 0x8CB92BA72F3D8DD7ULL
+
+cdef enum Lookup:
+    HASHING
+    FILLING_WINDOW  # takes no branch on whether a value is new
+    SETTLED_WINDOW
 
 # In both kinds of slot, `number` is the index plus one, and 0 marks a free slot.
 cdef struct NumberSlot:
@@ -49,14 +56,14 @@ cdef inline int64_t capacity_of(int slot_bits) noexcept nogil:
 
 
 cdef Status clear_slots(
-    Interner* interner, int64_t slot_size, int64_t coming, Error* error
+    Interner* interner, int64_t slot_size, int64_t count, int64_t coming, Error* error
 ) noexcept nogil:
-    """Make an empty table with room to grow, for the caller to enter the values again.
+    """Make an empty table with room to grow, for the caller to enter `count` values again.
 
     `coming` guesses at the new values in the rest of the batch.
     """
     cdef int bits = 6
-    while capacity_of(bits) < 2 * interner.count + min(coming, LARGEST_FORECAST):
+    while capacity_of(bits) < 2 * count + min(coming, LARGEST_FORECAST):
         bits += 1
     interner.slot_bits = 0
     if make_room(&interner.slots, slot_size << bits, error):
@@ -86,72 +93,113 @@ cdef inline NumberSlot* find_number(NumberSlot* slots, int bits, uint64_t key) n
     return &slots[position]
 
 
-cdef Status rehash_numbers(
-    Interner* interner, int width, int64_t coming, Error* error
+cdef inline void widen_range(
+    const uint8_t* values, int width, int64_t count, int64_t step, int64_t* least, int64_t* greatest
 ) noexcept nogil:
-    cdef int64_t index
-    cdef uint64_t key
-    if clear_slots(interner, sizeof(NumberSlot), coming, error) or reserve(
-        &interner.values, (capacity_of(interner.slot_bits) - interner.count) * width, error
-    ):
-        return FAILED
-    for index in range(interner.count):
-        key = number_at(interner.values.data, width, index)
-        find_number(<NumberSlot*>interner.slots.data, interner.slot_bits, key)[0] = NumberSlot(
-            key, index + 1
-        )
-    return OK
-
-
-cdef Status place_window(
-    Interner* interner, const uint8_t* values, int width, int64_t count, Error* error
-) noexcept nogil:
-    """Around the first values, if they lie close together."""
-    cdef int64_t size, index = 0, value = number_at(values, width, 0)
-    cdef int64_t least = value, greatest = value
+    cdef int64_t value, index = 0
     while index < count:
         value = number_at(values, width, index)
-        least, greatest = min(least, value), max(greatest, value)
-        index += 1 + count // WINDOW_SAMPLE
-    interner.window.size = 0
-    if <uint64_t>(greatest - least) > <uint64_t>(count * WINDOW_SLOTS_PER_VALUE // 2):
-        return OK
-    size = 2 * (greatest - least) + 64
-    interner.window_start = least - size // 4
-    if extend(&interner.window, 4 * size, error) == NULL:
+        least[0], greatest[0] = min(least[0], value), max(greatest[0], value)
+        index += step
+
+
+cdef void place_window(
+    const Interner* interner, const uint8_t* coming, int width, int64_t count, uint64_t* start,
+    uint64_t* size,
+) noexcept nogil:
+    """Around the known and the coming values if they lie close together, and otherwise in place."""
+    cdef int64_t least = number_at(coming, width, 0)
+    cdef int64_t greatest = least
+    widen_range(coming, width, count, 1 + count // WINDOW_SAMPLE, &least, &greatest)
+    widen_range(interner.values.data, width, interner.count, 1, &least, &greatest)
+    cdef uint64_t extent = <uint64_t>greatest - <uint64_t>least
+    if extent > <uint64_t>(interner.count + count) * WINDOW_RANGE_PER_VALUE:
+        return
+    # Values that have outgrown only its upper end, as keys do, get all the spare room there.
+    if <uint64_t>least - start[0] > min(size[0], extent // 2) or size[0] == 0:
+        start[0] = least - extent // 2 - 16
+    size[0] = 2 * extent + 64
+
+
+cdef Status reenter_numbers(
+    Interner* interner, const uint8_t* coming, int width, int64_t count, int64_t new_count,
+    Error* error,
+) noexcept nogil:
+    """Rebuild the window and the table. Of `count` coming values, about `new_count` are new."""
+    cdef uint64_t key, start = interner.window_start
+    cdef uint64_t size = interner.window.size // 4 if interner.slot_bits else 0
+    cdef int64_t index, outside = 0
+    place_window(interner, coming, width, count, &start, &size)
+    interner.slot_bits = interner.window.size = 0
+    cdef uint32_t* window = <uint32_t*>extend(&interner.window, 4 * size, error)
+    if window == NULL:
         return FAILED
-    memset(interner.window.data, 0, 4 * size)
+    memset(window, 0, 4 * size)
+    for index in range(interner.count):
+        key = number_at(interner.values.data, width, index)
+        if key - start < size:
+            window[key - start] = index + 1
+        else:
+            outside += 1
+    interner.window_start, interner.hashed_count = start, outside
+    if clear_slots(interner, sizeof(NumberSlot), outside, 1 if size else new_count, error):
+        return FAILED
+    for index in range(interner.count if outside else 0):
+        key = number_at(interner.values.data, width, index)
+        if key - start >= size:
+            find_number(<NumberSlot*>interner.slots.data, interner.slot_bits, key)[0] = NumberSlot(
+                key, index + 1
+            )
     return OK
 
 
-cdef inline int64_t intern_numbers_until_full(
-    Interner* interner, const uint8_t* values, int width, bint has_window, int64_t start,
+cdef inline int64_t intern_until_full(
+    Interner* interner, const uint8_t* values, int width, Lookup lookup, int64_t index,
     int64_t count, uint32_t* indices,
 ) noexcept nogil:
+    """Gives the position of the first value for which the table has no room."""
     cdef uint32_t* window = <uint32_t*>interner.window.data
-    cdef uint64_t window_start = interner.window_start, window_size = interner.window.size // 4
+    cdef uint64_t key, start = interner.window_start, size = interner.window.size // 4
     cdef NumberSlot* slots = <NumberSlot*>interner.slots.data
     cdef NumberSlot* slot
+    cdef uint8_t* distinct = interner.values.data
+    cdef uint32_t number, is_new, known = interner.count
     cdef int bits = interner.slot_bits
-    cdef int64_t index
-    cdef uint64_t key
-    for index in range(start, count):
+    while index < count:
         key = number_at(values, width, index)
-        if has_window and expected(key - window_start < window_size and window[key - window_start]):
-            indices[index] = window[key - window_start] - 1
-            continue
-        slot = find_number(slots, bits, key)
-        if rare(slot.number == 0):
-            if interner.count == capacity_of(bits):
-                return index
-            memcpy(end_of(&interner.values), &key, width)
-            interner.values.size += width
-            interner.count += 1
-            slot[0] = NumberSlot(key, interner.count)
-        if has_window and key - window_start < window_size:
-            window[key - window_start] = slot.number
-        indices[index] = slot.number - 1
-    return count
+        if lookup != HASHING and expected(key - start < size):
+            number = window[key - start]
+            if lookup == FILLING_WINDOW or rare(number == 0):
+                is_new = number == 0
+                memcpy(distinct + <size_t>known * width, &key, width)
+                known += is_new
+                number |= known & -is_new
+                window[key - start] = number
+        else:
+            slot = find_number(slots, bits, key)
+            if rare(slot.number == 0):
+                if interner.hashed_count == capacity_of(bits):
+                    break
+                interner.hashed_count += 1
+                memcpy(distinct + <size_t>known * width, &key, width)
+                known += 1
+                slot[0] = NumberSlot(key, known)
+            number = slot.number
+        indices[index] = number - 1
+        index += 1
+    interner.count, interner.values.size = known, <int64_t>known * width
+    return index
+
+
+cdef inline int64_t intern_at_width(
+    Interner* interner, const uint8_t* values, int width, int64_t start, int64_t count,
+    uint32_t* indices,
+) noexcept nogil:
+    if interner.window.size == 0:
+        return intern_until_full(interner, values, width, HASHING, start, count, indices)
+    if interner.is_settled:
+        return intern_until_full(interner, values, width, SETTLED_WINDOW, start, count, indices)
+    return intern_until_full(interner, values, width, FILLING_WINDOW, start, count, indices)
 
 
 cdef Status intern_numbers(
@@ -161,22 +209,20 @@ cdef Status intern_numbers(
     """Numbers are 4 or 8 bytes wide, and equal if their bits are."""
     cdef int64_t done = 0, before = interner.count
     cdef bint stale = interner.slot_bits == 0
-    if count and stale and place_window(interner, values, width, count, error):
+    if reserve(&interner.values, count * width, error):
         return FAILED
     while done < count:
-        if stale and rehash_numbers(
-            interner, width, forecast(interner.count - before, done, count), error
+        if stale and reenter_numbers(
+            interner, values + done * width, width, count - done,
+            forecast(interner.count - before, done, count), error,
         ):
             return FAILED
-        if interner.window.size and width == 4:
-            done = intern_numbers_until_full(interner, values, 4, True, done, count, indices)
-        elif interner.window.size:
-            done = intern_numbers_until_full(interner, values, 8, True, done, count, indices)
-        elif width == 4:
-            done = intern_numbers_until_full(interner, values, 4, False, done, count, indices)
+        if width == 4:
+            done = intern_at_width(interner, values, 4, done, count, indices)
         else:
-            done = intern_numbers_until_full(interner, values, 8, False, done, count, indices)
+            done = intern_at_width(interner, values, 8, done, count, indices)
         stale = True
+    interner.is_settled = interner.count - before <= count // SETTLED_SHARE
     return OK
 
 
@@ -203,11 +249,44 @@ cdef inline SpanSlot key_of(Span value) noexcept nogil:
     )
 
 
+cdef inline uint64_t home_of(SpanSlot key, int bits) noexcept nogil:
+    """The words that a short key lacks add nothing, so the compiler can leave them out."""
+    cdef uint64_t mixed = (
+        key.a + key.size + fold_multiply(key.b, SALT_A) + fold_multiply(key.c, SALT_B)
+    )
+    return ((mixed ^ (mixed >> 32)) * GOLDEN) >> (64 - bits)
+
+
+cdef inline int64_t find_at_home(
+    const SpanSlot* slots, int bits, const Span* values, int words, int64_t index, int64_t count,
+    uint32_t* indices,
+) noexcept nogil:
+    """Go on while values have at most `words` words and are found at the first probe."""
+    cdef SpanSlot key = SpanSlot(0, 0, 0, 0, 0)
+    cdef const SpanSlot* slot
+    cdef const uint8_t* masks
+    cdef const uint8_t* data
+    while index < count and expected(values[index].size <= 8 * words):
+        data, key.size = values[index].data, values[index].size
+        masks = KEY_MASKS + KEY_BYTES - values[index].size
+        key.a = load64(data) & load64(masks)
+        if words > 1:
+            key.b = load64(data + 8) & load64(masks + 8)
+            key.c = load64(data + 16) & load64(masks + 16)
+        slot = &slots[home_of(key, bits)]
+        if rare(slot.a != key.a or slot.size != key.size or slot.number == 0) or (
+            words > 1 and rare((slot.b ^ key.b) | (slot.c ^ key.c) != 0)
+        ):
+            break
+        indices[index] = slot.number - 1
+        index += 1
+    return index
+
+
 cdef inline SpanSlot* find_span(
     const Interner* interner, SpanSlot* slots, int bits, SpanSlot key, Span value
 ) noexcept nogil:
-    cdef uint64_t mixed = fold_multiply(key.a ^ SALT_A, key.b ^ SALT_B) + key.c + key.size
-    cdef uint64_t position = ((mixed ^ (mixed >> 32)) * GOLDEN) >> (64 - bits)
+    cdef uint64_t position = home_of(key, bits)
     cdef SpanSlot* slot = &slots[position]
     while slot.number and (
         rare((slot.a ^ key.a) | (slot.b ^ key.b) | (slot.c ^ key.c) | (slot.size ^ key.size) != 0)
@@ -225,7 +304,7 @@ cdef Status rehash_spans(Interner* interner, int64_t coming, Error* error) noexc
     cdef int64_t index
     cdef SpanSlot key
     cdef Span value
-    if clear_slots(interner, sizeof(SpanSlot), coming, error) or reserve(
+    if clear_slots(interner, sizeof(SpanSlot), interner.count, coming, error) or reserve(
         &interner.entries, (capacity_of(interner.slot_bits) - interner.count) * sizeof(Entry), error
     ):
         return FAILED
@@ -246,8 +325,18 @@ cdef Status add_span(Interner* interner, Span value, Error* error) noexcept nogi
     (<Entry*>end_of(&interner.entries))[0] = Entry(interner.values.size, value.size)
     interner.values.size += value.size
     interner.entries.size += sizeof(Entry)
+    interner.has_long_keys |= value.size > 8
     interner.count += 1
     return OK
+
+
+cdef int64_t find_short_spans(
+    const Interner* interner, const Span* values, int64_t start, int64_t count, uint32_t* indices
+) noexcept nogil:
+    cdef const SpanSlot* slots = <const SpanSlot*>interner.slots.data
+    if interner.has_long_keys:
+        return find_at_home(slots, interner.slot_bits, values, 3, start, count, indices)
+    return find_at_home(slots, interner.slot_bits, values, 1, start, count, indices)
 
 
 cdef Status intern_spans(
@@ -255,31 +344,37 @@ cdef Status intern_spans(
 ) noexcept nogil:
     if interner.slot_bits == 0 and rehash_spans(interner, forecast(0, 0, count), error):
         return FAILED
-    cdef SpanSlot* slots = <SpanSlot*>interner.slots.data
     cdef SpanSlot* slot
     cdef SpanSlot key
-    cdef int bits = interner.slot_bits
-    cdef int64_t index, before = interner.count
-    for index in range(count):
+    cdef int64_t index = 0, before = interner.count
+    while index < count:
         key = key_of(values[index])
-        slot = find_span(interner, slots, bits, key, values[index])
-        if expected(slot.number):
+        slot = find_span(
+            interner, <SpanSlot*>interner.slots.data, interner.slot_bits, key, values[index]
+        )
+        if slot.number:
             indices[index] = slot.number - 1
+            index += 1
+            if key.size <= KEY_BYTES:
+                index = find_short_spans(interner, values, index, count, indices)
             continue
         if add_span(interner, values[index], error):
             return FAILED
         indices[index] = interner.count - 1
+        index += 1
         key.number = interner.count
         slot[0] = key
-        if interner.count == capacity_of(bits):
-            if rehash_spans(interner, forecast(interner.count - before, index + 1, count), error):
-                return FAILED
-            slots, bits = <SpanSlot*>interner.slots.data, interner.slot_bits
+        if interner.count == capacity_of(interner.slot_bits) and rehash_spans(
+            interner, forecast(interner.count - before, index, count), error
+        ):
+            return FAILED
     return OK
 
 
 cdef void truncate_interner(Interner* interner, int64_t count) noexcept nogil:
     """Forget all but the first `count` values. The table is rebuilt when it is next needed."""
+    if count == 0:
+        interner.is_settled = interner.has_long_keys = False
     if count == interner.count:
         interner.slot_bits *= count > 0  # an empty table may be wanted for another kind of value
         return

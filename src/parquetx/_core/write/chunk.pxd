@@ -22,6 +22,7 @@ cdef struct PageRecord:
 cdef struct EncodedChunk:
     Buffer dictionary_page
     Buffer pages
+    int64_t written_size  # of the data pages before those, which are in the file already
     Buffer records  # a PageRecord for each data page
     Buffer bounds
     Buffer histograms  # for each data page, a count for each repetition and each definition level
@@ -46,7 +47,7 @@ cdef inline PageRecord* page_records(const EncodedChunk* chunk) noexcept nogil:
 
 
 cdef inline int64_t chunk_size(const EncodedChunk* chunk) noexcept nogil:
-    return chunk.dictionary_page.size + chunk.pages.size
+    return chunk.dictionary_page.size + chunk.written_size + chunk.pages.size
 
 
 cdef inline void release_chunk(EncodedChunk* chunk) noexcept nogil:
@@ -56,4 +57,4 @@ cdef inline void release_chunk(EncodedChunk* chunk) noexcept nogil:
     release(&chunk.bounds)
     release(&chunk.histograms)
     release(&chunk.filter)
-    chunk.uncompressed_size = chunk.expected_rows = 0
+    chunk.written_size = chunk.uncompressed_size = chunk.expected_rows = 0

@@ -45,6 +45,7 @@ cdef class Crew:
         if inputs.count != self.columns.count or inputs.count == 0 or batches.length == 0:
             raise ValueError("there are no rows or columns, or the inputs are for another schema")
         cdef list sizes = bytes_per_row(inputs, batches)
+        self.row_sizes = sizes
         cdef int threads = self.threads_for(sum(sizes) * batches.length, group_count)
         if threads > 1:
             order = sorted(range(inputs.count), key=sizes.__getitem__, reverse=True)

@@ -13,6 +13,14 @@ cdef struct Rows:
     int64_t count
 
 
+cdef Status settle_dictionary(
+    ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil
+cdef Status feed_rest(
+    ColumnEncoder* encoder, const Input* input, Rows rows, int64_t before, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil
 cdef Status feed_encoder(
     ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
     Worker* worker,

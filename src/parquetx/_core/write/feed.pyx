@@ -55,8 +55,12 @@ cdef Status append_trial_rows(
     ColumnEncoder* encoder, const Input* input, Rows rows, Workspace* workspace, Worker* worker
 ) noexcept nogil:
     """Up to a quarter of the rows, until they have given TRIAL_VALUES values."""
-    cdef int64_t step = 1 if encoder.spec.max_repetition else TRIAL_VALUES, done = 0
-    while done < rows.count // 4 and values_so_far(encoder) < TRIAL_VALUES:
+    cdef int64_t done = 0, step = TRIAL_VALUES if encoder.spec.width else FEWEST_TRIAL_VALUES
+    if encoder.spec.max_repetition:
+        step = 1
+    while (
+        encoder.uses_dictionary and done < rows.count // 4 and values_so_far(encoder) < TRIAL_VALUES
+    ):
         step = min(max(step, done), rows.count // 4 - done)
         if append_part(encoder, input, rows, Range(done, step), workspace, worker):
             return FAILED
@@ -118,20 +122,36 @@ cdef Status try_dictionary(
     return OK
 
 
+cdef Status settle_dictionary(
+    ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil:
+    """Give up a dictionary that will lose on these rows. May append the first of them."""
+    if encoder.spec.candidates and (
+        weigh_dictionary(encoder, input, rows, are_last, workspace, worker)
+    ):
+        return FAILED
+    if rows_so_far(encoder) or not encoder.uses_dictionary or encoder.spec.is_categorical:
+        return OK
+    return try_dictionary(encoder, input, rows, are_last, workspace, worker)
+
+
+cdef Status feed_rest(
+    ColumnEncoder* encoder, const Input* input, Rows rows, int64_t before, Workspace* workspace,
+    Worker* worker,
+) noexcept nogil:
+    """Append those of the rows that the encoder has not got since it had `before` rows."""
+    cdef int64_t done = rows_so_far(encoder) - before
+    encoder.chunk.expected_rows = before + rows.count
+    return append_part(encoder, input, rows, Range(done, rows.count - done), workspace, worker)
+
+
 cdef Status feed_encoder(
     ColumnEncoder* encoder, const Input* input, Rows rows, bint are_last, Workspace* workspace,
     Worker* worker,
 ) noexcept nogil:
     """`are_last` tells that the chunk ends after these rows."""
     cdef int64_t before = rows_so_far(encoder)
-    if encoder.spec.candidates and (
-        weigh_dictionary(encoder, input, rows, are_last, workspace, worker)
-    ):
-        return FAILED
-    if before == 0 and encoder.uses_dictionary and not encoder.spec.is_categorical and (
-        try_dictionary(encoder, input, rows, are_last, workspace, worker)
-    ):
-        return FAILED
-    cdef int64_t done = rows_so_far(encoder) - before
-    encoder.chunk.expected_rows = before + rows.count
-    return append_part(encoder, input, rows, Range(done, rows.count - done), workspace, worker)
+    return settle_dictionary(encoder, input, rows, are_last, workspace, worker) or feed_rest(
+        encoder, input, rows, before, workspace, worker
+    )

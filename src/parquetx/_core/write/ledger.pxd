@@ -35,6 +35,10 @@ cdef class Ledger:
     cdef Status add_chunk(
         self, const EncodedChunk* chunk, int64_t rows, Error* error
     ) noexcept nogil
+    cdef Status put_pages(self, const EncodedChunk* chunk, Error* error) noexcept nogil
+    cdef Status note_written(
+        self, const EncodedChunk* chunk, int64_t rows, Error* error
+    ) noexcept nogil
     cdef Status note_chunk(
         self, ChunkEntry before, int64_t rows, int64_t size, int64_t uncompressed_size, Error* error
     ) noexcept nogil

@@ -116,8 +116,19 @@ cdef class Ledger:
     cdef Status add_chunk(
         self, const EncodedChunk* chunk, int64_t rows, Error* error
     ) noexcept nogil:
+        return self.put_pages(chunk, error) or self.note_written(chunk, rows, error)
+
+    cdef Status put_pages(self, const EncodedChunk* chunk, Error* error) noexcept nogil:
+        return self.put(chunk.dictionary_page.data, chunk.dictionary_page.size, error) or self.put(
+            chunk.pages.data, chunk.pages.size, error
+        )
+
+    cdef Status note_written(
+        self, const EncodedChunk* chunk, int64_t rows, Error* error
+    ) noexcept nogil:
+        """The chunk's pages are the last bytes so far."""
         cdef const ColumnSpec* spec = &self.columns.specs[self.next_column]
-        cdef int64_t offset = self.sink.position + self.pending.size
+        cdef int64_t offset = self.sink.position + self.pending.size - chunk_size(chunk)
         cdef ChunkEntry before = sizes_of(self)
         cdef int64_t* longest = &self.dictionary_lengths[self.next_column]
         cdef FilterPlace place = FilterPlace(0, self.filters.size)
@@ -134,10 +145,8 @@ cdef class Ledger:
             or write_offset_index(spec, chunk, offset, &self.offset_indexes, error)
         ):
             return FAILED
-        return (
-            self.note_chunk(before, rows, chunk_size(chunk), chunk.uncompressed_size, error)
-            or self.put(chunk.dictionary_page.data, chunk.dictionary_page.size, error)
-            or self.put(chunk.pages.data, chunk.pages.size, error)
+        return note_at(
+            self, offset, before, rows, chunk_size(chunk), chunk.uncompressed_size, error
         )
 
     cdef Status put_filters(self, Error* error) noexcept nogil:
@@ -217,23 +226,9 @@ cdef class Ledger:
     cdef Status note_chunk(
         self, ChunkEntry before, int64_t rows, int64_t size, int64_t uncompressed_size, Error* error
     ) noexcept nogil:
-        """`before` has the sizes of the three buffers without this chunk's parts."""
+        """Of a chunk whose bytes come next."""
         cdef int64_t offset = self.sink.position + self.pending.size
-        cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
-        cdef ChunkEntry entry = sizes_of(self)
-        if self.next_column == 0:
-            if append(&self.row_groups, &new_group, sizeof(RowGroupEntry), error):
-                return FAILED
-            self.row_count += rows
-            self.group_count += 1
-        self.next_column = (self.next_column + 1) % self.columns.count
-        cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&self.row_groups) - 1
-        group.size += size
-        group.uncompressed_size += uncompressed_size
-        entry.metadata -= before.metadata
-        entry.column_index -= before.column_index
-        entry.offset_index -= before.offset_index
-        return append(&self.chunks, &entry, sizeof(ChunkEntry), error)
+        return note_at(self, offset, before, rows, size, uncompressed_size, error)
 
     def write(self, bytes data not None, bint flush=False):
         """Add bytes that are no chunk, such as the magic number and the footer."""
@@ -289,6 +284,28 @@ cdef class Ledger:
 
 cdef inline ChunkEntry sizes_of(Ledger ledger) noexcept nogil:
     return ChunkEntry(ledger.metadata.size, ledger.column_indexes.size, ledger.offset_indexes.size)
+
+
+cdef Status note_at(
+    Ledger ledger, int64_t offset, ChunkEntry before, int64_t rows, int64_t size,
+    int64_t uncompressed_size, Error* error,
+) noexcept nogil:
+    """`before` has the sizes of the three buffers without this chunk's parts."""
+    cdef RowGroupEntry new_group = RowGroupEntry(rows, offset, 0, 0)
+    cdef ChunkEntry entry = sizes_of(ledger)
+    if ledger.next_column == 0:
+        if append(&ledger.row_groups, &new_group, sizeof(RowGroupEntry), error):
+            return FAILED
+        ledger.row_count += rows
+        ledger.group_count += 1
+    ledger.next_column = (ledger.next_column + 1) % ledger.columns.count
+    cdef RowGroupEntry* group = <RowGroupEntry*>end_of(&ledger.row_groups) - 1
+    group.size += size
+    group.uncompressed_size += uncompressed_size
+    entry.metadata -= before.metadata
+    entry.column_index -= before.column_index
+    entry.offset_index -= before.offset_index
+    return append(&ledger.chunks, &entry, sizeof(ChunkEntry), error)
 
 
 cdef void put_column_chunk(

@@ -1,91 +1,125 @@
-"""Encodes whole row groups on all threads, a chunk to a job, while finished chunks go out."""
+"""Encodes whole row groups on all threads, a piece to a job, while finished pieces go out."""
 
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from parquetx._core.arrow.chunked cimport ChunkedArray
 from parquetx._core.bits cimport atomic_add, atomic_load, atomic_store
-from parquetx._core.memory cimport allocate_or_raise, deallocate
 from parquetx._core.pool cimport Worker
 from parquetx._core.status cimport FAILED, OK, Error, Status
 from parquetx._core.write.chunk cimport EncodedChunk, release_chunk
-from parquetx._core.write.column cimport build_filter, finish_chunk, start_chunk
+from parquetx._core.write.column cimport (
+    ColumnEncoder,
+    build_filter,
+    finish_chunk,
+    rows_so_far,
+    start_chunk,
+)
 from parquetx._core.write.crew cimport Crew, Seat
-from parquetx._core.write.feed cimport Rows, feed_encoder, from_first_batch
+from parquetx._core.write.feed cimport Rows, feed_encoder, feed_rest, settle_dictionary
 from parquetx._core.write.input cimport Input, Inputs
 from parquetx._core.write.ledger cimport Ledger
+from parquetx._core.write.pieces cimport (
+    APART,
+    UNDECIDED,
+    WHOLE,
+    Piece,
+    Pieces,
+    absorb_piece,
+    first_of_chunk,
+)
 from parquetx._core.write.spec cimport ColumnSpec
-
-cdef struct Finished:
-    EncodedChunk chunk
-    int64_t is_ready  # atomic
 
 # What the workers of one run share.
 cdef struct Work:
     void* ledger
     const ColumnSpec* specs
     const Input* inputs
-    int column_count
-    const int* order
     Seat* seats
-    Rows* groups
+    const Rows* groups
     int64_t first_group  # its position in the file
-    Finished* finished  # in file order
-    int64_t job_count
-    int64_t written
+    Piece** jobs
+    Piece* unwritten
+    Piece* end
     int64_t write_requests  # atomic
 
 
-cdef Status write_ready_chunks(Work* work, Error* error) noexcept nogil:
+cdef Status write_piece(Ledger ledger, Piece* piece, int64_t rows, Error* error) noexcept nogil:
+    """`rows` are those of its row group."""
+    cdef EncodedChunk* chunk = &first_of_chunk(piece).chunk
+    if ledger.put_pages(&piece.chunk, error) or absorb_piece(piece, error):
+        return FAILED
+    if piece.rows.start + piece.rows.count < rows:
+        return OK
+    if ledger.note_written(chunk, rows, error) or (
+        ledger.next_column == 0 and ledger.put_filters(error)
+    ):
+        return FAILED
+    release_chunk(chunk)
+    return OK
+
+
+cdef Status write_ready_pieces(Work* work, Error* error) noexcept nogil:
     """Whoever asks first writes, and goes on until it has answered every request since."""
     cdef int64_t rows, requests = atomic_add(&work.write_requests, 1)
-    cdef EncodedChunk* chunk
     if requests > 1:
         return OK
     while requests:
-        while work.written < work.job_count and atomic_load(&work.finished[work.written].is_ready):
-            chunk = &work.finished[work.written].chunk
-            rows = work.groups[work.written // work.column_count].count
-            if (<Ledger>work.ledger).add_chunk(chunk, rows, error) or (
-                (<Ledger>work.ledger).next_column == 0 and (<Ledger>work.ledger).put_filters(error)
-            ):
+        while work.unwritten < work.end and atomic_load(&work.unwritten.is_ready):
+            rows = work.groups[work.unwritten.group].count
+            if write_piece(<Ledger>work.ledger, work.unwritten, rows, error):
                 return FAILED  # the requests stay unanswered, so that nobody writes on
-            release_chunk(chunk)
-            work.written += 1
+            work.unwritten += 1
         requests = atomic_add(&work.write_requests, -requests)
     return OK
 
 
-cdef Status encode_chunk(void* context, int64_t job, Worker* worker) noexcept nogil:
+cdef bint has_useful_dictionary(const ColumnEncoder* encoder) noexcept nogil:
+    """After its trial. One that is full already counts if it has stood for many rows."""
+    return encoder.uses_dictionary or 0 < 4 * encoder.dictionary.count < rows_so_far(encoder)
+
+
+cdef Status feed_piece(Work* work, Piece* piece, Seat* seat, Worker* worker) noexcept nogil:
+    cdef const ColumnSpec* spec = &work.specs[piece.column]
+    cdef const Input* input = &work.inputs[piece.column]
+    cdef Rows rows = work.groups[piece.group]
+    cdef int64_t* shared_verdict = &first_of_chunk(piece).verdict
+    cdef int64_t verdict = atomic_load(shared_verdict)
+    start_chunk(&seat.encoder, spec)
+    if piece.rows.count == rows.count:
+        return feed_encoder(&seat.encoder, input, rows, True, &seat.workspace, worker)
+    # Pieces that start together all come to the same verdict, which is quicker than to wait.
+    if verdict == UNDECIDED or piece.number == 0:
+        if settle_dictionary(&seat.encoder, input, rows, True, &seat.workspace, worker):
+            return FAILED
+        verdict = WHOLE if has_useful_dictionary(&seat.encoder) else APART
+        atomic_store(shared_verdict, verdict)
+    if verdict == APART:
+        rows.start, rows.count = rows.start + piece.rows.start, piece.rows.count
+    elif piece.number:
+        rows.count = 0
+    if verdict == APART or piece.number:
+        seat.workspace.queue.count = 0
+        start_chunk(&seat.encoder, spec)
+        seat.encoder.uses_dictionary = False
+    return feed_rest(&seat.encoder, input, rows, 0, &seat.workspace, worker)
+
+
+cdef Status encode_piece(void* context, int64_t job, Worker* worker) noexcept nogil:
     cdef Work* work = <Work*>context
-    cdef int64_t group = job // work.column_count
-    cdef int column = work.order[job % work.column_count]
+    cdef Piece* piece = work.jobs[job]
     cdef Seat* seat = &work.seats[worker.seat]
-    cdef Finished* finished = &work.finished[group * work.column_count + column]
-    start_chunk(&seat.encoder, &work.specs[column])
     if (
-        feed_encoder(
-            &seat.encoder, &work.inputs[column], work.groups[group], True, &seat.workspace, worker
-        )
+        feed_piece(work, piece, seat, worker)
         or finish_chunk(&seat.encoder, &seat.workspace, worker)
         or build_filter(&seat.encoder, &worker.error)
     ):
-        worker.error.row_group, worker.error.column = work.first_group + group, column
+        worker.error.row_group, worker.error.column = work.first_group + piece.group, piece.column
         return FAILED
-    finished.chunk = seat.encoder.chunk
+    piece.chunk = seat.encoder.chunk
     memset(&seat.encoder.chunk, 0, sizeof(EncodedChunk))
-    atomic_store(&finished.is_ready, True)
-    return write_ready_chunks(work, &worker.error)
-
-
-cdef void cut_groups(ChunkedArray batches, int64_t length, Rows* groups, int64_t count) noexcept:
-    cdef Rows rows = Rows(batches.chunks, 0, 0)
-    cdef int64_t index
-    for index in range(count):
-        rows.start += rows.count
-        rows.count = min(length, batches.length - index * length)
-        rows = from_first_batch(rows)
-        groups[index] = rows
+    atomic_store(&piece.is_ready, True)
+    return write_ready_pieces(work, &worker.error)
 
 
 def write_row_groups(
@@ -95,22 +129,12 @@ def write_row_groups(
     """Write all rows, in row groups of `length` rows and a shorter last one."""
     if length <= 0:
         raise ValueError("a row group needs at least one row")
-    cdef int64_t index, group_count = (batches.length - 1) // length + 1
-    cdef int threads = crew.plan(batches, inputs, group_count)
+    cdef int threads = crew.plan(batches, inputs, (batches.length - 1) // length + 1)
+    cdef Pieces cut = Pieces(crew, batches, length)
     cdef Error error
     cdef Work work = Work(
-        <void*>ledger, crew.columns.specs, inputs.inputs, inputs.count, crew.order, crew.seats,
-        NULL, ledger.group_count, NULL, 0, 0, 0,
+        <void*>ledger, crew.columns.specs, inputs.inputs, crew.seats, cut.groups,
+        ledger.group_count, cut.jobs, cut.pieces, cut.pieces + cut.count, 0,
     )
-    try:
-        work.groups = <Rows*>allocate_or_raise(group_count, sizeof(Rows))
-        work.finished = <Finished*>allocate_or_raise(group_count * inputs.count, sizeof(Finished))
-        work.job_count = group_count * inputs.count
-        cut_groups(batches, length, work.groups, group_count)
-        if crew.run(encode_chunk, &work, work.job_count, threads, NULL, &error):
-            raise crew.exception(&error)
-    finally:
-        for index in range(work.written, work.job_count):
-            release_chunk(&work.finished[index].chunk)
-        deallocate(work.groups)
-        deallocate(work.finished)
+    if crew.run(encode_piece, &work, cut.count, threads, NULL, &error):
+        raise crew.exception(&error)

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t, int32_t
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from parquetx._core.bits cimport load16, load32, load64, low_bits, rare, swap_bytes
 from parquetx._core.encodings.dictionary cimport gather
@@ -34,6 +34,7 @@ ctypedef fused Number:
 
 cdef enum:
     LANES = 8  # independent comparisons, which the compiler turns into vectors
+    EARLY_INDICES = 1024  # these often show that a page has every entry of a small dictionary
     HALF_SIGN = 0x8000
     HALF_INFINITY = 0x7C00
 
@@ -203,10 +204,13 @@ cdef void find_extremes(
 cdef int64_t list_distinct(
     const uint32_t* indices, int64_t count, int64_t entry_count, uint8_t* seen, uint32_t* distinct
 ) noexcept nogil:
-    cdef int64_t index, found = 0
+    cdef int64_t index, found = 0, early = min(count, EARLY_INDICES)
     memset(seen, 0, entry_count)
-    for index in range(count):
+    for index in range(early):
         seen[indices[index]] = True
+    if memchr(seen, False, entry_count):
+        for index in range(early, count):
+            seen[indices[index]] = True
     for index in range(entry_count):
         distinct[found] = index
         found += seen[index]
