@@ -2,18 +2,41 @@
 
 from libc.string cimport memcpy
 
+from parquetx._core.bits cimport prefetch
+from parquetx._core.cpu cimport use_avx2
 from parquetx._core.encodings.plain cimport copy_padded
 from parquetx._core.memory cimport reserve
 from parquetx._core.status cimport ARRAY_FULL, CORRUPT, FAILED, OK, fail
+from parquetx._core.twin cimport Avx2Twin
+
+cdef enum:
+    PREFETCH_DISTANCE = 2048  # the processor's own prefetching stops at each 4 KiB
+
+
+cdef inline void find_highest(
+    const uint32_t* indices, int64_t count, uint32_t* result
+) noexcept nogil:
+    cdef uint32_t highest = 0
+    cdef int64_t index
+    for index in range(count):
+        highest = max(highest, indices[index])
+    result[0] = highest
+
+
+cdef Avx2Twin find_highest_with_avx2(
+    const uint32_t* indices, int64_t count, uint32_t* result
+) noexcept nogil:
+    find_highest(indices, count, result)
 
 
 cdef Status check_indices(
     const uint32_t* indices, int64_t count, int64_t entry_count, Error* error
 ) noexcept nogil:
     cdef uint32_t highest = 0
-    cdef int64_t index
-    for index in range(count):
-        highest = max(highest, indices[index])
+    if use_avx2():
+        find_highest_with_avx2(indices, count, &highest)
+    else:
+        find_highest(indices, count, &highest)
     if count and highest >= entry_count:
         return fail(
             error, CORRUPT, "dictionary index %u is out of range for %lld entries",
@@ -27,6 +50,9 @@ cdef inline void gather_at_width(
 ) noexcept nogil:
     cdef int64_t lane, index = 0
     while index + 8 <= count:
+        prefetch(target + index * width + PREFETCH_DISTANCE)
+        if width > 8:
+            prefetch(target + index * width + PREFETCH_DISTANCE + 64)
         for lane in range(8):
             memcpy(target + (index + lane) * width, values + indices[index + lane] * width, width)
         index += 8

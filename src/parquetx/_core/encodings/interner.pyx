@@ -8,18 +8,21 @@ together need no hashing: they index a window directly.
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from parquetx._core.bits cimport expected, fold_multiply, load32, load64, rare
+from parquetx._core.bits cimport expected, fold_multiply, load32, load64, prefetch, rare
 from parquetx._core.encodings.plain cimport copy_padded
 from parquetx._core.memory cimport end_of, extend, make_room, release, reserve
 from parquetx._core.status cimport ARRAY_FULL, FAILED, OK, fail
 
 cdef enum:
     KEY_BYTES = 24
-    WINDOW_SAMPLE = 256
+    WINDOW_SAMPLE = 32
     WINDOW_RANGE_PER_VALUE = 8  # clearing more would cost more than hashing
     SETTLED_SHARE = 32  # with fewer new values than one in so many, a branch on them is cheap
     FIRST_CAPACITY = 32
     LARGEST_FORECAST = 512
+    LARGEST_LEAP = 1 << 16  # tables with fewer values grow fourfold, and others twofold
+    CACHED_SLOT_BITS = 15
+    PREFETCH_DISTANCE = 12  # values
     SPARSE_SLOT_BITS = 13  # up to here a table fits the L2 cache with room to spare
 
 # Odd constants with well-mixed bits. The first is 2**64 divided by the golden ratio, which
@@ -30,6 +33,7 @@ cdef uint64_t SALT_B = 0x8CB92BA72F3D8DD7ULL
 
 cdef enum Lookup:
     HASHING
+    HASHING_AHEAD  # for a table that is too large for the cache
     FILLING_WINDOW  # takes no branch on whether a value is new
     SETTLED_WINDOW
 
@@ -52,7 +56,8 @@ memset(KEY_MASKS, 0xFF, KEY_BYTES)
 
 
 cdef inline int64_t capacity_of(int slot_bits) noexcept nogil:
-    return <int64_t>1 << slot_bits >> (3 if slot_bits <= SPARSE_SLOT_BITS else 1)
+    """Not half, at which a dictionary would outgrow its table just as it reaches 1 MiB."""
+    return (<int64_t>1 << slot_bits) // 8 * (1 if slot_bits <= SPARSE_SLOT_BITS else 5)
 
 
 cdef Status clear_slots(
@@ -62,8 +67,9 @@ cdef Status clear_slots(
 
     `coming` guesses at the new values in the rest of the batch.
     """
+    cdef int64_t spare = max(min(count, <int64_t>LARGEST_LEAP), count // 2)
     cdef int bits = 6
-    while capacity_of(bits) < 2 * count + min(coming, LARGEST_FORECAST):
+    while capacity_of(bits) < count + spare + min(coming, LARGEST_FORECAST):
         bits += 1
     interner.slot_bits = 0
     if make_room(&interner.slots, slot_size << bits, error):
@@ -84,10 +90,14 @@ cdef inline uint64_t number_at(const uint8_t* values, int width, int64_t index) 
     return load64(values + 8 * index)
 
 
+cdef inline uint64_t position_of(uint64_t key, int bits) noexcept nogil:
+    """Folding first lets doubles, whose low bits are often all zero, use the whole multiplier."""
+    return ((key ^ (key >> 32)) * GOLDEN) >> (64 - bits)
+
+
 cdef inline NumberSlot* find_number(NumberSlot* slots, int bits, uint64_t key) noexcept nogil:
     """The key's slot, or the free one where it belongs."""
-    # Folding first lets doubles, whose low bits are often all zero, use the whole multiplier.
-    cdef uint64_t position = ((key ^ (key >> 32)) * GOLDEN) >> (64 - bits)
+    cdef uint64_t position = position_of(key, bits)
     while rare(slots[position].key != key) and slots[position].number:
         position = (position + 1) & ((<uint64_t>1 << bits) - 1)
     return &slots[position]
@@ -167,7 +177,9 @@ cdef inline int64_t intern_until_full(
     cdef int bits = interner.slot_bits
     while index < count:
         key = number_at(values, width, index)
-        if lookup != HASHING and expected(key - start < size):
+        if lookup == HASHING_AHEAD and index + PREFETCH_DISTANCE < count:
+            prefetch(slots + position_of(number_at(values, width, index + PREFETCH_DISTANCE), bits))
+        if lookup != HASHING and lookup != HASHING_AHEAD and expected(key - start < size):
             number = window[key - start]
             if lookup == FILLING_WINDOW or rare(number == 0):
                 is_new = number == 0
@@ -195,6 +207,8 @@ cdef inline int64_t intern_at_width(
     Interner* interner, const uint8_t* values, int width, int64_t start, int64_t count,
     uint32_t* indices,
 ) noexcept nogil:
+    if interner.window.size == 0 and interner.slot_bits > CACHED_SLOT_BITS:
+        return intern_until_full(interner, values, width, HASHING_AHEAD, start, count, indices)
     if interner.window.size == 0:
         return intern_until_full(interner, values, width, HASHING, start, count, indices)
     if interner.is_settled:
@@ -251,10 +265,9 @@ cdef inline SpanSlot key_of(Span value) noexcept nogil:
 
 cdef inline uint64_t home_of(SpanSlot key, int bits) noexcept nogil:
     """The words that a short key lacks add nothing, so the compiler can leave them out."""
-    cdef uint64_t mixed = (
-        key.a + key.size + fold_multiply(key.b, SALT_A) + fold_multiply(key.c, SALT_B)
+    return position_of(
+        key.a + key.size + fold_multiply(key.b, SALT_A) + fold_multiply(key.c, SALT_B), bits
     )
-    return ((mixed ^ (mixed >> 32)) * GOLDEN) >> (64 - bits)
 
 
 cdef inline int64_t find_at_home(

@@ -30,6 +30,11 @@ from parquetx._core.memory cimport end_of, make_room, reserve
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
 
+
+cdef extern from "levels_simd.h" nogil:
+    bint all_words_are "px_all_words_are"(const void* words, uint32_t value, int count)
+
+
 ctypedef fused Value:
     uint8_t
     uint32_t
@@ -38,6 +43,7 @@ cdef enum:
     # Leaving a packed run costs two headers and a value. Repeats shorter than this many bits
     # save less than that, and slow every reader down.
     SHORTEST_REPEAT_BITS = 48
+    RUN_BLOCK = 128
 
 
 cdef inline bint next_run(RleDecoder* decoder) noexcept nogil:
@@ -231,14 +237,15 @@ cdef inline void pack(
 
 cdef inline bint is_group_of(const Value* values, Value value) noexcept nogil:
     """Whether eight values all equal `value`."""
-    cdef uint64_t pair = value * 0x0000000100000001ULL
     if Value is uint8_t:
         return load64(values) == value * 0x0101010101010101ULL
     else:
-        return (
-            (load64(values) ^ pair) | (load64(values + 2) ^ pair)
-            | (load64(values + 4) ^ pair) | (load64(values + 6) ^ pair)
-        ) == 0
+        return all_words_are(values, value, 8)
+
+
+cdef inline bint is_block_of(const Value* values, Value value) noexcept nogil:
+    """Whether RUN_BLOCK bytes of values all equal `value`."""
+    return all_words_are(values, value * 0x01010101U if Value is uint8_t else value, RUN_BLOCK // 4)
 
 
 cdef inline Status encode(
@@ -249,7 +256,7 @@ cdef inline Status encode(
         return FAILED
     cdef uint8_t* target = end_of(output)
     cdef int64_t shortest = max(8, SHORTEST_REPEAT_BITS // max(width, 1))
-    cdef int64_t written = 0, position = 0, end
+    cdef int64_t written = 0, position = 0, block = RUN_BLOCK // sizeof(Value), end
     cdef Value value
     # A packed run holds whole groups, so a repeat can start only at every eighth value.
     while position + shortest <= count:
@@ -261,6 +268,8 @@ cdef inline Status encode(
             position += 8
             continue
         end = position + 8
+        while end + block <= count and is_block_of(values + end, value):
+            end += block
         while end + 8 <= count and is_group_of(values + end, value):
             end += 8
         while end < count and values[end] == value:

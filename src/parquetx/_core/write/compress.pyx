@@ -49,14 +49,20 @@ cdef int64_t queued_bytes(const PageQueue* queue) noexcept nogil:
     return size
 
 
+cdef inline bint is_incompressible(const EncodedChunk* chunk) noexcept nogil:
+    return 0 < chunk.uncompressed_size < chunk.pages.size + chunk.pages.size // 32
+
+
 cdef Status enqueue_page(
     PageQueue* queue, const ColumnSpec* spec, EncodedChunk* chunk, Worker* worker
 ) noexcept nogil:
     """Pages wait only where a batch is of use, since a fresh page is still in the cache."""
     cdef int wanted = BLOCKS_AT_ONCE
-    if spec.codec != UNCOMPRESSED and has_idle_threads(worker):
+    if spec.codec == UNCOMPRESSED or (spec.codec == SNAPPY and is_incompressible(chunk)):
+        wanted = 1
+    elif has_idle_threads(worker):
         wanted = QUEUE_LENGTH
-    elif spec.codec == UNCOMPRESSED or spec.codec == ZSTD:
+    elif spec.codec == ZSTD:
         wanted = 1
     queue.count += 1
     if queue.count < wanted and queued_bytes(queue) < MOST_QUEUED_BYTES:

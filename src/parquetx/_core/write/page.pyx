@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from parquetx._core cimport parquet
 from parquetx._core.bits cimport bit_width, bytes_for_bits, load64, store32, store64, swap_bytes
+from parquetx._core.cpu cimport use_avx2
 from parquetx._core.encodings.bitpack cimport pack_bytes
 from parquetx._core.encodings.byte_stream_split cimport split_streams
 from parquetx._core.encodings.delta cimport encode_byte_arrays, encode_integers
@@ -14,6 +15,7 @@ from parquetx._core.encodings.plain cimport encode_byte_array
 from parquetx._core.encodings.rle cimport encode_bytes, encode_words
 from parquetx._core.memory cimport append, end_of, extend, reserve
 from parquetx._core.status cimport FAILED, OK
+from parquetx._core.twin cimport Avx2Twin
 from parquetx._core.write.chunk cimport PageRecord
 from parquetx._core.write.spec cimport (
     BOOLEANS,
@@ -28,6 +30,9 @@ from parquetx._core.write.statistics cimport (
     find_indexed_extremes,
     store_bounds,
 )
+
+cdef enum:
+    TALLY_LANES = 64
 
 
 cdef inline int64_t entry_count(const ColumnSpec* spec, const OpenPage* page) noexcept nogil:
@@ -153,17 +158,43 @@ cdef Status encode_dictionary_page(
     return OK
 
 
+cdef inline void tally_levels(const Buffer* levels, int highest, int64_t* counts) noexcept nogil:
+    """`counts[0]` comes as the total."""
+    cdef uint8_t tallies[TALLY_LANES]
+    cdef const uint8_t* block
+    cdef int64_t done, found, blocks
+    cdef int lane, level
+    for level in range(1, highest + 1):
+        done = found = 0
+        while levels.size - done >= TALLY_LANES:
+            memset(tallies, 0, TALLY_LANES)
+            blocks = min((levels.size - done) // TALLY_LANES, 255)
+            for _ in range(blocks):
+                block = levels.data + done
+                for lane in range(TALLY_LANES):
+                    tallies[lane] += block[lane] >= <uint8_t>level
+                done += TALLY_LANES
+            for lane in range(TALLY_LANES):
+                found += tallies[lane]
+        counts[level] = found + count_at_least(levels.data + done, levels.size - done, level)
+        counts[level - 1] -= counts[level]
+
+
+cdef Avx2Twin tally_with_avx2(const Buffer* levels, int highest, int64_t* counts) noexcept nogil:
+    tally_levels(levels, highest, counts)
+
+
 cdef Status append_histogram(
     const Buffer* levels, int highest, int64_t entries, Buffer* histograms, Error* error
 ) noexcept nogil:
     cdef int64_t* counts = <int64_t*>extend(histograms, (highest + 1) * sizeof(int64_t), error)
-    cdef int level
     if counts == NULL:
         return FAILED
     counts[0] = entries
-    for level in range(1, highest + 1):
-        counts[level] = count_at_least(levels.data, levels.size, level)
-        counts[level - 1] -= counts[level]
+    if use_avx2():
+        tally_with_avx2(levels, highest, counts)
+    else:
+        tally_levels(levels, highest, counts)
     return OK
 
 

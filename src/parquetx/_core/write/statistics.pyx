@@ -1,14 +1,16 @@
 """The bounds of a page's values, in the order that the format gives each type."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int8_t, int32_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from parquetx._core.bits cimport load16, load32, load64, low_bits, rare, swap_bytes
+from parquetx._core.cpu cimport use_avx2
 from parquetx._core.encodings.dictionary cimport gather
 from parquetx._core.encodings.interner cimport interned_span
 from parquetx._core.memory cimport append, end_of, make_room
 from parquetx._core.status cimport FAILED, OK
+from parquetx._core.twin cimport Avx2Twin
 from parquetx._core.write.spec cimport (
     BIG_ENDIAN_SIGNED,
     BOOLEANS,
@@ -23,6 +25,12 @@ from parquetx._core.write.spec cimport (
     WHOLE_BYTES,
 )
 
+
+cdef extern from "extremes_avx2.h" nogil:
+    void px_scan_floats_avx2(const void* values, int64_t blocks, void*, void*, void*)
+    void px_scan_doubles_avx2(const void* values, int64_t blocks, void*, void*, void*)
+
+
 ctypedef fused Number:
     uint8_t
     int32_t
@@ -33,30 +41,48 @@ ctypedef fused Number:
     double
 
 cdef enum:
-    LANES = 8  # independent comparisons, which the compiler turns into vectors
+    LANE_BYTES = 64  # of independent comparisons, which the compiler turns into vectors
     EARLY_INDICES = 1024  # these often show that a page has every entry of a small dictionary
     HALF_SIGN = 0x8000
     HALF_INFINITY = 0x7C00
 
 
+cdef inline void scan_lanes(
+    const Number* values, Number* least, Number* greatest, Number* sums
+) noexcept nogil:
+    cdef size_t lane
+    for lane in range(LANE_BYTES // sizeof(Number)):  # NaN fails both comparisons
+        least[lane] = values[lane] if values[lane] < least[lane] else least[lane]
+        greatest[lane] = values[lane] if values[lane] > greatest[lane] else greatest[lane]
+        if Number is float or Number is double:
+            sums[lane] += values[lane]
+
+
 cdef inline void scan_numbers(const Number* values, int64_t count, Extremes* result) noexcept nogil:
-    cdef Number least[LANES]
-    cdef Number greatest[LANES]
-    cdef Number rest[LANES]
-    cdef int64_t lane, start, nan_count = 0
-    for lane in range(LANES):
+    cdef Number least[LANE_BYTES]
+    cdef Number greatest[LANE_BYTES]
+    cdef Number sums[LANE_BYTES]  # only to notice a NaN
+    cdef Number rest[LANE_BYTES]
+    cdef int64_t lane, start, nan_count = 0, lanes = LANE_BYTES // sizeof(Number)
+    for lane in range(lanes):
         if Number is float or Number is double:
             least[lane], greatest[lane] = INFINITY, -INFINITY
         else:
             least[lane] = greatest[lane] = values[0]
-        rest[lane] = values[max(count - 1 - lane, 0)]
-    for start in range(count // LANES):
-        scan_lanes(values + start * LANES, &least[0], &greatest[0])
-    scan_lanes(&rest[0], &least[0], &greatest[0])
-    for lane in range(1, LANES):
+        sums[lane], rest[lane] = 0, values[max(count - 1 - lane, 0)]
+    if Number is float and use_avx2():
+        px_scan_floats_avx2(values, count // lanes, least, greatest, sums)
+    elif Number is double and use_avx2():
+        px_scan_doubles_avx2(values, count // lanes, least, greatest, sums)
+    else:
+        for start in range(count // lanes):
+            scan_lanes(values + start * lanes, &least[0], &greatest[0], &sums[0])
+    scan_lanes(&rest[0], &least[0], &greatest[0], &sums[0])
+    for lane in range(1, lanes):
         least[0], greatest[0] = min(least[0], least[lane]), max(greatest[0], greatest[lane])
+        sums[0] += sums[lane]
     if Number is float or Number is double:
-        for start in range(count):
+        for start in range(count if isnan(sums[0]) else 0):
             nan_count += values[start] != values[start]
         # The two zeros compare equal, so a bound must cover both.
         least[0] = -0.0 if least[0] == 0 else least[0]
@@ -64,13 +90,6 @@ cdef inline void scan_numbers(const Number* values, int64_t count, Extremes* res
     memcpy(&result.numbers[0], least, sizeof(Number))
     memcpy(&result.numbers[1], greatest, sizeof(Number))
     result.found, result.nan_count = nan_count < count, nan_count
-
-
-cdef inline void scan_lanes(const Number* values, Number* least, Number* greatest) noexcept nogil:
-    cdef int lane
-    for lane in range(LANES):  # NaN fails both comparisons
-        least[lane] = values[lane] if values[lane] < least[lane] else least[lane]
-        greatest[lane] = values[lane] if values[lane] > greatest[lane] else greatest[lane]
 
 
 cdef inline int half_rank(int bits) noexcept nogil:
@@ -91,12 +110,10 @@ cdef void scan_halves(const uint8_t* values, int64_t count, Extremes* result) no
     result.found = result.nan_count < count
 
 
-cdef void find_number_extremes(
+cdef inline void scan_by_type(
     const ColumnSpec* spec, const uint8_t* values, int64_t count, Extremes* extremes
 ) noexcept nogil:
-    if spec.order == HALF_FLOATING:
-        scan_halves(values, count, extremes)
-    elif spec.holding == BOOLEANS:
+    if spec.holding == BOOLEANS:
         scan_numbers(values, count, extremes)
     elif spec.order == FLOATING and spec.width == 4:
         scan_numbers(<const float*>values, count, extremes)
@@ -110,6 +127,23 @@ cdef void find_number_extremes(
         scan_numbers(<const int32_t*>values, count, extremes)
     else:
         scan_numbers(<const int64_t*>values, count, extremes)
+
+
+cdef Avx2Twin scan_with_avx2(
+    const ColumnSpec* spec, const uint8_t* values, int64_t count, Extremes* extremes
+) noexcept nogil:
+    scan_by_type(spec, values, count, extremes)
+
+
+cdef void find_number_extremes(
+    const ColumnSpec* spec, const uint8_t* values, int64_t count, Extremes* extremes
+) noexcept nogil:
+    if spec.order == HALF_FLOATING:
+        scan_halves(values, count, extremes)
+    elif use_avx2():
+        scan_with_avx2(spec, values, count, extremes)
+    else:
+        scan_by_type(spec, values, count, extremes)
     if spec.order == BIG_ENDIAN_SIGNED:
         extremes.numbers[0] = swap_bytes(extremes.numbers[0] << (64 - 8 * spec.plain_width))
         extremes.numbers[1] = swap_bytes(extremes.numbers[1] << (64 - 8 * spec.plain_width))
