@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parquetx._core.encodings.drills import Drill
+from parquetx._core.write.spec import Order
 
 # Enough to hide a call from Python, and few enough to stay in the second-level cache.
 COUNT = 1 << 15
@@ -53,6 +54,7 @@ def dictionaries(rng: Random) -> Iterator[Case]:
         case = partial(_case, row)
         yield case("encode", Drill.encode_runs, [indices], runs, (width, 4))
         yield case("decode", Drill.decode_runs, [runs], indices, (width, 4), has_twin=True)
+        yield case("check", Drill.check_indices, [indices], b"", (1 << width,), has_twin=True)
         for size in (4, 8, 16):
             entries = np.frombuffer(rng.bytes(size << width), f"V{size}")
             inputs, expected = [runs, entries], entries[indices]
@@ -112,7 +114,16 @@ def levels(rng: Random) -> Iterator[Case]:
         if width == 1:
             yield case("decode to a bitmap", Drill.decode_runs, [runs], mask, (1, 0))
         yield case("compare", Drill.mask_levels, [values], mask, (top,))
-        yield case("count", Drill.count_levels, [values], np.sum(values >= top), (top,))
+        yield case("count", Drill.count_levels, [values], np.bincount(values), (top,), has_twin=True)
+
+
+def bounds(rng: Random) -> Iterator[Case]:
+    """The least and the greatest value, for statistics"""
+    for name in ("int32", "int64", "float32", "float64"):
+        values = rng.normal(0, 1e6, COUNT).astype(name)
+        expected = b"".join(end.tobytes().ljust(8, b"\0") for end in (values.min(), values.max()))
+        arguments = values.itemsize, Order.FLOATING if "float" in name else Order.SIGNED
+        yield _case(name, "find", Drill.find_bounds, [values], expected, arguments, has_twin=True)
 
 
 def deltas(rng: Random) -> Iterator[Case]:
@@ -167,6 +178,7 @@ FAMILIES: dict[str, Callable[[Random], Iterator[Case]]] = {
     "interning": interning,
     "nulls": null_spacing,
     "levels": levels,
+    "bounds": bounds,
     "deltas": deltas,
     "prefixes": prefixes,
     "streams": byte_stream_split,

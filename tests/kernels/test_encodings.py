@@ -232,3 +232,32 @@ def test_interning_numbers_values_in_order_of_appearance(number_width, distinct)
     seen = {}
     expected = [seen.setdefault(item, len(seen)) for item in values]
     assert wrappers.intern(values, number_width) == expected
+
+
+DRIFTS = {
+    "rising": lambda rng, step: step * 3 + rng.randrange(9),
+    "falling": lambda rng, step: -step * 2,
+    "both ways": lambda rng, step: rng.randint(-step, step),
+    "with outliers": lambda rng, step: rng.randrange(10 ** (9 if rng.random() < 0.02 else 2)),
+    "filling a range": lambda rng, step: rng.randrange(60_000),
+    "scattered": lambda rng, step: rng.randrange(40_000) * 50_021,
+}
+
+
+@pytest.mark.parametrize("width", [4, 8])
+@pytest.mark.parametrize("drift", DRIFTS)
+def test_interning_numbers_that_leave_their_first_range(drift, width):
+    rng, top = random.Random(0), 1 << 8 * width
+    offsets = [DRIFTS[drift](rng, step) for step in range(30_000)]
+    seen = {}
+    expected = [seen.setdefault(offset, len(seen)) for offset in offsets]
+    for centre in (0, top // 2 - 40, top // 2 + 40):  # where signed numbers wrap around
+        values = [((centre + offset) % top).to_bytes(width, "little") for offset in offsets]
+        assert wrappers.intern(values, width) == expected
+
+
+def test_interning_short_values_that_later_grow_long():
+    short = [b"", b"\0", b"\0\0", b"a", b"a\0", b"12345678"] * 400
+    values = short + [b"12345678\0", b"123456789", b"123456780", b"12345678"] * 900 + short
+    seen = {}
+    assert wrappers.intern(values, 0) == [seen.setdefault(item, len(seen)) for item in values]

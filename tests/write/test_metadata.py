@@ -266,6 +266,26 @@ def test_nan_and_signed_zero(type, use_dictionary):
         check_file(table, use_dictionary=use_dictionary, max_rows_per_page=rows)
 
 
+@pytest.mark.usefixtures("kernels")
+@pytest.mark.parametrize("type", ["f4", "f8", "i4", "u4", "i8", "u8"])
+def test_bounds_are_found_at_every_place_in_a_page(type):
+    odd = [math.nan, math.inf, -math.inf, 1, 9] if type[0] == "f" else [1, 9, np.iinfo(type).max]
+    length, columns = 37, {}
+    for first, second in itertools.combinations(odd, 2):
+        pages = np.full((length, length), 5, type)
+        np.fill_diagonal(pages, first)
+        np.fill_diagonal(pages[:, ::-1], second)
+        columns[f"{first} and {second}"] = pages.ravel()
+    check_file(pa.table(columns), use_dictionary=False, max_rows_per_page=length)
+
+
+@pytest.mark.usefixtures("kernels")
+def test_long_pages_count_every_level_and_entry():
+    late = pa.array(["m"] * 19_000 + [None, "a", "z"] + ["m", None] * 900)
+    lists = pa.array([[None, 1]] * 18_000 + [[], None, [0], [2]] * 700 + [None] * 3)
+    check_file(pa.table({"late": late, "lists": lists}))
+
+
 @pytest.mark.parametrize("longest", [1, 2, 3, 4, 5, 8])
 def test_truncated_bounds_stay_bounds(longest):
     letters = "\0a\x7f\x80\xbf\u07ff\ud7ff\uffff\U0010fffe\U0010ffff"

@@ -4,7 +4,7 @@ The library does not import this module. As in `wrappers`, the caller answers fo
 """
 
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from parquetx._core.bits cimport bytes_for_bits, store64
 from parquetx._core.cursor cimport Cursor, cursor_over
@@ -17,7 +17,9 @@ from parquetx._core.memory cimport Buffer, make_room
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport Error
 from parquetx._core.write.bloom_filter cimport HashLog, encode_filter, log_values, release_log
-from parquetx._core.write.spec cimport NUMBERS, ColumnSpec, FilterOptions
+from parquetx._core.write.page cimport append_histogram
+from parquetx._core.write.spec cimport NUMBERS, ColumnSpec, FilterOptions, Order
+from parquetx._core.write.statistics cimport Extremes, find_extremes
 
 from parquetx.errors import CorruptFileError
 
@@ -108,6 +110,12 @@ cdef class Drill:
         self.output.check(dictionary.check_indices(indices, size, entry_count, self.error))
         return size
 
+    def check_indices(self, int64_t entry_count):
+        self.target(0)
+        self.output.check(
+            dictionary.check_indices(<uint32_t*>self.source, self.count, entry_count, self.error)
+        )
+
     def gather(self, int width, int item_size):
         """From runs of indices, a batch at a time. The aid is the dictionary."""
         cdef rle.RleDecoder decoder = rle.rle_decoder(self.input(), width)
@@ -170,8 +178,19 @@ cdef class Drill:
         for word in range((self.count + 63) // 64):
             store64(bitmap + 8 * word, levels.at_least(source + 64 * word, least))
 
-    def count_levels(self, uint8_t least):
-        store64(self.target(8), levels.count_at_least(self.source, self.count, least))
+    def count_levels(self, uint8_t highest):
+        cdef Buffer held = Buffer(<uint8_t*>self.source, self.count, self.count)
+        self.output.check(append_histogram(&held, highest, self.count, self.emptied(), self.error))
+
+    def find_bounds(self, int item_size, Order order):
+        """The least and the greatest number, in eight bytes each."""
+        cdef ColumnSpec spec
+        cdef Extremes extremes
+        memset(&spec, 0, sizeof(ColumnSpec))
+        spec.holding, spec.order = NUMBERS, order
+        spec.width = spec.plain_width = item_size
+        find_extremes(&spec, self.source, self.count, &extremes)
+        memcpy(self.target(16), extremes.numbers, 16)
 
     def encode_deltas(self, int item_size):
         self.output.check(

@@ -152,7 +152,7 @@ def are_utf8(values):
 
 def intern(values, int number_width):
     """The dictionary index of each value: numbers of that width, or byte arrays if it is 0."""
-    cdef int64_t index, count = len(values)
+    cdef int64_t index, size, count = len(values)
     cdef Padded data = Padded(b"".join(values)), spans = Padded(bytes(count * sizeof(Span)))
     cdef Padded indices = Padded(bytes(4 * count))
     cdef const uint8_t* position = data.buffer.data
@@ -163,11 +163,15 @@ def intern(values, int number_width):
         (<Span*>spans.buffer.data)[index] = Span(position, len(values[index]))
         position += len(values[index])
     try:
-        data.check(
-            intern_numbers(&interner, data.buffer.data, number_width, count, target, &data.error)
-            if number_width
-            else intern_spans(&interner, <Span*>spans.buffer.data, count, target, &data.error)
-        )
+        for index in range(0, count, 1000):
+            size, position = min(count - index, 1000), data.buffer.data + index * number_width
+            data.check(
+                intern_numbers(&interner, position, number_width, size, target + index, &data.error)
+                if number_width
+                else intern_spans(
+                    &interner, <Span*>spans.buffer.data + index, size, target + index, &data.error
+                )
+            )
     finally:
         release_interner(&interner)
     return array("I", indices.content()).tolist()

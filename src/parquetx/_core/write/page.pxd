@@ -26,6 +26,9 @@ cdef Status record_data_page(
     const ColumnSpec* spec, const OpenPage* page, const Interner* dictionary, EncodedChunk* chunk,
     Buffer* scratch, Error* error,
 ) noexcept nogil
+cdef Status append_histogram(
+    const Buffer* levels, int highest, int64_t entries, Buffer* histograms, Error* error
+) noexcept nogil
 cdef Status encode_dictionary_page(
     const ColumnSpec* spec, const Interner* dictionary, RawPage* raw, Error* error
 ) noexcept nogil
