@@ -3,7 +3,7 @@
 import itertools
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -18,10 +18,13 @@ NULL = "__HIVE_DEFAULT_PARTITION__"
 _LONGEST_NAME = 255  # bytes, on all usual file systems
 
 
-def split_by_folder(keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Group]:
+def split_by_folder(
+    keys: ChunkedArray, fields: Sequence[ArrowField], respell: Callable[[str], str]
+) -> list[Group]:
     """Each folder with the numbers of its rows.
 
     `keys` has the partition columns alone, and `fields` has their types in the writer's schema.
+    `respell` turns our name for a folder into the one that is written.
     """
     from parquetx._core.arrow.grouping import group_rows
 
@@ -29,7 +32,9 @@ def split_by_folder(keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Gr
     collector = Collector(collected_field(keys.field))
     distribute(keys, [(collector, memoryview(array("I", [rows[0] for rows in groups])))], 1)
     distinct = collector.finish()
-    names = [_names(distinct.child(position), field) for position, field in enumerate(fields)]
+    names = [
+        _names(distinct.child(position), field, respell) for position, field in enumerate(fields)
+    ]
     return named_groups(("/".join(path) + "/" for path in zip(*names, strict=True)), groups)
 
 
@@ -45,7 +50,7 @@ def _joined(parts: list[memoryview]) -> memoryview:
     return parts[0] if len(parts) == 1 else memoryview(array("I", sorted(itertools.chain(*parts))))
 
 
-def _names(values: ChunkedArray, key: ArrowField) -> list[str]:
+def _names(values: ChunkedArray, key: ArrowField, respell: Callable[[str], str]) -> list[str]:
     from urllib.parse import quote
 
     from parquetx._core.arrow.to_python import to_values
@@ -66,9 +71,11 @@ def _names(values: ChunkedArray, key: ArrowField) -> list[str]:
             raise SchemaError(f"the value {NULL} would read back as null", column=key.name)
         if text.upper() == "NULL":  # DuckDB would take it for null
             text = _escape_first(text)
-        if len(name := f"{prefix}={text}") > _LONGEST_NAME:
+        name = respell(f"{prefix}={text}")
+        if (size := len(name.encode())) > _LONGEST_NAME:
             raise SchemaError(
-                f"the folder name {name[:40]}... is longer than {_LONGEST_NAME} bytes",
+                f"the folder name {name[:40]}... is longer than {_LONGEST_NAME} bytes, which file"
+                f" systems allow: it takes {size} as it would be written",
                 column=key.name,
             )
         names.append(name)

@@ -23,7 +23,11 @@ class Layout:
 
     def split(self, keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Group]:
         """`keys` has the partition columns alone, and `fields` their types in the schema."""
-        return split_by_folder(keys, fields)
+        return split_by_folder(keys, fields, self.respell)
+
+    def respell(self, name: str) -> str:
+        """The folder that is written for `column=value`, in which both are fully escaped."""
+        return name
 
     def file_name(self, partition: str, run: str, number: int) -> str:
         """Called once for each file, in the order in which they were completed."""

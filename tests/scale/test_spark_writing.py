@@ -131,6 +131,21 @@ def test_folders_for_bytes_and_for_a_name_that_would_hide_them(tmp_path):
     assert px.read_table(tmp_path).to_pylist() == batch.to_pylist()
 
 
+def test_the_longest_folder_name_is_measured_as_it_is_written(tmp_path):
+    def write(text):
+        schema = StructType().add("id", "long").add("k", "string")
+        writer = Writer({"path": str(tmp_path), "partition_by": "k"}, schema, False)
+        writer.commit([writer.write(iter([pa.record_batch({"id": [1], "k": [text]})]))])
+
+    longest = "東" * 84 + " "
+    write(longest)
+    assert contents(tmp_path) == [f"k={longest}"]
+    assert pq.read_table(tmp_path).to_pylist() == [{"id": 1, "k": longest}]
+    for text, size in ((longest + "a", 256), ("東" * 84 + ":", 257)):
+        with pytest.raises(px.SchemaError, match=f"k=東.*255 bytes.*takes {size}.*column 'k'"):
+            write(text)
+
+
 def test_sparks_own_partition_by_is_not_ignored(spark, tmp_path):
     with pytest.raises(IllegalArgumentException, match="partitioning"):
         keyed(spark, 0, 3).write.partitionBy("k").save(str(tmp_path), "parquetx", "append")
