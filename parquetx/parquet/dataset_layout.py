@@ -66,6 +66,13 @@ class PyarrowLayout(Layout):
     needs_columns = has_markers = spares_hidden = has_unique_names = False
 
     def __post_init__(self) -> None:
+        import pyarrow.dataset as ds
+
+        # With another marker of null, or without decoding, equal texts may be different values.
+        given = self.partitioning
+        self.has_escaped_names = isinstance(given, ds.HivePartitioning) and given == (
+            ds.HivePartitioning(given.schema, _dictionaries(given))
+        )
         if not isinstance(self.template, str):
             raise TypeError(f"basename_template must be a str, not {self.template!r}")
         if "/" in self.template or self.template.count(_NUMBER) != 1:
@@ -115,6 +122,11 @@ class PyarrowLayout(Layout):
                         f"one batch has rows for {count} partitions. This exceeds the maximum of"
                         f" {self.max_partitions}: raise max_partitions, or sort the rows"
                     )
+
+
+def _dictionaries(partitioning: Any) -> dict[str, pa.Array]:
+    pairs = zip(partitioning.schema.names, partitioning.dictionaries, strict=False)
+    return {name: values for name, values in pairs if values is not None}
 
 
 def _decoded(value: pa.Scalar) -> pa.Scalar:

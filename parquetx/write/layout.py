@@ -20,6 +20,7 @@ class Layout:
     has_markers = True  # whether `_SUCCESS` is written, and summaries of replaced files are removed
     spares_hidden = True  # otherwise the modes count hidden files, and empty folders too
     has_unique_names = True  # otherwise a file replaces an old one of its name
+    has_escaped_names = True  # otherwise two spellings of a folder may be two partitions
 
     def split(self, keys: ChunkedArray, fields: Sequence[ArrowField]) -> list[Group]:
         """`keys` has the partition columns alone, and `fields` their types in the schema."""

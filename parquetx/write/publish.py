@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from parquetx.storage.location import display_name
-from parquetx.storage.tree import is_hidden
+from parquetx.storage.tree import Tree, is_hidden
 from parquetx.write.layout import Layout
 from parquetx.write.target import absolute, sync_path
 
@@ -86,6 +86,10 @@ class Publisher(Stage):
         Where empty folders count too, their paths end in a slash.
         """
 
+    @abstractmethod
+    def _tree(self) -> Tree:
+        """Of the root's filesystem as it is now."""
+
     def adopt(self, files: Iterable[Complete]) -> None:
         """Take files that others have staged on the root's filesystem."""
         self.files.extend(files)
@@ -116,9 +120,18 @@ class Publisher(Stage):
                 display_name(self._given_root),
             )
 
-    def _files_to_replace(self, new_paths: list[str]) -> list[str]:
+    def _written_partitions(self) -> set[str]:
+        """The new files' folders and, if only those are replaced, their other spellings."""
+        folders = {file.folder for file in self.files}
+        if self._mode != "overwrite_partitions" or not self.layout.has_escaped_names:
+            return folders
+        from parquetx.write.spellings import find_spellings
+
+        return find_spellings(self._tree(), self._root, folders, self._counts)
+
+    def _files_to_replace(self, partitions: set[str], new_paths: list[str]) -> list[str]:
         """Without those whose names the new files take."""
-        folders = {""} if self._mode == "overwrite" else {file.folder for file in self.files}
+        folders = {""} if self._mode == "overwrite" else partitions
         names = [PLACEHOLDER] if any(file.partition for file in self.files) else []
         old_files: set[str] = set()
         if self._mode in _OVERWRITING and folders:
@@ -154,10 +167,11 @@ class LocalPublisher(Publisher):
     def _publish(self, names: list[str]) -> None:
         """Every step is a rename, so that a failure can put everything back."""
         self._check_mode()
-        for folder in {file.folder for file in self.files if self._mode in _OVERWRITING}:
+        partitions = self._written_partitions()
+        for folder in partitions if self._mode in _OVERWRITING else ():
             self._refuse_links(folder)
         paths = [os.path.join(self._root, name) for name in names]
-        old_files = self._files_to_replace(paths)
+        old_files = self._files_to_replace(partitions, paths)
         markers = [os.path.join(self._root, SUCCESS)] if self.layout.has_markers else []
         try:
             self._retire(markers)
@@ -187,6 +201,9 @@ class LocalPublisher(Publisher):
                 os.rmdir(folder)
 
     __del__ = discard
+
+    def _tree(self) -> Tree:
+        return Tree()
 
     def _contents(self, folders: set[str]) -> Iterator[str]:
         for folder in folders:

@@ -54,7 +54,7 @@ class RemotePublisher(Publisher):
         self._staging.wait_for_uploads(0)
         self._check_mode()
         paths = [join(self._root, name) for name in names]
-        replaced = self._files_to_replace(paths)
+        replaced = self._files_to_replace(self._written_partitions(), paths)
         old_files = [path for path in replaced if not path.endswith("/")]
         marker = join(self._root, SUCCESS)
         in_the_way = [marker] if self.layout.has_markers else []
@@ -121,8 +121,11 @@ class RemotePublisher(Publisher):
                 _make_parent(self._filesystem, target)
             move(self._filesystem, source, target)
 
+    def _tree(self) -> RemoteTree:
+        return RemoteTree(self._filesystem)
+
     def _contents(self, folders: set[str]) -> Iterator[str]:
-        tree = RemoteTree(self._filesystem)
+        tree = self._tree()
 
         def walk(path: str, folder: Folder) -> Iterator[str]:
             yield from (join(path, name) for name in folder.files if self._counts(name))

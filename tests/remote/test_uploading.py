@@ -160,7 +160,7 @@ def ids(contents):
     """By folder."""
     found = {}
     for name, data in sorted(contents.items()):
-        if name != "_SUCCESS":
+        if not name.endswith("_SUCCESS"):
             found.setdefault(name.rpartition("/")[0], []).extend(read(data)["id"].to_pylist())
     return {folder: sorted(numbers) for folder, numbers in found.items()}
 
@@ -182,6 +182,17 @@ def test_dataset_modes(store):
     assert write("append", [3], ["a"]) == {"k=a": [1, 3], "k=b%2F": [2]}
     assert write("overwrite_partitions", [4], ["a"]) == {"k=a": [4], "k=b%2F": [2]}
     assert write("overwrite", [5], ["c"]) == {"k=c": [5]}
+
+
+def test_overwriting_finds_a_partition_in_any_spelling(store):
+    filesystem, root, contents = store
+    others = ["a=x y/b=1%25202", "a=z/b=1 2"]
+    for folder in ("a=x y/b=1 2", "a=x%20y/b=1 2", *others):
+        px.write_dataset({"id": [0]}, f"{root}/{folder}", filesystem=filesystem)
+    new = {"id": [1], "a": ["x y"], "b": ["1 2"]}
+    options = {"partition_by": ["a", "b"], "mode": "overwrite_partitions", "filesystem": filesystem}
+    px.write_dataset(new, f"{root}/", **options)
+    assert ids(contents()) == {"a=x%20y/b=1%202": [1]} | {folder: [0] for folder in others}
 
 
 def test_max_open_files_adds_no_files_and_an_abort_leaves_none(store):

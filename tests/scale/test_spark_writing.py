@@ -122,6 +122,14 @@ def test_folders_have_the_names_that_the_built_in_source_gives(spark, tmp_path):
         assert sorted(spark.read.load(str(tmp_path), source).collect()) == expected
 
 
+def test_a_dynamic_overwrite_replaces_what_write_dataset_wrote(tmp_path):
+    px.write_dataset({"id": [1, 2], "k": ["São Paulo", "São%20Paulo"]}, tmp_path, partition_by="k")
+    options = {"path": str(tmp_path), "partition_by": "k", "partitionoverwritemode": "dynamic"}
+    writer = Writer(options, StructType().add("id", "long").add("k", "string"), True)
+    writer.commit([writer.write(iter([pa.record_batch({"id": [3], "k": ["São Paulo"]})]))])
+    assert ids(tmp_path) == [2, 3]
+
+
 def test_folders_for_bytes_and_for_a_name_that_would_hide_them(tmp_path):
     schema = StructType().add("id", "long").add(".k", "binary")
     writer = Writer({"path": str(tmp_path), "partition_by": ".k"}, schema, False)
