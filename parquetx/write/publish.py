@@ -171,7 +171,7 @@ class LocalPublisher(Publisher):
         for folder in partitions if self._mode in _OVERWRITING else ():
             self._refuse_links(folder)
         paths = [os.path.join(self._root, name) for name in names]
-        old_files = self._files_to_replace(partitions, paths)
+        old_files = self._files_to_replace(self._without_aliases(partitions), paths)
         markers = [os.path.join(self._root, SUCCESS)] if self.layout.has_markers else []
         try:
             self._retire(markers)
@@ -232,6 +232,16 @@ class LocalPublisher(Publisher):
             if os.path.islink(path := os.path.join(self._root, folder)):
                 raise OSError(errno.ELOOP, "cannot overwrite a partition through a link", path)
             folder = os.path.dirname(folder)
+
+    def _without_aliases(self, partitions: set[str]) -> set[str]:
+        """Where case is ignored, "%2f" is the folder "%2F", and a new file would pass for old."""
+        own = {file.folder for file in self.files}
+        if partitions == own:
+            return own
+        paths = {folder: os.path.join(self._root, folder) for folder in partitions}
+        inodes = {name: os.stat(path).st_ino for name, path in paths.items() if os.path.isdir(path)}
+        written = {inodes.get(folder) for folder in own}
+        return own | {folder for folder, inode in inodes.items() if inode not in written}
 
     def _move_in(self, paths: list[str]) -> None:
         for file, path in zip(self.files, paths, strict=True):

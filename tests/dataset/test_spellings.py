@@ -11,6 +11,7 @@ import pytest
 
 import parquetx as px
 from parquetx.parquet.write_dataset import write_to_dataset
+from parquetx.write.publish import LocalPublisher
 from tests.dataset.folders import by_pyarrow, put, snapshot
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -93,6 +94,18 @@ def test_a_link_is_refused_in_any_spelling(tmp_path):
     with pytest.raises(OSError, match="through a link"):
         overwrite(tmp_path / "root", k="a b")
     assert snapshot(tmp_path) == before
+
+
+def test_two_spellings_of_one_folder_keep_the_new_file(tmp_path, monkeypatch):
+    """A link stands for a file system that ignores case."""
+    fill(tmp_path, ["k=a%2Fb"])
+    (tmp_path / "k=a%2Fb/old.parquet").rename(tmp_path / "k=a%2Fb/p0")
+    if not (tmp_path / "k=a%2fb").exists():
+        (tmp_path / "k=a%2fb").symlink_to("k=a%2Fb")
+    monkeypatch.setattr(LocalPublisher, "_refuse_links", lambda *_: None)
+    options = {"basename_template": "p{i}", "existing_data_behavior": "delete_matching"}
+    write_to_dataset(pa.table({"id": [9], "k": ["a/b"]}), tmp_path, ["k"], **options)
+    assert pq.ParquetFile(tmp_path / "k=a%2Fb/p0").read().to_pydict() == {"id": [9]}
 
 
 @pytest.mark.parametrize("is_dictionary", [False, True])
