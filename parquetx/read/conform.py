@@ -223,7 +223,8 @@ def _outline(field: ArrowField) -> ArrowField:
 def _plan_leaf(stored: ArrowField, column: Node, target: ArrowField, path: str) -> _Plan:
     decoded = target.replace(nullable=stored.nullable)
     source, values = stored.dictionary or stored, target.dictionary or target
-    if source.format in _BYTE_ARRAYS and values.format in _BYTE_ARRAYS:
+    holds_bytes = source.format in _BYTE_ARRAYS or source.format.startswith("w:")
+    if holds_bytes and values.format in _BYTE_ARRAYS:
         if source.format not in _TEXTS and values.format in _TEXTS:
             column = ConvertedColumn(column)
         if target.dictionary and values.format not in ("u", "z"):

@@ -144,7 +144,8 @@ def _join(fields: Sequence[ArrowField]) -> ArrowField | None:
 def _join_formats(formats: set[str]) -> str | None:
     if len(formats) == 1:
         return next(iter(formats))
-    if formats <= _LAYOUTS.keys():
+    if all(format in _LAYOUTS or format.startswith("w:") for format in formats):
+        formats = {format if format in _LAYOUTS else "z" for format in formats}
         layouts = {_LAYOUTS[format] for format in formats}
         forms = TEXT_FORMATS if formats <= {*TEXT_FORMATS.values()} else BINARY_FORMATS
         return forms[next(layout for layout in ("large", "view", "binary") if layout in layouts)]

@@ -7,8 +7,9 @@ import random
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 
 import parquetx as px
 from parquetx.integrations.delta import log
@@ -242,6 +243,35 @@ def test_extension_types_that_lost_their_fixed_size(tmp_path):
     table = px.read_delta(tmp_path).to_pyarrow()
     assert table.to_pylist() == [{"id": b"a" * 16, "tensor": [1, 2], "json": "1"}]
     assert table["json"].type == pa.json_()
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_converted_table_with_fixed_size_binary(tmp_path, use_dictionary):
+    def table(type):
+        columns = {
+            "flat": pa.array([b"abc", None, b"\0\xff\0"], type),
+            "list": pa.array([[b"abc", None], None, []], pa.list_(type)),
+            "struct": pa.array([None, {"x": None}, {"x": b"xyz"}], pa.struct({"x": type})),
+            "map": pa.array([[(b"key", None), (b"two", b"val")], [], None], pa.map_(type, type)),
+        }
+        return pa.concat_tables([pa.table(columns)] * 50)
+
+    pq.write_table(table(pa.binary(3)), tmp_path / "f.parquet", use_dictionary=use_dictionary)
+    convert_to_deltalake(tmp_path)
+    expected = table(pa.binary())
+    found = px.read_delta(tmp_path).to_pyarrow()
+    assert found.schema.types == expected.schema.types
+    assert rows_of(found) == rows_of(expected) == rows_of(scanned(tmp_path))
+    for options in ({"binary_type": "view"}, {"read_dictionary": ["flat", "list"]}):
+        assert rows_of(px.read_delta(tmp_path, **options)) == rows_of(expected)
+    for name, operator, value, row in [
+        ("flat", "==", b"abc", 0),
+        ("flat", ">", b"ab", 0),
+        ("flat", "in", [b"abcd", b"\0\xff\0"], 2),
+        ("struct.x", "<", b"xyz\0", 2),
+    ]:
+        found = px.read_delta(tmp_path, filters=[(name, operator, value)])
+        assert rows_of(found) == rows_of(expected[row : row + 1]) * 50
 
 
 def test_an_empty_partition_value_is_null(tmp_path):

@@ -173,10 +173,39 @@ def test_strings_and_bytes_in_every_layout():
             column_as(pa.array([b"\xff"]), pa.string(), use_dictionary=use_dictionary)
 
 
+@pytest.mark.parametrize("width", [1, 4, 13])  # 4 is also the width of a dictionary's indices
+@pytest.mark.parametrize("has_nulls", [False, True])
+@pytest.mark.parametrize("encoding", [None, "PLAIN", "DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"])
+def test_fixed_size_binary_in_every_layout(width, has_nulls, encoding):
+    values = [str(n * 7 % 2999).zfill(width)[-width:].encode() for n in range(9000)]
+    values = [None if has_nulls and n % 5 == 0 else value for n, value in enumerate(values)]
+    table = pa.table([values], pa.schema([pa.field("a", pa.binary(width), has_nulls)]))
+    options = {"data_page_size": 3000, "dictionary_pagesize_limit": 8000}  # so that it falls back
+    data = written(table, use_dictionary=not encoding, column_encoding=encoding, **options)
+    for plain in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.string()):
+        expected = pa.array(values, pa.binary()).cast(plain).to_pylist()
+        for type in (plain, pa.dictionary(pa.int32(), plain)):
+            schema = pa.schema({"a": type})
+            assert read_as(data, schema)["a"].to_pylist() == expected
+            part = px.read_table(data, schema=schema, offset=1500, limit=70)
+            assert part["a"].to_pylist() == expected[1500:1570]
+            found = px.read_table(data, schema=schema, filters=[("a", "==", expected[1])])
+            assert found["a"].to_pylist() == [expected[1]] * expected.count(expected[1])
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_fixed_size_binary_that_is_no_text(use_dictionary):
+    halves = pa.array([b"a\xc3", b"\xa9b"], pa.binary(2))  # valid only when joined
+    with pytest.raises(px.SchemaError, match=r"UTF-8.*column 'a'"):
+        column_as(halves, pa.string(), use_dictionary=use_dictionary)
+
+
 @pytest.mark.parametrize(
     ("source", "target"),
     [
         (pa.string(), pa.int32()),
+        (pa.binary(), pa.binary(4)),
+        (pa.float16(), pa.binary()),
         (pa.dictionary(pa.int32(), pa.string()), pa.int32()),
         (pa.int32(), pa.dictionary(pa.int32(), pa.string())),
         (pa.bool_(), pa.int8()),

@@ -297,6 +297,7 @@ cdef bint fits_in_place(
     return (
         page.header.encoding == parquet.PLAIN
         and leaf.layout == FIXED and leaf.conversion == SAME_BYTES and leaf.plain_width
+        and not leaf.largest_dictionary
         and (page.header.type == parquet.DATA_PAGE_V2 or leaf.max_definition == 0)
         and rows >= (page.header.row_count if leaf.max_repetition else page.header.value_count)
         and can_load_into(&decoder.pages, page.header.value_count * leaf.width)

@@ -3,7 +3,7 @@
 from libc.stdint cimport INT32_MAX, INT64_MAX
 
 from parquetx._core cimport parquet
-from parquetx._core.arrow.abi cimport LARGE_BINARY
+from parquetx._core.arrow.abi cimport LARGE_BINARY, is_binary
 from parquetx._core.bits cimport bytes_for_bits, get_bit, put_bits
 from parquetx._core.cursor cimport (
     cursor_over,
@@ -22,7 +22,6 @@ from parquetx._core.encodings.utf8 cimport is_utf8
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.memory cimport append, extend, make_room, release, reserve
 from parquetx._core.read.convert cimport convert_big_endian, convert_plain
-from parquetx._core.read.shape cimport BIG_ENDIAN_DECIMAL
 from parquetx._core.status cimport CORRUPT, FAILED, OK, SCHEMA, UNSUPPORTED, fail
 
 
@@ -129,6 +128,11 @@ cdef Status detach_values(ValueDecoder* decoder, Error* error) noexcept nogil:
     return OK
 
 
+cdef inline bint gives_byte_arrays(const Leaf* leaf) noexcept nogil:
+    """A column of fixed size can be read as those too."""
+    return is_binary(leaf.layout) or leaf.largest_dictionary
+
+
 cdef Status read_dictionary_batch(
     ValueDecoder* decoder, int64_t count, Error* error
 ) noexcept nogil:
@@ -137,7 +141,7 @@ cdef Status read_dictionary_batch(
     cdef int64_t offsets[BATCH_ROOM]
     cdef int64_t index
     cdef uint8_t* target
-    if leaf.plain_width or leaf.conversion == BIG_ENDIAN_DECIMAL:
+    if not gives_byte_arrays(leaf):
         target = extend(&dictionary.values, count * leaf.width, error)
         return FAILED if target == NULL else read_fixed(decoder, count, target, error)
     cdef Entry* entries = <Entry*>extend(&dictionary.entries, count * sizeof(Entry), error)
@@ -175,9 +179,8 @@ cdef Status read_dictionary(
         return ends_early(error)
     decoder.form, decoder.input = PLAIN_VALUES, body
     dictionary.count, dictionary.longest, dictionary.entries.size = count, 0, 0
-    if make_room(
-        &dictionary.values, count * leaf.width if leaf.plain_width else remaining(&body), error
-    ):
+    cdef int64_t size = remaining(&body) if gives_byte_arrays(leaf) else count * leaf.width
+    if make_room(&dictionary.values, size, error):
         return FAILED
     while done < count:
         if read_dictionary_batch(decoder, min(count - done, BATCH), error):
@@ -278,6 +281,18 @@ cdef Status read_by_lengths(
     return append(data, source, end - offsets[0], error)
 
 
+cdef Status read_by_width(
+    ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
+) noexcept nogil:
+    cdef int64_t index, width = decoder.leaf.plain_width
+    cdef const uint8_t* source = take(&decoder.input, count * width)
+    if decoder.input.failed:
+        return ends_early(error)
+    for index in range(count):
+        offsets[index + 1] = offsets[index] + width
+    return append(data, source, count * width, error)
+
+
 cdef Status read_byte_arrays(
     ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
 ) noexcept nogil:
@@ -295,6 +310,9 @@ cdef Status read_byte_arrays(
         )
     if decoder.form == LENGTHS_AND_BYTES:
         if read_by_lengths(decoder, count, data, offsets, error):
+            return FAILED
+    elif decoder.leaf.plain_width:
+        if read_by_width(decoder, count, data, offsets, error):
             return FAILED
     elif decode_byte_arrays(&decoder.input, count, data, offsets + 1, error):
         return FAILED
