@@ -1,16 +1,17 @@
 """Threads, kernels and memory, as a process sees them."""
 
+import functools
 import io
 import os
 import subprocess
 import sys
-import textwrap
 
 import numpy as np
 import pytest
 
 import parquetx as px
 from parquetx import threads
+from tests.support.process import run_after
 
 SETUP = """
 import io, os, numpy as np, parquetx as px
@@ -20,16 +21,7 @@ def round_trip():
     px.write_table(data, file)
     return (px.read_table(file)["d"].to_numpy() == data["d"]).all()
 """
-
-
-def run(script, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", SETUP + textwrap.dedent(script)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+run = functools.partial(run_after, SETUP)
 
 
 @pytest.mark.parametrize("level", px.build_info()["available_kernels"])
@@ -77,6 +69,7 @@ def test_ctrl_c_stops_a_long_write(tmp_path):
 def test_threads_follow_the_affinity():
     result = run("""
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        data = {name: data[name][:250_000] for name in data}  # or a thread would collect loans
         before = len(os.listdir("/proc/self/task"))
         print(px.build_info()["threads"], round_trip(), len(os.listdir("/proc/self/task")) - before)
     """)

@@ -68,31 +68,44 @@ cdef Status out_of_memory(int64_t size, Error* error) noexcept nogil:
     return fail(error, NO_MEMORY, "could not allocate %lld bytes", <long long>size)
 
 
-cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
-    if extra < 0 or extra > LARGEST_BUFFER:
-        return out_of_memory(extra, error)
-    cdef int64_t kept = buffer.size
-    cdef int64_t size = max(kept + extra, 2 * buffer.capacity) + PADDING
-    if size >= SMALLEST_MAPPING:
-        size = mapping_size(size)
+cdef void give_back_kept() noexcept nogil:
+    """Kept memory counts against a limit too, so this comes before an allocation is given up."""
+    take_kept(LARGEST_BUFFER)
+
+
+cdef bint move_to_block(Buffer* buffer, int64_t size) noexcept nogil:
+    """False if there is no memory, and the buffer is then as it was."""
+    cdef int64_t used = buffer.size
     cdef Allocation block = take_kept(size) if size >= SMALLEST_KEPT else Allocation(NULL, 0)
     if block.start == NULL and size < SMALLEST_MAPPING:
         block = Allocation(<uint8_t*>realloc(buffer.data, size), size)
         if block.start == NULL:
-            return out_of_memory(size, error)
+            return False
         if buffer.data == NULL:
             atomic_add(&live, 1)
     else:
         if block.start == NULL:
             block = map_memory(size)
         if block.start == NULL:
-            return out_of_memory(kept + extra, error)
+            return False
         atomic_add(&live, 1)
-        if kept:
-            memcpy(block.start, buffer.data, kept)
+        if used:
+            memcpy(block.start, buffer.data, used)
         release(buffer)
-    buffer[0] = Buffer(block.start, kept, block.size - PADDING)
-    return OK
+    buffer[0] = Buffer(block.start, used, block.size - PADDING)
+    return True
+
+
+cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
+    if extra < 0 or extra > LARGEST_BUFFER:
+        return out_of_memory(extra, error)
+    cdef int64_t size = max(buffer.size + extra, 2 * buffer.capacity) + PADDING
+    if size >= SMALLEST_MAPPING:
+        size = mapping_size(size)
+    if move_to_block(buffer, size):
+        return OK
+    give_back_kept()
+    return OK if move_to_block(buffer, size) else out_of_memory(buffer.size + extra, error)
 
 
 cdef void trim(Buffer* buffer) noexcept nogil:
@@ -117,6 +130,9 @@ cdef void release(Buffer* buffer) noexcept nogil:
 
 cdef void* allocate(int64_t count, int64_t size, Error* error) noexcept nogil:
     cdef void* memory = calloc(max(count, 1), size)
+    if memory == NULL:
+        give_back_kept()
+        memory = calloc(max(count, 1), size)
     if memory == NULL:
         out_of_memory(count * size, error)
     else:

@@ -1,12 +1,15 @@
 """Freed blocks, kept for the next call: the system clears new memory slower than we decode into it.
 
-The first HELD_BYTES are simply held, and serve as scratch memory. Blocks beyond those are on loan:
+Up to HELD_BYTES are simply held, and serve as scratch memory. Blocks beyond those are on loan:
 the system may take their pages whenever it needs memory, and gets them after a few idle seconds.
+In a block that was lent, a page can turn to zeros until it is next written, and not after that.
 """
 
 from libc.stdlib cimport free
 from libc.string cimport memmove
 from posix.mman cimport munmap
+from posix.resource cimport RLIM_INFINITY, RLIMIT_AS, RLIMIT_DATA, getrlimit, rlimit
+from posix.signal cimport SIG_SETMASK, sigfillset, sigset_t
 from posix.unistd cimport sleep
 
 from parquetx._core.pthread cimport (
@@ -33,6 +36,10 @@ cdef extern from * nogil:
     #endif
     """
     bint lend "px_lend"(void* start, size_t size)
+
+
+cdef extern from "<signal.h>" nogil:
+    int pthread_sigmask(int how, const sigset_t* mask, sigset_t* old_mask)
 
 
 cdef enum:
@@ -116,16 +123,37 @@ cdef void* collect_loans(void* unused) noexcept nogil:
 cdef bint start_collector() noexcept nogil:
     global has_collector
     cdef pthread_t thread
-    if not has_collector and pthread_create(&thread, NULL, collect_loans, NULL) == 0:
+    cdef sigset_t all_signals, own_mask
+    if has_collector:
+        return True
+    # It inherits the mask, and so takes no signal that the program's own threads wait for.
+    sigfillset(&all_signals)
+    pthread_sigmask(SIG_SETMASK, &all_signals, &own_mask)
+    has_collector = pthread_create(&thread, NULL, collect_loans, NULL) == 0
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL)
+    if has_collector:
         pthread_detach(thread)
-        has_collector = True
     return has_collector
+
+
+cdef bint is_unlimited(int resource) noexcept nogil:
+    cdef rlimit limit
+    return getrlimit(resource, &limit) == 0 and limit.rlim_cur == RLIM_INFINITY
+
+
+cdef bint put_on_loan(Allocation block) noexcept nogil:
+    """A loan still counts against these limits, so other libraries would run out of memory."""
+    return (
+        is_unlimited(RLIMIT_AS) and is_unlimited(RLIMIT_DATA)
+        and start_collector() and lend(block.start, block.size)
+    )
 
 
 cdef Allocation take_kept(int64_t size) noexcept nogil:
     """The smallest kept block that holds `size` and wastes under a third of itself.
 
     If there is none, as much is given back, so that keeping adds little to the peak of memory.
+    A size beyond all that can be kept leaves nothing.
     """
     cdef Allocation block = Allocation(NULL, 0)
     cdef int64_t most = size + size // 2
@@ -136,6 +164,8 @@ cdef Allocation take_kept(int64_t size) noexcept nogil:
             best, most = index, kept[index].block.size
     if best >= 0:
         block = remove(best)
+    elif size > HELD_BYTES + most_lent:
+        shrink(0)
     else:
         shrink(max(held_bytes + lent_bytes - size, <int64_t>ALWAYS_KEPT))
     pthread_mutex_unlock(&lock)
@@ -150,10 +180,11 @@ cdef void retire(Allocation block) noexcept nogil:
     pthread_mutex_lock(&lock)
     # Room is left for malloc's blocks, which cannot be lent.
     cdef bint is_held = block.size < SMALLEST_MAPPING or held_bytes + block.size <= HELD_BYTES // 2
-    if is_held or (start_collector() and lend(block.start, block.size)):
+    if is_held or put_on_loan(block):
         make_way(is_held, block.size)
         shrink(held_bytes + lent_bytes)
-        kept[count] = Kept(block, HELD if is_held else LOAN_SECONDS)
+        kept[count].block = block
+        kept[count].seconds_left = HELD if is_held else LOAN_SECONDS
         account(kept[count], 1)
     else:
         give_back(block)
@@ -181,7 +212,12 @@ pthread_atfork(before_fork, resume_parent, start_child)
 
 
 def kept_bytes():
-    return held_bytes + lent_bytes
+    cdef int64_t size
+    with nogil:
+        pthread_mutex_lock(&lock)
+        size = held_bytes + lent_bytes
+        pthread_mutex_unlock(&lock)
+    return size
 
 
 def release_memory():
