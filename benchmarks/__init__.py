@@ -4,6 +4,6 @@
 the libraries through `parquetx.cli.measuring`, and `floor` what no library can avoid. `results`
 makes the JSON document, which `tables`, `goals` and `chart` present.
 
-`kernels`, `jobs`, `sizes`, `selective`, `etl`, `dropin`, `delta`, `lowlevel` and `demo` are commands
-of their own. They share `arguments`, `timing`, `memory` and `report`.
+`kernels`, `jobs`, `sizes`, `selective`, `etl`, `dropin`, `delta`, `lowlevel` and `demo` are
+commands of their own. They share `arguments`, `timing`, `memory` and `report`.
 """

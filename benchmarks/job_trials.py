@@ -105,7 +105,7 @@ def growth(
     scratch: Path,
     rounds: int,
 ) -> list[Record]:
-    """Time and peak memory for a table, and for `factor` times as much. Both read their own file."""
+    """Time and peak memory for a table and for `factor` times as much, each with its own file."""
     library, table = Parquetx(0), load_source(source)
     tables = {times: grow(table, times) for times in (1, factor)}
     paths = {times: scratch / f"{times}.parquet" for times in tables}

@@ -114,7 +114,9 @@ def levels(rng: Random) -> Iterator[Case]:
         if width == 1:
             yield case("decode to a bitmap", Drill.decode_runs, [runs], mask, (1, 0))
         yield case("compare", Drill.mask_levels, [values], mask, (top,))
-        yield case("count", Drill.count_levels, [values], np.bincount(values), (top,), has_twin=True)
+        yield case(
+            "count", Drill.count_levels, [values], np.bincount(values), (top,), has_twin=True
+        )
 
 
 def bounds(rng: Random) -> Iterator[Case]:

@@ -19,7 +19,7 @@ class _OfDataclass:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, instance: object, owner: "type[Properties]") -> Any:
+    def __get__(self, instance: object, owner: type) -> Any:
         return getattr(_dataclass_like(owner), self._name)
 
 

@@ -1,4 +1,4 @@
-"""The floor, the variants' files, and the benchmarks of kernels, jobs and sizes, at a tiny scale."""
+"""The floor, the variants' files, and the benchmarks of kernels, jobs and sizes, in miniature."""
 
 import sys
 from dataclasses import replace

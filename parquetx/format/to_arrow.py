@@ -124,7 +124,9 @@ def _leaf_field(
     node: Node, nullable: bool, stored: ArrowField | None, choices: TypeChoices
 ) -> ArrowField:
     kind = node.logical_type
-    format = (kind is None and _STORAGE_FORMATS.get(node.physical_type)) or _leaf_format(node, choices)
+    format = (kind is None and _STORAGE_FORMATS.get(node.physical_type)) or _leaf_format(
+        node, choices
+    )
     if format in ("u", "z"):
         field = _byte_array_field(node, format, nullable, stored, choices)
     elif stored is None or stored.format == format or stored.dictionary is not None:

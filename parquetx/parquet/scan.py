@@ -11,6 +11,7 @@ import pyarrow as pa
 from parquetx._core.read.rows import Rows
 from parquetx.arrow.schema import Schema
 from parquetx.format.metadata import FileMetaData
+from parquetx.format.schema import ParquetSchema
 from parquetx.parquet.expressions import columns_in, parse
 from parquetx.parquet.listing import ManyFiles, SingleFile
 from parquetx.parquet.pushdown import Pushdown, Translator
@@ -262,8 +263,8 @@ def _has_own_name(path: tuple[str, ...], metadata: FileMetaData) -> bool:
 
 def _among_fields(names: Sequence[str], metadata: FileMetaData) -> list[str]:
     stored = metadata._stored_schema
-    positions = stored.positions({name.encode() for name in names})
-    known = {stored.field(position)[0] for position in positions}
+    part = ParquetSchema.from_part(stored, stored.positions({name.encode() for name in names}))
+    known = {field.name for field in part.fields}
     return [name for name in names if name in known]
 
 

@@ -19,8 +19,8 @@ from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.write_options import translate, whole_number
 from parquetx.storage.tree import join
 from parquetx.write.dataset import Mode, PartitionedWriter
-from parquetx.write.publish import OccupiedError
 from parquetx.write.encoder import UNLIMITED
+from parquetx.write.publish import OccupiedError
 
 __all__ = ["write_to_dataset"]
 

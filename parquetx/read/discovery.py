@@ -4,7 +4,6 @@ import errno
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from itertools import repeat
 from typing import Any, NamedTuple
 

@@ -26,9 +26,7 @@ _SMALL_BATCH_ROWS = 1 << 16
 _NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 
-def writer_properties(
-    given: WriterProperties | None, options: dict[str, Any]
-) -> WriterProperties:
+def writer_properties(given: WriterProperties | None, options: dict[str, Any]) -> WriterProperties:
     if "row_group_size" in options:
         raise TypeError(
             "row_group_size is ambiguous: give max_row_group_length for rows,"

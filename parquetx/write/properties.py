@@ -237,7 +237,9 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "compression_level": _per_column(lambda name, level: check_integer(name, level, -(2**31))),
     "min_compression_savings": _check_share,
     "use_dictionary": _check_flag_or_names,
-    "column_encoding": _per_column(lambda name, value: check_choice(name, value, (*ENCODINGS, AUTO))),
+    "column_encoding": _per_column(
+        lambda name, value: check_choice(name, value, (*ENCODINGS, AUTO))
+    ),
     "write_statistics": _check_flag_or_names,
     "statistics_truncate_length": _check_size,
     "max_row_group_size": check_bytes,

@@ -17,7 +17,6 @@ from parquetx._core.write.survey import bytes_per_row
 from parquetx.errors import LimitError
 from parquetx.write.encoder import UNLIMITED
 
-
 _FULL = 0.972  # of the limit; the promise is 97%
 _AIM = 0.986
 _STEADY = 0.01  # two row groups whose bytes per row differ less than this predict the next one

@@ -11,9 +11,8 @@ import parquetx as px
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.io import CallbackSink
 from parquetx.arrow.ingest import open_batches
-from parquetx.write.encoder import FileEncoder
+from parquetx.write.encoder import UNLIMITED, FileEncoder
 from parquetx.write.plan import FilePlan
-from parquetx.write.encoder import UNLIMITED
 from tests.support.inspect_file import InspectedFile
 from tests.support.random_data import random_array, random_table
 from tests.write.helpers import random_batches, random_options

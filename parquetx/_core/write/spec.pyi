@@ -21,7 +21,9 @@ class ColumnSpecs:
     def __init__(
         self,
         columns: list[_Column],
-        choices: list[tuple[Order, int, int, int, bool, bool, bool, int, tuple[float, float] | None]],
+        choices: list[
+            tuple[Order, int, int, int, bool, bool, bool, int, tuple[float, float] | None]
+        ],
         pages: Mapping[str, float],
         from_arrow: bool = True,
         truncates_timestamps: bool = False,

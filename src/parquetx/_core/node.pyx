@@ -10,6 +10,7 @@ cdef object BOOLEAN = PhysicalType.BOOLEAN
 cdef object REQUIRED = Repetition.REQUIRED, REPEATED = Repetition.REPEATED
 
 
+@cython.auto_pickle(True)
 @cython.no_gc
 cdef class Node:
     """A column if `children` is None, else a group."""
