@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 
 import parquetx as px
-from parquetx.write import encoder
 from parquetx.write.sizing import RowGroupSizer
 from tests.support.random_data import random_table
 from tests.write.helpers import (
@@ -196,7 +195,7 @@ def test_flush_ends_a_row_group_early(table):
 
 
 def test_nothing_is_measured_without_a_byte_limit(table, monkeypatch):
-    monkeypatch.delattr(encoder, "RowGroupSizer")
+    monkeypatch.delattr("parquetx.write.sizing.RowGroupSizer")
     assert row_counts(streamed(table[:2500], 7, max_row_group_length=1000)) == [1000, 1000, 500]
 
 

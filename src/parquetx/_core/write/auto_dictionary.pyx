@@ -9,12 +9,13 @@ Every doubt goes to the dictionary, which is what the default writer would use.
 """
 
 from libc.math cimport expm1, log1p
-from libc.stdint cimport INT32_MAX, int64_t, uint32_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.bits cimport bit_width
+from parquetx._core.memory cimport end_of
 from parquetx._core.status cimport FAILED, OK
 from parquetx._core.write.auto_encoding cimport (
     Outcome,
@@ -132,6 +133,21 @@ cdef Status take_runs(Sampler* sampler, bint as_indices) noexcept nogil:
     return OK
 
 
+cdef int64_t entries_hit(const uint32_t* indices, int64_t count, int64_t known) noexcept nogil:
+    """Each counts once, or one frequent value among unique ones would make the pool seem small."""
+    cdef uint8_t was_hit[PROBES]
+    cdef int64_t hits = 0
+    cdef uint32_t index
+    memset(was_hit, 0, PROBES)
+    for index in indices[:count]:
+        if index == known:
+            known += 1
+        elif not was_hit[index % PROBES]:
+            was_hit[index % PROBES] = True
+            hits += 1
+    return hits
+
+
 cdef Status probe_gaps(Sampler* sampler, Sample* sample) noexcept nogil:
     """Estimate the pool. One hit more than was seen keeps it finite, and on the small side."""
     cdef const ColumnEncoder* encoder = &sampler.encoder
@@ -149,8 +165,10 @@ cdef Status probe_gaps(Sampler* sampler, Sample* sample) noexcept nogil:
             encoder.dictionary.values.size - size_before > LARGEST_ROW
         ):
             break
-    sample.hits = probed - added
-    sample.pool = (sample.distinct + added / 2.0) * (probed + 1) / (sample.hits + 1)
+    sample.hits = entries_hit(
+        <const uint32_t*>end_of(&encoder.page.values) - probed, probed, <int64_t>sample.distinct
+    )
+    sample.pool = (sample.distinct + added / 2.0) * (added + sample.hits + 1) / (sample.hits + 1)
     return OK
 
 
