@@ -24,9 +24,10 @@ def alternatives(column: Node) -> tuple[Encoding, ...]:
     return _ALTERNATIVES.get(column.physical_type, ())
 
 
-def candidates(column: Node, weighs_dictionary: bool) -> int:
+def candidates(column: Node, is_categorical: bool, weighs_dictionary: bool) -> int:
     """A bit for each encoding to choose from."""
-    encodings = (Encoding.PLAIN, *alternatives(column))
+    # pyarrow cannot decode delta-encoded byte arrays into the dictionary array of ARROW:schema.
+    encodings = (Encoding.PLAIN, *(() if is_categorical else alternatives(column)))
     return sum(1 << each for each in encodings) | weighs_dictionary << Encoding.RLE_DICTIONARY
 
 

@@ -83,17 +83,22 @@ def column_specs(
             is_wanted and order != Order.UNORDERED
             for is_wanted, order in zip(statistics, orders, strict=True)
         ]
+    categoricals = [False] * len(columns)
+    if root and has_dictionaries(root):
+        categoricals = list(_categorical_flags(root))
     choices = zip(
         orders,
         codecs,
         levels,
         map(_encoding, columns, names, repeat(properties)),
         dictionaries,
-        _categorical_flags(root) if root and has_dictionaries(root) else [False] * len(columns),
+        categoricals,
         statistics,
         [
-            candidates(column, properties.use_dictionary is None) if name == AUTO else 0
-            for column, name in zip(columns, names, strict=True)
+            candidates(column, is_categorical, properties.use_dictionary is None)
+            if name == AUTO
+            else 0
+            for column, is_categorical, name in zip(columns, categoricals, names, strict=True)
         ],
         map(_bloom_filter, columns, _by_column(schema, properties.bloom_filter_options, None)),
         strict=True,

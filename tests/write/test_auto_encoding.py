@@ -131,6 +131,14 @@ def test_other_options_overrule_it():
     assert found(use_dictionary=["a"], **AUTO)[:2] == [{DICTIONARY}, {DELTA}]
 
 
+def test_pyarrow_reads_dictionary_arrays_that_are_written_without_a_dictionary():
+    names = as_text(np.arange(5000)).dictionary_encode()
+    table = pa.table({"names": names, "lists": pa.ListArray.from_arrays(np.arange(5001), names)})
+    data = written(table, use_dictionary=False, **AUTO)
+    assert encodings_in_footer(data) == [{"PLAIN"}, {"PLAIN"}]
+    assert pq.read_table(io.BytesIO(data)).to_pydict() == table.to_pydict()
+
+
 def test_small_decimals_become_integers():
     kinds = {f"d{digits}": pa.decimal128(digits, 2) for digits in (9, 18, 19)}
     table = pa.table({name: pa.array([Decimal("-1.25")], kind) for name, kind in kinds.items()})
