@@ -32,7 +32,7 @@ from parquetx._core.write.column cimport (
     start_chunk,
 )
 from parquetx._core.write.compress cimport new_page
-from parquetx._core.write.feed cimport from_first_batch
+from parquetx._core.write.feed cimport from_first_batch, scatter
 from parquetx._core.write.shred cimport enter_batch, plain_size
 from parquetx._core.write.spec cimport ColumnSpec
 
@@ -55,7 +55,6 @@ cdef enum:
 cdef double INDEX_DISCOUNT = 0.92
 # In bytes per value. Where rows are yet to come, less does not repay the risk that they differ.
 cdef double LEAST_BLIND_SAVING = 0.125
-cdef int64_t GOLDEN_FRACTION = 0x9E3779B9  # of 2**32
 
 # An encoder of its own, whose page never ends.
 cdef struct Sampler:
@@ -107,14 +106,9 @@ cdef Status take_rows(Sampler* sampler, Range* part, int64_t room) noexcept nogi
     return OK
 
 
-cdef inline double scattered(int64_t number) noexcept nogil:
-    """From 0 to below 1. Multiples of the golden ratio spread evenly and fit no cycle."""
-    return <uint32_t>(number * GOLDEN_FRACTION) / 4294967296.0
-
-
 cdef inline int64_t start_of_run(int64_t run, int64_t rows) noexcept nogil:
     """At uneven distances, or all runs might show the same part of a cycle."""
-    return <int64_t>((run + scattered(run) / 4) * rows / RUNS)
+    return <int64_t>((run + scatter(run) / 4) * rows / RUNS)
 
 
 cdef Status take_runs(Sampler* sampler, bint as_indices) noexcept nogil:
@@ -155,7 +149,7 @@ cdef Status probe_gaps(Sampler* sampler, Sample* sample) noexcept nogil:
     cdef Range gap
     for visit in range(min(sampler.rows.count // SAMPLED_SHARE, <int64_t>PROBES)):
         gap = sampler.gaps[visit % RUNS]
-        gap.start += <int64_t>(scattered(visit) * gap.count)
+        gap.start += <int64_t>(scatter(visit) * gap.count)
         gap.count = min(gap.count, 1)
         if take_rows(sampler, &gap, 1):
             return FAILED

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from parquetx._core.arrow.chunked cimport Chunk
 from parquetx._core.pool cimport Worker
@@ -33,3 +33,8 @@ cdef inline Rows from_first_batch(Rows rows) noexcept nogil:
         rows.start -= rows.batches.length
         rows.batches += 1
     return rows
+
+
+cdef inline double scatter(int64_t number) noexcept nogil:
+    """From 0 to below 1. Multiples of the golden ratio spread evenly and fit no cycle."""
+    return <uint32_t>(number * 0x9E3779B9U) / 4294967296.0

@@ -6,7 +6,6 @@ cannot show a long cycle, rows from all over the input get a say too.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
 
 from parquetx._core.arrow.abi cimport Range
 from parquetx._core.status cimport FAILED, OK
@@ -20,8 +19,6 @@ cdef enum:
     SCATTERED_VALUES = 1024
     LONGEST_VISIT = 8  # rows
     VISITS_PER_TRIAL_LENGTH = 4  # so that several land where a cycle repeats the trial rows
-
-cdef int64_t GOLDEN_FRACTION = 0x9E3779B9  # of 2**32
 
 
 cdef Status append_part(
@@ -105,11 +102,9 @@ cdef Status try_dictionary(
     # A visit costs as much as many rows, so where few visits will do, each takes several rows.
     cdef int64_t run = max(tried // 4 * tried // (VISITS_PER_TRIAL_LENGTH * rows.count), 1)
     run = min(run, LONGEST_VISIT)
-    cdef double share
     while scattered < wanted and visits * run < most_rows:
-        visits += 1  # multiples of the golden ratio spread evenly and fit no cycle
-        share = <uint32_t>(visits * GOLDEN_FRACTION) / 4294967296.0
-        row = tried + <int64_t>(share * (rows.count - tried - run + 1))
+        visits += 1
+        row = tried + <int64_t>(scatter(visits) * (rows.count - tried - run + 1))
         if append_part(encoder, input, rows, Range(row, run), workspace, worker):
             return FAILED
         scattered = values_so_far(encoder) - values
