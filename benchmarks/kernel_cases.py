@@ -125,7 +125,10 @@ def bounds(rng: Random) -> Iterator[Case]:
         values = rng.normal(0, 1e6, COUNT).astype(name)
         expected = b"".join(end.tobytes().ljust(8, b"\0") for end in (values.min(), values.max()))
         arguments = values.itemsize, Order.FLOATING if "float" in name else Order.SIGNED
-        yield _case(name, "find", Drill.find_bounds, [values], expected, arguments, has_twin=True)
+        has_twin = values.dtype.kind == "f"
+        yield _case(
+            name, "find", Drill.find_bounds, [values], expected, arguments, has_twin=has_twin
+        )
 
 
 def deltas(rng: Random) -> Iterator[Case]:

@@ -39,7 +39,8 @@ cdef inline int64_t move(
     bint spreading, uint8_t* dense, int64_t width, const uint8_t* bitmap, int64_t start,
     int64_t count, uint8_t* slots,
 ) noexcept nogil:
-    cdef bint vectors = use_avx2() and (width == 4 or width == 8)
+    # Vectors take the same time for any word, and visiting fewer values than this is faster.
+    cdef int64_t fewest_for_vectors = 3 * width if use_avx2() and (width == 4 or width == 8) else 64
     cdef int64_t step, done = 0, moved = 0
     cdef uint64_t valid
     while done < count:
@@ -47,10 +48,11 @@ cdef inline int64_t move(
         valid = get_bits(bitmap, start + done, step)
         if valid == low_bits(step):
             memcpy(slots if spreading else dense, dense if spreading else slots, step * width)
-        elif vectors and step == 64 and spreading:
-            px_spread_avx2(dense, width, valid, slots)
-        elif vectors and step == 64:
-            px_squeeze_avx2(slots, width, valid, dense)
+        elif step == 64 and popcount(valid) >= fewest_for_vectors:
+            if spreading:
+                px_spread_avx2(dense, width, valid, slots)
+            else:
+                px_squeeze_avx2(slots, width, valid, dense)
         elif width == 4:
             move_word(spreading, dense, 4, valid, step, slots)
         elif width == 8:

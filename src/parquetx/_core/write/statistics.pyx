@@ -10,7 +10,6 @@ from parquetx._core.encodings.dictionary cimport gather
 from parquetx._core.encodings.interner cimport interned_span
 from parquetx._core.memory cimport append, end_of, make_room
 from parquetx._core.status cimport FAILED, OK
-from parquetx._core.twin cimport Avx2Twin
 from parquetx._core.write.spec cimport (
     BIG_ENDIAN_SIGNED,
     BOOLEANS,
@@ -129,19 +128,11 @@ cdef inline void scan_by_type(
         scan_numbers(<const int64_t*>values, count, extremes)
 
 
-cdef Avx2Twin scan_with_avx2(
-    const ColumnSpec* spec, const uint8_t* values, int64_t count, Extremes* extremes
-) noexcept nogil:
-    scan_by_type(spec, values, count, extremes)
-
-
 cdef void find_number_extremes(
     const ColumnSpec* spec, const uint8_t* values, int64_t count, Extremes* extremes
 ) noexcept nogil:
     if spec.order == HALF_FLOATING:
         scan_halves(values, count, extremes)
-    elif use_avx2():
-        scan_with_avx2(spec, values, count, extremes)
     else:
         scan_by_type(spec, values, count, extremes)
     if spec.order == BIG_ENDIAN_SIGNED:
