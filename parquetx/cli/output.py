@@ -1,6 +1,7 @@
 """Output that suits where it goes: tables and bars on a terminal, plain text in a pipe."""
 
 import re
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,12 +9,12 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
+from parquetx.cli.grid import grid
+
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-COLUMN_GAP = 2
-
-_NUMBER = re.compile(r"(-?[0-9][0-9,.]*(e[+-][0-9]+)? ?(%|[KMGT]?i?B)?)?")
 _SECONDS_BEFORE_BAR = 0.5
+_BAR_STEPS = 1000
 
 
 def escape_controls(text: str) -> str:
@@ -69,25 +70,10 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     titles = [escape_controls(header) for header in headers]
     cells = [[None if cell is None else escape_controls(str(cell)) for cell in row] for row in rows]
     if sys.stdout.isatty():
-        _draw_table(titles, cells)
+        print_lines(grid(titles, cells, shutil.get_terminal_size().columns))
     else:
         lines = ("\t".join(r"\N" if cell is None else cell for cell in row) for row in cells)
         print_lines(["\t".join(titles), *lines])
-
-
-def _draw_table(titles: list[str], cells: list[list[str | None]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for position, title in enumerate(titles):
-        is_numeric = all(_NUMBER.fullmatch(row[position] or "") for row in cells)
-        table.add_column(Text(title), justify="right" if is_numeric else "left", overflow="fold")
-    for row in cells:
-        table.add_row(*(Text("null", "dim") if cell is None else Text(cell) for cell in row))
-    Console().print(table)
 
 
 @contextmanager
@@ -112,17 +98,5 @@ def progress(total: float, label: str, enabled: bool = True) -> Iterator[Callabl
 
 @contextmanager
 def _bar(total: float, label: str) -> Iterator[Callable[[float], None]]:
-    from rich import progress as bars
-    from rich.console import Console
-
-    with bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(escape_controls(label), total=total)
-        yield lambda done: bar.update(task, completed=done)
+    with click.progressbar(length=_BAR_STEPS, label=escape_controls(label), file=sys.stderr) as bar:
+        yield lambda done: bar.update(round(_BAR_STEPS * done / (total or 1)) - bar.pos)

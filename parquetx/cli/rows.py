@@ -12,8 +12,8 @@ import click
 from parquetx import SchemaError
 from parquetx._core.arrow.field import ArrowField
 from parquetx.cli import values
+from parquetx.cli.grid import COLUMN_GAP
 from parquetx.cli.output import (
-    COLUMN_GAP,
     escape,
     escape_controls,
     note,

@@ -92,7 +92,7 @@ assert "click" not in sys.modules
 from parquetx.cli.main import main
 for command in ("head", "meta", "schema", "rowcount"):
     main([command, sys.argv[1]], standalone_mode=False)
-assert not {"rich", "numpy", "pyarrow", "pandas"} & set(sys.modules)
+assert not {"numpy", "pyarrow", "pandas"} & set(sys.modules)
 """
     command = [sys.executable, "-c", script, saved({"n": [1]})]
     result = subprocess.run(command, env=ENVIRONMENT, capture_output=True)
