@@ -26,7 +26,9 @@ def load(metadata: Metadata, key: bytes) -> dict[str, Any] | None:
 
 def index_columns(metadata: Metadata) -> list[str]:
     """The columns that hold the index. A range is described instead, and has none."""
-    levels = (load(metadata, DESCRIPTION) or {}).get("index_columns") or ()
+    levels = (load(metadata, DESCRIPTION) or {}).get("index_columns") or []
+    if not isinstance(levels, list):
+        raise SchemaError("the index_columns in the schema's metadata 'pandas' are not a list")
     return [level for level in levels if isinstance(level, str)]
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from operator import index
 from typing import TYPE_CHECKING, Protocol, SupportsIndex
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.names import UnknownColumnError, printable, unknown_column
 from parquetx.arrow.type_text import EXTENSION_METADATA, extension_name, format_field, format_type
+from parquetx.errors import UnsupportedError
 
 if TYPE_CHECKING:
     import pyarrow
@@ -116,7 +118,8 @@ class Schema:
     def to_pyarrow(self) -> pyarrow.Schema:
         import pyarrow
 
-        return pyarrow.schema(self)
+        with pyarrow_refusals():
+            return pyarrow.schema(self)
 
     def _position(self, key: str | SupportsIndex) -> int:
         if not isinstance(key, str):
@@ -235,3 +238,18 @@ def _identity(field: ArrowField, *, named_children: bool = True) -> Hashable:
         field.dictionary and _identity(field.dictionary.replace(nullable=True)),
         extension and (extension, (field.metadata or {}).get(EXTENSION_METADATA, b"")),
     )
+
+
+@contextmanager
+def pyarrow_refusals() -> Iterator[None]:
+    """A file's schema may be too deep for pyarrow, or describe an extension type wrongly."""
+    import pyarrow
+
+    try:
+        yield
+    except (
+        pyarrow.ArrowInvalid,
+        pyarrow.ArrowTypeError,
+        pyarrow.ArrowNotImplementedError,
+    ) as error:
+        raise UnsupportedError(f"pyarrow refuses this schema: {error}") from error

@@ -9,7 +9,7 @@ from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import export_column, export_table, record_batches
 from parquetx.arrow.ingest import gather_columns
-from parquetx.arrow.schema import HasArrowSchema, Schema
+from parquetx.arrow.schema import HasArrowSchema, Schema, pyarrow_refusals
 from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
 
@@ -73,7 +73,8 @@ class Column:
     def to_pyarrow(self) -> pyarrow.ChunkedArray:
         import pyarrow
 
-        return pyarrow.chunked_array(self)
+        with pyarrow_refusals():
+            return pyarrow.chunked_array(self)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = self.to_numpy()
@@ -83,6 +84,7 @@ class Column:
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy) and is_view)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        _check_request(requested_schema, self._data.field)
         return export_column(self._data)
 
     def __len__(self) -> int:
@@ -185,10 +187,11 @@ class Table:
         """The same memory as a pyarrow table."""
         import pyarrow
 
-        if self._is_small():
-            return pyarrow.RecordBatchReader.from_stream(self).read_all()
-        columns = [pyarrow.chunked_array(Column(column)) for column in self._columns]
-        return pyarrow.Table.from_arrays(columns, schema=self._schema.to_pyarrow())
+        with pyarrow_refusals():
+            if self._is_small():
+                return pyarrow.RecordBatchReader.from_stream(self).read_all()
+            columns = [pyarrow.chunked_array(Column(column)) for column in self._columns]
+            return pyarrow.Table.from_arrays(columns, schema=self._schema.to_pyarrow())
 
     def to_pandas(
         self, *, dtype_backend: Literal["numpy_nullable", "pyarrow"] | None = None, **options: Any
@@ -244,6 +247,7 @@ class Table:
         return self._schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        _check_request(requested_schema, self._schema._root)
         return export_table(self._schema._root, self._columns, self._num_rows)
 
     def __len__(self) -> int:
@@ -254,3 +258,11 @@ class Table:
 
         shape = f"{counted(self._num_rows, 'row')}, {counted(self.num_columns, 'column')}"
         return preview(f"parquetx.Table: {shape}", self._columns)
+
+
+def _check_request(capsule: object, field: ArrowField) -> None:
+    """The PyCapsule interface lets us ignore a wish for other types, but not for other fields."""
+    if capsule is not None and field.format == "+s":
+        count = len(ArrowField.from_capsule(capsule).children)
+        if count != len(field.children):
+            raise SchemaError(f"the requested schema has {count} fields, not {len(field.children)}")

@@ -34,7 +34,10 @@ def parse_field(name: str, text: str) -> ArrowField:
     if text in _PLAIN_FORMATS:
         return ArrowField(name, _PLAIN_FORMATS[text])
     parser = _Parser(text, name)
-    field = parser.field(name)
+    try:
+        field = parser.field(name)
+    except RecursionError:
+        raise parser.error("it is nested too deeply") from None
     parser.expect(r"\Z", "the end")
     return field
 

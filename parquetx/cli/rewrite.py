@@ -196,9 +196,9 @@ class _Survey:
         for old, new in zip(self.columns, self._written, strict=True):
             if old.logical_type != new.logical_type and _kind(old) != "INTEGER":
                 yield f"the column {old.path!r} changes from {type_text(old)} to {type_text(new)}"
-        for group in _variants(self._fields):
+        for group in _annotated_structs(self._fields):
             if not set(group.columns()).isdisjoint(self.columns):
-                yield f"the group {group.path!r} loses its VARIANT annotation"
+                yield f"the group {group.path!r} loses its {_kind(group)} annotation"
 
 
 def _filtered_columns(selection: Selection) -> list[str]:
@@ -222,9 +222,10 @@ def _kind(node: Node) -> str | None:
     return node.logical_type.name if node.logical_type else None
 
 
-def _variants(nodes: list[Node]) -> Iterator[Node]:
+def _annotated_structs(nodes: list[Node]) -> Iterator[Node]:
     for node in nodes:
-        yield from [node] if _kind(node) == "VARIANT" else _variants(node.children or [])
+        is_annotated = _kind(node) in ("VARIANT", "FILE")
+        yield from [node] if is_annotated else _annotated_structs(node.children or [])
 
 
 def _properties(

@@ -34,6 +34,7 @@ DATE = LogicalType("DATE")
 JSON = LogicalType("JSON")
 UUID = LogicalType("UUID")
 FLOAT16 = LogicalType("FLOAT16")
+FILE = LogicalType("FILE")
 NULL = LogicalType("UNKNOWN")
 MAP_KEY_VALUE = LogicalType("MAP_KEY_VALUE")
 UNRECOGNISED = LogicalType("UNRECOGNISED")  # newer than this reader, or unfit for its column
@@ -69,7 +70,7 @@ _FIXED_LENGTHS = {"UUID": 16, "FLOAT16": 2, "INTERVAL": 12}
 _MEMBERS = {
     **dict(enumerate(("STRING", "MAP", "LIST", "ENUM", "DECIMAL", "DATE", "TIME", "TIMESTAMP"), 1)),
     **dict(enumerate(("INTEGER", "UNKNOWN", "JSON", "BSON", "UUID", "FLOAT16"), 10)),
-    **dict(enumerate(("VARIANT", "GEOMETRY", "GEOGRAPHY"), 16)),
+    **dict(enumerate(("VARIANT", "GEOMETRY", "GEOGRAPHY", "FILE"), 16)),
 }
 _MEMBER_IDS = {name: id for id, name in _MEMBERS.items()}
 _UNITS: dict[int, Unit] = {1: "MILLIS", 2: "MICROS", 3: "NANOS"}

@@ -14,8 +14,9 @@ from parquetx.format.schema import Node, ParquetSchema, check_depth
 _WORD = r'[^\s{}();,="]+'
 _TOKEN = re.compile(rf'"(?:[^"\\\n]|\\.)*"|{_WORD}|\S')
 _PHYSICAL_TYPES = {"BINARY": BYTE_ARRAY, **PhysicalType.__members__}
-_PLAIN_ANNOTATIONS = ("STRING", "UUID", "FLOAT16", "UNKNOWN", "VARIANT", "GEOMETRY", "GEOGRAPHY")
-_GROUP_ANNOTATIONS = ("LIST", "MAP", "MAP_KEY_VALUE", "VARIANT")
+_NEWER_ANNOTATIONS = ("UUID", "FLOAT16", "VARIANT", "GEOMETRY", "GEOGRAPHY", "FILE")
+_PLAIN_ANNOTATIONS = ("STRING", "UNKNOWN", *_NEWER_ANNOTATIONS)
+_GROUP_ANNOTATIONS = ("LIST", "MAP", "MAP_KEY_VALUE", "VARIANT", "FILE")
 _EDGE_ALGORITHMS = ("SPHERICAL", "VINCENTY", "THOMAS", "ANDOYER", "KARNEY")
 _LARGEST_I32 = 2**31 - 1
 

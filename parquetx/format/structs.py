@@ -55,6 +55,7 @@ class LogicalType(Struct):
     VARIANT: VariantType | None = field(16, VariantType)
     GEOMETRY: SpatialType | None = field(17, SpatialType)
     GEOGRAPHY: SpatialType | None = field(18, SpatialType)
+    FILE: Empty | None = field(19, Empty)
 
 
 class SchemaElement(Struct):

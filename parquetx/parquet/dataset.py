@@ -9,10 +9,10 @@ import pyarrow as pa
 from pyarrow import fs
 
 from parquetx.arrow.names import unknown_column
+from parquetx.arrow.pandas_metadata import index_columns
 from parquetx.parquet.errors import translated
 from parquetx.parquet.expressions import columns_in, filters_to_expression, parse
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow, refuse_lacking
-from parquetx.parquet.file import index_columns
 from parquetx.parquet.files import native_place
 from parquetx.parquet.listing import list_files
 from parquetx.parquet.opening import open_file

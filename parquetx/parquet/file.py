@@ -1,11 +1,11 @@
 """`ParquetFile`, and the functions that read only a footer."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import pyarrow as pa
 
+from parquetx.arrow.pandas_metadata import index_columns
 from parquetx.parquet.errors import translated
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow
 from parquetx.parquet.files import locate
@@ -137,14 +137,6 @@ class ParquetFile(metaclass=OrPyarrow):
         schema, _ = self.reader._native._schema_for(names)
         nodes = [node for name in names for node in schema.get(name) or () if node.path == name]
         return [column.index for node in nodes for column in node.columns()]
-
-
-def index_columns(key_values: Mapping[bytes, bytes]) -> list[str]:
-    """Those that hold the index of the pandas frame that was stored. A range has none."""
-    described = (
-        json.loads(key_values[b"pandas"])["index_columns"] if b"pandas" in key_values else []
-    )
-    return [entry for entry in described if isinstance(entry, str)]
 
 
 @or_pyarrow

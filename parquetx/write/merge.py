@@ -9,7 +9,7 @@ from typing import Any
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.ledger import Ledger
-from parquetx.errors import SchemaError, naming
+from parquetx.errors import SchemaError, UnsupportedError, naming
 from parquetx.format import logical, structs
 from parquetx.format.enums import BOOLEAN, INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
@@ -63,6 +63,8 @@ def merge(
 
 class _Merger:
     def __init__(self, first: ParquetFile, target: Target) -> None:
+        with naming(first._name):
+            _check_movable(first.metadata._schema.fields)
         self._first_file, self._first = first, first.metadata
         self._first_name = repr(first._name) if first._name else "the first source"
         self._root: ArrowField | None = None  # of all sources, once one differs from the first
@@ -137,6 +139,17 @@ class _Merger:
             f"the schemas differ: {self._first_name} has {ours}, and this file {theirs}",
             column=path,
         )
+
+
+def _check_movable(nodes: list[Node]) -> None:
+    for node in nodes:
+        children = node.children or []
+        if node.logical_type == logical.FILE and any(child.name == "offset" for child in children):
+            raise UnsupportedError(
+                "values of type FILE may point into their own file, which a merge would break",
+                column=node.path,
+            )
+        _check_movable(children)
 
 
 def _stored_schemas(metadata: FileMetaData) -> object:

@@ -184,3 +184,20 @@ def test_needs_neither_pyarrow_nor_pandas():
     root = Path(parquetx.__file__).parents[1]
     result = subprocess.run([sys.executable, "-c", WITHOUT_PYARROW], cwd=root, capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
+
+
+def test_a_requested_schema_may_differ_in_types_but_not_in_its_number_of_fields():
+    table = Table({"a": [1], "b": [2]})
+    narrower = pa.schema({"a": pa.int8(), "b": pa.int8()})
+    assert pa.table(table, schema=narrower) == pa.table({"a": [1], "b": [2]}, schema=narrower)
+    with pytest.raises(parquetx.SchemaError, match="has 1 fields, not 2"):
+        table.__arrow_c_stream__(narrower.remove(0).__arrow_c_schema__())
+
+
+@pytest.mark.parametrize("rows", [1, 20_000])
+def test_a_schema_that_pyarrow_refuses(rows):
+    field = pa.field("a", pa.int64(), metadata={"ARROW:extension:name": "arrow.uuid"})
+    table = Table(pa.table([np.arange(rows)], pa.schema([field])))
+    for holder in (table, table["a"], table.schema):
+        with pytest.raises(parquetx.UnsupportedError, match="pyarrow refuses this schema"):
+            holder.to_pyarrow()

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx.lowlevel import FileWriter
 from tests.support.corpus import corpus_file
 from tests.support.inspect_file import InspectedFile
 
@@ -203,3 +204,15 @@ def test_sources_must_be_a_list_of_files():
         px.merge("file.parquet", io.BytesIO())
     with pytest.raises(ValueError, match="no sources"):
         merged()
+
+
+@pytest.mark.parametrize("member", ["size", "offset"])
+def test_references_that_may_point_into_their_own_file(member):
+    schema = f"message m {{ required group blob (FILE) {{ optional int64 {member}; }} }}"
+    with FileWriter(source := io.BytesIO(), schema) as writer:
+        writer.next_row_group().next_column().write_batch([4], def_levels=[1])
+    if member == "offset":
+        with pytest.raises(px.UnsupportedError, match=r"FILE .*column 'blob'"):
+            merged(source, source)
+    else:
+        assert px.read_table(merged(source, source))["blob"].to_pylist() == [{"size": 4}] * 2
