@@ -12,6 +12,11 @@ from setuptools import Extension, setup
 
 JOBS = os.cpu_count() or 1
 
+# "release" leaves out the symbols, which take half of the size. "develop" keeps them for profilers.
+# "checked" adds the sanitizers and the fuzzer's counters, and needs clang.
+KIND = os.environ.get("PARQUETX_BUILD", "release")
+IS_CHECKED = KIND == "checked"
+
 # Cython's support code, such as that of memoryviews, is compiled once and not into every module.
 SHARED = "parquetx._core.cython_support"
 
@@ -38,6 +43,8 @@ def accepted(*flags: str) -> list[str]:
 
 # A CFLAGS variable replaces Python's own flags, so those that matter are repeated here.
 FLAGS = ["-O3", "-fwrapv", "-fno-strict-aliasing", "-g1"]
+if IS_CHECKED:
+    FLAGS += ["-O1", "-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"]
 if platform.machine() == "x86_64":
     # The x86-64-v2 baseline, which NumPy needs too. Anything newer is chosen at run time.
     FLAGS += ["-msse4.2", "-mpopcnt"]
@@ -45,22 +52,31 @@ if platform.machine() == "x86_64":
     FLAGS += accepted("-Wa,-mbranches-within-32B-boundaries", "-mbranches-within-32B-boundaries")
 
 # Kernels are specialised by calling an inline function with a constant, so `inline` must inline.
-MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+# The checked build need not be fast, and is compiled much sooner without that.
+MACROS = [] if IS_CHECKED else [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+MACROS += [("PX_CHECKED", str(int(IS_CHECKED)))]
+
+LINKER_FLAGS = ["-Wl,-S", "-Wl,-x"] if KIND == "release" else []
 
 
-def extension(source: Path) -> Extension:
+def module_name(source: Path) -> str:
+    return ".".join(source.relative_to("src").with_suffix("").parts)
+
+
+def extension(name: str, *sources: Path) -> Extension:
     return Extension(
-        ".".join(source.relative_to("src").with_suffix("").parts),
-        [str(source)],
+        name,
+        list(map(str, sources)),
         include_dirs=["src/include"],
         define_macros=MACROS,
         extra_compile_args=FLAGS,
+        extra_link_args=LINKER_FLAGS,
     )
 
 
 def compiled(sources: list[Path]) -> list[Extension]:
     return cythonize(
-        [*map(extension, sources), Extension(SHARED, [], extra_compile_args=FLAGS)],
+        [*(extension(module_name(source), source) for source in sources), extension(SHARED)],
         shared_utility_qualified_name=SHARED,
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,

@@ -3,10 +3,12 @@
 `scratch` is an empty directory.
 """
 
+import signal
 import statistics
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -86,6 +88,33 @@ def _busy_thread() -> Iterator[threading.Event]:
         is_over.set()
         is_busy.set()
         thread.join()
+
+
+def ctrl_c_delays(
+    source: Path, file: Path, options: WriteOptions, scratch: Path, rounds: int
+) -> dict[str, float]:
+    """For reading and writing, the longest wait for KeyboardInterrupt at moments all through it."""
+    library, output = Parquetx(0), scratch / "written.parquet"
+    calls = {
+        "read": partial(library.read, str(file)),
+        "write": partial(library.write, library.from_arrow(load_source(source)), output, options),
+    }
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    whole, moments = warm_medians(calls, 1), 3 * rounds
+    return {
+        operation: max(_delay(call, whole[operation] * (1 + n) / moments) for n in range(moments))
+        for operation, call in calls.items()
+    }
+
+
+def _delay(call: Callable[[], object], moment: float) -> float:
+    start = time.perf_counter()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, moment)
+        while True:
+            call()
+    except KeyboardInterrupt:
+        return time.perf_counter() - start - moment
 
 
 def more_rows(table: pa.Table, factor: int) -> pa.Table:

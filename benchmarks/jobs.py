@@ -1,4 +1,4 @@
-"""Measure what a real job meets: the import, a busy Python thread, and ten times the data.
+"""Measure what a real job meets: the import, a busy Python thread, Ctrl-C, and ten times the data.
 
 First calls, the gain from more cores and each workload's peak memory are in the report of
 `python -m benchmarks`. Each trial here has a fresh process. A wrong result ends the run with an
@@ -20,11 +20,13 @@ from benchmarks.timing import in_new_process
 from benchmarks.workloads import OPERATIONS, WORKLOADS
 
 BESIDE_THREAD = ["lineitem-snappy", "logs", "nested", "wide", "small"]
+INTERRUPTED = ["lineitem-snappy", "lineitem-zstd", "wide"]
 GROWN = {"rows": ("taxi", job_trials.more_rows), "columns": ("wide", job_trials.more_columns)}
 FACTOR = 10
 
 # The targets.
 IMPORT_SECONDS = 0.06
+CTRL_C_SECONDS = 0.2
 HIGHEST_SLOWDOWN = 2.5
 HIGHEST_GROWTH = 1.2 * FACTOR  # linear, give or take the noise
 
@@ -38,23 +40,29 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     seconds = job_trials.import_seconds(3 * args.rounds)
-    limit = f"{milliseconds(IMPORT_SECONDS)} ms"
     lines = [
         ["case", "from", "to", "result", "at most", "met"],
-        [
-            "import parquetx",
-            "",
-            "",
-            f"{milliseconds(seconds)} ms",
-            limit,
-            verdict(seconds < IMPORT_SECONDS),
-        ],
+        _time_line("import parquetx", seconds, IMPORT_SECONDS),
+        *_ctrl_c_lines(args.scale, args.cache, args.rounds),
         *_busy_lines(args.scale, args.cache, args.rounds),
         *_growth_lines(args.scale, args.cache, args.rounds),
     ]
     environment = report.environment([], with_parquetx=True)
     print(report.heading({"environment": environment, "settings": {"scale": args.scale}}))
     print(f"\n{report.table(lines, text_columns=1)}")
+
+
+def _time_line(case: str, seconds: float, most: float) -> list[str]:
+    times = (f"{milliseconds(each)} ms" for each in (seconds, most))
+    return [case, "", "", *times, verdict(seconds <= most)]
+
+
+def _ctrl_c_lines(scale: float, cache: Path, rounds: int) -> Iterator[list[str]]:
+    for workload in map(WORKLOADS.__getitem__, INTERRUPTED):
+        print(workload.name, "with Ctrl-C", file=sys.stderr)
+        inputs = workload.source(scale, cache), workload.file(scale, cache), workload.options
+        for operation, seconds in _run(job_trials.ctrl_c_delays, inputs, cache, rounds).items():
+            yield _time_line(f"Ctrl-C in {operation} {workload.name}", seconds, CTRL_C_SECONDS)
 
 
 def _busy_lines(scale: float, cache: Path, rounds: int) -> Iterator[list[str]]:

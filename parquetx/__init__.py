@@ -9,6 +9,7 @@ from parquetx.arrow.table import Column, Table
 from parquetx.errors import (
     CorruptFileError,
     LimitError,
+    OutOfMemoryError,
     ParquetError,
     SchemaError,
     StateError,
@@ -71,6 +72,7 @@ __all__ = [
     "Field",
     "FileMetaData",
     "LimitError",
+    "OutOfMemoryError",
     "ParquetError",
     "ParquetFile",
     "ParquetWriter",

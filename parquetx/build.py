@@ -2,7 +2,7 @@
 
 from parquetx._core.cpu import available_kernels, current_kernels
 from parquetx._version import __version__
-from parquetx.threads import thread_count
+from parquetx.machine import thread_count
 
 
 def build_info() -> dict[str, object]:

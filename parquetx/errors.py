@@ -10,6 +10,7 @@ from typing import Self
 __all__ = [
     "CorruptFileError",
     "LimitError",
+    "OutOfMemoryError",
     "ParquetError",
     "SchemaError",
     "StateError",
@@ -63,6 +64,10 @@ class UnsupportedError(ParquetError):
 
 class LimitError(ParquetError):
     """Something is larger than the format, Arrow or parquetx allows."""
+
+
+class OutOfMemoryError(LimitError, MemoryError):
+    """The system refused an allocation."""
 
 
 class SchemaError(ParquetError):

@@ -6,7 +6,10 @@ import pytest
 
 from tests.support.process import run_after
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc"),
+    pytest.mark.unchecked,
+]
 
 SETUP = """
 import io, os, resource, signal, time, numpy as np, parquetx as px

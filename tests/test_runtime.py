@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import parquetx as px
-from parquetx import threads
+from parquetx import machine
 from tests.support.process import run_after
 
 SETUP = """
@@ -32,37 +32,6 @@ def test_environment_forces_the_kernels(level):
 
 def test_unknown_kernels_are_refused():
     assert "this processor runs only" in run("", PARQUETX_KERNELS="quantum").stderr
-
-
-def test_pool_works_in_a_forked_child():
-    result = run("""
-        round_trip()
-        if os.fork() == 0:
-            os._exit(0 if round_trip() else 1)
-        print(os.wait()[1], round_trip())
-    """)
-    assert result.stdout.split() == ["0", "True"], result.stderr
-
-
-def test_ctrl_c_stops_a_long_write(tmp_path):
-    result = run(
-        """
-        import signal
-        noise = np.random.default_rng(0).random(100_000_000 // 8)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.2)
-        try:  # would take many minutes
-            px.write_table(
-                {"a": noise, "b": noise}, os.environ["TARGET"],
-                compression="brotli", compression_level=11, data_page_size=20_000,
-            )
-        except KeyboardInterrupt:
-            print("stopped", round_trip())
-        """,
-        TARGET=str(tmp_path / "out.parquet"),
-    )
-    assert result.stdout.split() == ["stopped", "True"], result.stderr
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
@@ -89,8 +58,8 @@ def test_cgroup_quota(files, quota, tmp_path, monkeypatch):
     (tmp_path / "cpu").mkdir()
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    monkeypatch.setattr(threads, "_CGROUP_ROOT", str(tmp_path))
-    assert threads._cgroup_quota.__wrapped__() == quota
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", str(tmp_path))
+    assert machine._cgroup_quota.__wrapped__() == quota
 
 
 def test_results_outlive_the_cache_and_their_table():

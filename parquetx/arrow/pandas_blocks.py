@@ -17,7 +17,7 @@ from parquetx._core.arrow.blocks import BlockMemory, Copies, fill_objects
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.stream import ImportedStream
 from parquetx.arrow.pandas_metadata import amended, index_columns
-from parquetx.threads import thread_count
+from parquetx.machine import thread_count
 
 try:
     from pandas.api.internals import create_dataframe_from_blocks

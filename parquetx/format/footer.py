@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import MemorySource, Source
 from parquetx._core.thrift.file_metadata import encode_file_metadata
 from parquetx._core.thrift.footer import Footer
@@ -21,11 +22,11 @@ _TRAILER_SIZE = 4 + len(MAGIC)
 _CREATED_BY = f"parquetx version {__version__}".encode()
 
 
-def read_footer(source: Source) -> tuple[Footer, Source]:
+def read_footer(source: Source, guard: Guard) -> tuple[Footer, Source]:
     """The footer, and the source to go on with: memory, if one read took in the whole file."""
     if source.size <= _USUAL_FOOTER_SIZE:
         source = MemorySource(source.read(0, source.size))
-    return load_footer(source, _USUAL_FOOTER_SIZE), source
+    return load_footer(source, _USUAL_FOOTER_SIZE, guard), source
 
 
 def footer_at_end(encoded: bytes, file_size: int) -> Footer:

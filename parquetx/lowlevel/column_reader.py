@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from parquetx._core.guard import Guard
 from parquetx._core.read.entries import ChunkReader
 from parquetx.errors import ParquetError, StateError
 from parquetx.format import structs
@@ -221,7 +222,7 @@ class ColumnReader:
             self._row_count,
             metadata._footer.data_end,
             metadata._schema.columns[self._descriptor.index],
-            self._file._properties.page_checksum_verification,
+            Guard(self._file._properties),
         )
 
     @contextmanager

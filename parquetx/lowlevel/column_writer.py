@@ -5,6 +5,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import MemorySource
 from parquetx._core.read.entries import ChunkReader
 from parquetx._core.thrift.fields import encode_page_header
@@ -20,6 +21,7 @@ from parquetx.lowlevel.levels import LevelChecker
 from parquetx.lowlevel.pages import PageHeader, to_native
 from parquetx.lowlevel.schema import ColumnDescriptor
 from parquetx.lowlevel.values import as_batch
+from parquetx.read.properties import ReaderProperties
 
 if TYPE_CHECKING:
     from parquetx.lowlevel.writer import RowGroupWriter
@@ -236,7 +238,8 @@ class PageWriter(ChunkWriter):
             "uncompressed_size": 0,
             "byte_array_size": -1,
         }
-        return ChunkReader(MemorySource(pages), chunk, rows, len(pages), column, True)
+        guard = Guard(ReaderProperties(page_checksum_verification=True))
+        return ChunkReader(MemorySource(pages), chunk, rows, len(pages), column, guard)
 
     def _finish(self, ledger: Ledger) -> None:
         metadata = structs.ColumnMetaData.of(

@@ -11,9 +11,9 @@ from parquetx.format.enums import Codec
 from parquetx.format.footer import MAGIC, TYPE_ORDER, encode_footer
 from parquetx.lowlevel.column_writer import ChunkWriter, ColumnWriter, PageWriter
 from parquetx.lowlevel.schema import MessageSchema
+from parquetx.machine import thread_count
 from parquetx.options import check_choice
 from parquetx.storage.location import FileSystem, StorageOptions
-from parquetx.threads import thread_count
 from parquetx.write.base import writer_properties
 from parquetx.write.columns import column_specs, sorting_keys
 from parquetx.write.lifecycle import Lifecycle

@@ -13,8 +13,8 @@ from parquetx.parquet.opening import open_file
 from parquetx.read.catalog import DataFile, Opener
 from parquetx.read.discovery import ListedFile
 from parquetx.read.fragment import Fragment
+from parquetx.read.properties import ReaderProperties
 from parquetx.storage import location
-from parquetx.threads import thread_count
 
 _NO_FIELDS = pa.schema([])
 
@@ -106,7 +106,7 @@ class ManyFiles:
         filesystem, _ = location.resolve(*places[0])
         strip = str if filesystem is None else filesystem._strip_protocol
         files = [DataFile(ListedFile(strip(place.where), None, ())) for place in places]
-        opener = Opener(filesystem, thread_count(use_threads), 0)
+        opener = Opener(filesystem, ReaderProperties(use_threads=bool(use_threads)), 0)
         return (fragment for _, fragment in opener.fragments(files))
 
     def to_pyarrow(self, schema: pa.Schema, format: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
 from parquetx._core.thrift.footer import Footer
 from parquetx.errors import naming
@@ -13,6 +14,7 @@ from parquetx.format.footer import read_footer
 from parquetx.format.metadata import FileMetaData
 from parquetx.parquet.files import Place
 from parquetx.read.fragment import Fragment
+from parquetx.read.properties import DEFAULTS
 from parquetx.read.source import open_source, source_name
 
 
@@ -27,7 +29,7 @@ def open_file(place: Place, metadata: FileMetaData | None = None) -> Fragment:
                 f"Cannot open for reading: path {name!r} is a directory"
             ) from None
         if metadata is None:
-            footer, source = read_footer(source)
+            footer, source = read_footer(source, Guard(DEFAULTS))
         else:
             footer = Footer(bytes(metadata._footer), source.size)  # checked against this file
         return Fragment(source, footer, name, FileMetaData(footer))

@@ -69,6 +69,7 @@ class ReadOptions:
             read_dictionary=self._dictionary_paths(metadata),
             int96_unit=self.coerce_int96_timestamp_unit or "ns",  # type: ignore[arg-type]
             page_checksum_verification=bool(self.page_checksum_verification),
+            check_value_ranges=False,
             arrow_extensions_enabled=bool(self.arrow_extensions_enabled),
             **more,
         )

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import DescriptorSource, MemorySource, Source
 from parquetx._core.thrift.footer import Footer
 from parquetx.errors import ParquetError, StateError
 from parquetx.format.metadata import FileMetaData
+from parquetx.machine import thread_count
 from parquetx.read.discovery import ListedFile
 from parquetx.read.fragment import ByteRange, Fragment
 from parquetx.read.opening import open_local
+from parquetx.read.properties import ReaderProperties
 from parquetx.storage.location import FileSystem, display_name
 
 _FILES_AT_ONCE = 64
@@ -34,8 +37,11 @@ class Opener:
     time, up to `memory` bytes of them stay open.
     """
 
-    def __init__(self, filesystem: FileSystem | None, threads: int, memory: int) -> None:
-        self._filesystem, self._threads = filesystem, threads
+    def __init__(
+        self, filesystem: FileSystem | None, properties: ReaderProperties, memory: int
+    ) -> None:
+        self._filesystem, self._guard = filesystem, Guard(properties)
+        self._threads = thread_count(properties.use_threads)
         self._memory, self._descriptors = memory, _MOST_DESCRIPTORS_KEPT
         self._kept: dict[str, tuple[Footer, Source, FileMetaData]] = {}
         self._schemas: dict[tuple[object, ...], FileMetaData] = {}
@@ -87,10 +93,10 @@ class Opener:
         if not files:
             return []
         if self._filesystem is None:
-            return open_local([file.path for file in files], self._threads)
+            return open_local([file.path for file in files], self._threads, self._guard)
         from parquetx.read.remote import open_remote
 
-        return open_remote(self._filesystem, files)
+        return open_remote(self._filesystem, files, self._guard)
 
     def _with_metadata(
         self, file: DataFile, footer: Footer, source: Source

@@ -29,7 +29,6 @@ from parquetx.read.properties import DEFAULTS, ReaderProperties
 from parquetx.read.query import Query, make_query
 from parquetx.read.reading import Batches, Reading
 from parquetx.storage.location import FileSystem, StorageOptions
-from parquetx.threads import thread_count
 
 if TYPE_CHECKING:
     from parquetx.read.explain import Explanation
@@ -199,8 +198,8 @@ class Dataset:
         return Plan(reading, view, files, opener)
 
     def _opener(self, query: Query, is_stream: bool) -> Opener:
-        threads = thread_count(query.properties.use_threads)
-        return Opener(self._filesystem, threads, _STREAM_MEMORY if is_stream else _TABLE_MEMORY)
+        memory = _STREAM_MEMORY if is_stream else _TABLE_MEMORY
+        return Opener(self._filesystem, query.properties, memory)
 
 
 def as_dataset(source: "DatasetSource | Dataset", arguments: dict[str, Any]) -> Dataset:

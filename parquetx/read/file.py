@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import Source
 from parquetx._core.read.rows import Rows
 from parquetx.arrow.schema import Schema, SchemaLike
@@ -51,7 +52,8 @@ class ParquetFile:
         self._name = source_name(source)
         self._source: Source | None
         try:
-            footer, self._source = open_with_footer(source, filesystem, storage_options)
+            guard = Guard(self._properties)
+            footer, self._source = open_with_footer(source, filesystem, storage_options, guard)
             self._metadata = FileMetaData(footer)
         except ParquetError as error:
             error.locate(file=self._name)

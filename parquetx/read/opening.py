@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import Source
 from parquetx._core.opening import open_files
 from parquetx._core.thrift.footer import Footer
 from parquetx.errors import ParquetError
 
 
-def open_local(paths: Sequence[str], threads: int) -> list[tuple[Footer, Source]]:
+def open_local(paths: Sequence[str], threads: int, guard: Guard) -> list[tuple[Footer, Source]]:
     """Each file's footer and source, or the error of the first file that has one.
 
     A small file is read whole and closed. A larger one stays open while its source lives.
     """
     opened: list[tuple[Footer, Source]] = []
-    for path, result in zip(paths, open_files(paths, threads), strict=True):
+    for path, result in zip(paths, open_files(paths, threads, guard), strict=True):
         if isinstance(result, BaseException):
             opened.clear()  # or the traceback would hold their descriptors
             raise _naming(path, result)

@@ -4,7 +4,19 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from parquetx.format.to_arrow import BINARY_FORMATS, LIST_TYPES
-from parquetx.options import Properties, check_choice, check_flag, check_integer, check_names
+from parquetx.machine import memory_size
+from parquetx.options import (
+    Properties,
+    check_bytes,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_names,
+)
+
+LIMITS = ("max_footer_size", "max_schema_depth", "max_columns", "max_page_size", "max_decoded_size")
+
+_DEEPEST_SCHEMA = 254  # levels are held in bytes
 
 
 class ReaderProperties(Properties):
@@ -25,6 +37,18 @@ class ReaderProperties(Properties):
     page_checksum_verification: bool = False
     use_pandas_metadata: bool = False
     """Add the columns of a pandas index to those that `columns` names."""
+    check_value_ranges: bool = True
+    """Refuse a decimal beyond its precision, and a time outside a day, as Arrow forbids them."""
+
+    # These three apply when a file is opened. A size is in bytes, or text such as "64MiB".
+    max_footer_size: int | str = 1 << 30
+    max_schema_depth: int = _DEEPEST_SCHEMA
+    max_columns: int = 1_000_000
+
+    max_page_size: int | str = 2 << 30
+    """Of one page, decompressed and with any delta encoding undone."""
+    max_decoded_size: int | str = memory_size() * 3 // 4
+    """Of one table or batch."""
 
     def __post_init__(self) -> None:
         fields = vars(self)
@@ -43,6 +67,12 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "int96_unit": lambda name, value: check_choice(name, value, ("s", "ms", "us", "ns")),
     "page_checksum_verification": check_flag,
     "use_pandas_metadata": check_flag,
+    "check_value_ranges": check_flag,
+    "max_footer_size": check_bytes,
+    "max_schema_depth": lambda name, value: check_integer(name, value, 1, _DEEPEST_SCHEMA),
+    "max_columns": check_integer,
+    "max_page_size": check_bytes,
+    "max_decoded_size": check_bytes,
 }
 
 DEFAULTS = ReaderProperties()

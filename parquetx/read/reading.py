@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
+from parquetx._core.guard import Guard
 from parquetx._core.read.rows import Rows, row_numbers
 from parquetx._core.read.scan import Scan
 from parquetx.arrow.table import Table
 from parquetx.errors import ParquetError, naming, warn
 from parquetx.format.metadata import FileMetaData
+from parquetx.machine import thread_count
 from parquetx.read.fragment import fragment_of, is_remote
 from parquetx.read.layout import OwnLayout, View, ViewLayout
 from parquetx.read.projection import project
 from parquetx.read.query import Query
 from parquetx.read.waves import Wave, Window, in_waves, one_ahead
-from parquetx.threads import thread_count
 
 if TYPE_CHECKING:
     from parquetx.read.filter.matcher import Matcher
@@ -42,6 +43,7 @@ class Reading:
             query = query.with_index(whole.root)
         self.query, self._is_stream = query, is_stream
         self.threads = thread_count(query.properties.use_threads)
+        self._guard = Guard(query.properties)
         self._layouts: dict[FileMetaData, Layout] = {}
         self._scan: tuple[Layout, Scan] | None = None
         self._warned: set[str] = set()
@@ -60,7 +62,8 @@ class Reading:
         self.matcher = self._make_matcher() if query.has_filter else None
 
     def table(self, groups: Iterable[Rows]) -> Table:
-        return self.join(list(map(self.decode, self.chosen_rows(groups))))
+        self._guard.start_result()
+        return self.join(list(map(self._decode_files, self.chosen_rows(groups))))
 
     def batches(self, groups: Iterable[Rows]) -> Iterator[Table]:
         size = room = self.query.properties.batch_size
@@ -132,9 +135,15 @@ class Reading:
     def _make_matcher(self) -> "Matcher":
         from parquetx.read.filter.matcher import Matcher
 
-        return Matcher(self.query, self._choose, self._constants, self.layout_of, self.threads)
+        return Matcher(
+            self.query, self._choose, self._constants, self.layout_of, self.threads, self._guard
+        )
 
     def decode(self, parts: list[Rows]) -> Table:
+        self._guard.start_result()
+        return self._decode_files(parts)
+
+    def _decode_files(self, parts: list[Rows]) -> Table:
         return self.join(
             [self._decode(layout, list(run)) for layout, run in groupby(parts, self.layout_of)]
         )
@@ -142,10 +151,12 @@ class Reading:
     def _decode(self, layout: Layout, parts: list[Rows]) -> Table:
         scan, row_count = self._scan_for(layout), sum(map(_COUNT, parts))
         try:
+            self._guard.expect(row_count * self.root.least_size())
             columns = layout.finish(scan.read(parts), row_count)
         except ParquetError as error:
             if error.file is None and parts[0].file is not parts[-1].file:
                 for rows in parts:  # to find the file
+                    self._guard.start_result()
                     self._decode(layout, [rows])
             raise error.locate(file=parts[0].file.name) from None
         if self.query.warns_of_rounding:
@@ -167,7 +178,7 @@ class Reading:
                 layout.fields,
                 layout.columns,
                 threads=self.threads,
-                verify_checksums=self.query.properties.page_checksum_verification,
+                guard=self._guard,
                 resumable=self._is_stream,
             )
             self._scan = layout, scan

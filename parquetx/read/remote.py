@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from operator import itemgetter
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import CallbackSource, Source
 from parquetx._core.thrift.footer import Footer
 from parquetx.errors import naming
@@ -48,12 +49,14 @@ class RemoteSource(CallbackSource):
         return held + new
 
 
-def open_remote(filesystem: FileSystem, files: Sequence[ListedFile]) -> list[tuple[Footer, Source]]:
+def open_remote(
+    filesystem: FileSystem, files: Sequence[ListedFile], guard: Guard
+) -> list[tuple[Footer, Source]]:
     """Read the footers concurrently. A small file's source is its bytes in memory."""
 
     def open_file(file: ListedFile) -> tuple[Footer, Source]:
         with naming(display_name(file.path, filesystem)):
-            return read_footer(RemoteSource(filesystem, file.path, file.size, file.version))
+            return read_footer(RemoteSource(filesystem, file.path, file.size, file.version), guard)
 
     return map_concurrently(open_file, files)
 

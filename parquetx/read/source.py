@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from parquetx._core.guard import Guard
 from parquetx._core.io import CallbackSource, DescriptorSource, MemorySource, Source
 from parquetx._core.thrift.footer import Footer
 from parquetx.format.footer import read_footer
@@ -40,16 +41,19 @@ def source_name(source: SourceLike) -> str | None:
 
 
 def open_with_footer(
-    source: SourceLike, filesystem: FileSystem | None, storage_options: StorageOptions | None
+    source: SourceLike,
+    filesystem: FileSystem | None,
+    storage_options: StorageOptions | None,
+    guard: Guard,
 ) -> tuple[Footer, Source]:
     if isinstance(source, PATH_TYPES):
         filesystem, path = resolve(source, filesystem, storage_options)
         if filesystem is None:
-            return open_local([path], 1)[0]
+            return open_local([path], 1, guard)[0]
         from parquetx.read.remote import RemoteSource
 
-        return read_footer(RemoteSource(filesystem, path))
-    return read_footer(open_source(source, filesystem))
+        return read_footer(RemoteSource(filesystem, path), guard)
+    return read_footer(open_source(source, filesystem), guard)
 
 
 def open_source(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from parquetx._core.guard import Guard
 from parquetx._core.read.entries import ChunkReader
 from parquetx._core.thrift.fields import join_struct
 from parquetx._core.write.chunk_copy import ChunkCopier
@@ -78,7 +79,9 @@ def _pages(file: ParquetFile, row_group: int, column: Node) -> Iterator[tuple[di
     """The header of each page, and the size of the chunk up to the page's end."""
     footer, rows = file.metadata._footer, file.metadata._row_counts[row_group]
     info = footer.chunk_info(row_group, column.index)
-    reader = ChunkReader(file._open_source(), info, rows, footer.data_end, column, False)
+    reader = ChunkReader(
+        file._open_source(), info, rows, footer.data_end, column, Guard(file._properties)
+    )
     entries = info["value_count"]
     while entries > 0 and (page := reader.next_page(False)):
         header, _, start, _, _ = page

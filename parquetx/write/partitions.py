@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.collector import Collector, distribute
 from parquetx._core.write.survey import plain_bytes
-from parquetx.threads import thread_count
+from parquetx.machine import thread_count
 from parquetx.write.encoder import room_in_file
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.hive import Group

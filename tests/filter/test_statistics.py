@@ -132,7 +132,7 @@ def test_null_lists_that_the_null_count_leaves_out():
 
 def test_a_row_count_beyond_the_values():
     def edit(footer):
-        footer.row_groups[0].num_rows = 2**60
+        footer.row_groups[0].num_rows = 2**30
 
     data = with_footer(written(pa.table({"x": [1, 2]}), use_dictionary=False), edit)
     with pytest.raises(px.CorruptFileError, match=r"2 values for \d+ rows .*column 'x'"):

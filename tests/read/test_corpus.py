@@ -85,17 +85,18 @@ def test_spark_int96_in_the_year_290000(unit, divisor):
 
 
 @pytest.mark.parametrize("name", DRILL_DECIMALS)
-def test_decimals_beyond_their_precision_block_no_other_column(name):
-    """Both hold the 20 characters "12345678901234567890", which as a number need 158 bits."""
+def test_values_out_of_range_block_no_other_column(name):
+    """The decimals hold the characters "12345678901234567890", which as a number need 158 bits."""
     path = corpus_file(name)
     theirs = pq.ParquetFile(path, coerce_int96_timestamp_unit="s")  # one is in the year 4.5 million
     refused = []
     for column in theirs.schema_arrow.names:
         try:
             expected = theirs.read([column])
+            expected.validate(full=True)
         except pa.ArrowInvalid:
             refused.append(column)
-            with pytest.raises(px.CorruptFileError, match=f"more digits.*{column}"):
+            with pytest.raises(px.CorruptFileError, match=f"(more digits|within a day).*{column}"):
                 read(path, [column])
         else:
             assert px.read_table(path, [column], int96_unit="s").to_pyarrow().equals(expected)

@@ -113,7 +113,7 @@ def test_deepest_schema(repetition):
     for _ in range(254):
         value = value["x"][0] if repetition == REPEATED else value["x"]
     assert value == 7
-    with pytest.raises(px.LimitError, match="deep"):
+    with pytest.raises(px.LimitError, match="254 levels"):
         px.read_table(nested(255, repetition))
 
 

@@ -10,9 +10,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx._core.guard import Guard
 from parquetx._core.io import DescriptorSource, MemorySource
 from parquetx.format.metadata import FileMetaData
-from parquetx.read.opening import open_local
+from parquetx.read import opening
+
+
+def open_local(paths, threads):
+    return opening.open_local(paths, threads, Guard(px.ReaderProperties()))
 
 
 def file_of(rows):

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx._core.guard import Guard
 from parquetx.format.footer import read_footer
 from parquetx.read import remote
 from parquetx.read.discovery import discover
@@ -22,6 +23,8 @@ from parquetx.read.remote import LARGEST_GAP, TAIL_SIZE, open_remote
 from parquetx.read.source import open_source, source_name
 from parquetx.storage import pool
 from parquetx.storage.location import resolve
+
+GUARD = Guard(px.ReaderProperties())
 
 DATA = random.Random(0).randbytes(2 << 20)
 
@@ -87,7 +90,7 @@ def test_fsspec_is_needed_for_urls_only(tmp_path):
 def test_a_footer_takes_one_request_or_two(s3):
     for columns, count in ((3, 1), (3000, 2)):
         data = parquet_bytes(pa.table({f"c{n}": range(300_000 // columns) for n in range(columns)}))
-        footer, _ = read_footer(open_source(s3.put("a", data), storage_options=s3.options))
+        footer, _ = read_footer(open_source(s3.put("a", data), storage_options=s3.options), GUARD)
         requests = s3.take_requests()
         assert [request.method for request in requests] == ["GET"] * count
         footer_size = len(data) - footer.data_end
@@ -208,12 +211,12 @@ def test_listed_files_open_and_errors_name_them(store):
         put(f"{rows}.parquet", parquet_bytes(pa.table({"a": range(rows)})))
     listing = discover(folder, filesystem)
     put("1.parquet", grown := parquet_bytes(pa.table({"a": range(50)})))
-    (_, small), (_, large) = open_remote(*listing)
+    (_, small), (_, large) = open_remote(*listing, GUARD)
     assert (small.read(0, small.size), large.read(0, 4)) == (grown, b"PAR1")
     for data, reason in ((b"junk", "not a Parquet file"), (b"", "empty")):
         put("bad.parquet", data)
         with pytest.raises(px.CorruptFileError, match=rf"{reason}.*folder/bad\.parquet"):
-            open_remote(*discover(folder, filesystem))
+            open_remote(*discover(folder, filesystem), GUARD)
 
 
 def test_what_is_no_file_is_left_to_discovery(store):
@@ -227,7 +230,7 @@ def test_what_is_no_file_is_left_to_discovery(store):
 def test_a_folder_costs_a_listing_and_one_request_a_file(s3):
     for n in range(5):
         s3.put(f"d/k={n}/a.parquet", parquet_bytes(pa.table({"a": [n]})))
-    assert len(open_remote(*discover(s3.url("d"), storage_options=s3.options))) == 5
+    assert len(open_remote(*discover(s3.url("d"), storage_options=s3.options), GUARD)) == 5
     requests = sorted((request.method, request.key) for request in s3.take_requests())
     assert requests == [("GET", ""), *[("GET", f"d/k={n}/a.parquet") for n in range(5)]]
 

@@ -3,6 +3,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from parquetx._core.column_descriptor import ColumnDescriptor
+from parquetx._core.guard import Guard
 from parquetx._core.io import Source
 
 class ChunkReader:
@@ -13,7 +14,7 @@ class ChunkReader:
         row_count: int,
         data_end: int,
         column: ColumnDescriptor,
-        verify_checksums: bool,
+        guard: Guard,
     ) -> None: ...
     def allow_start_in_row(self) -> None: ...
     @property

@@ -8,6 +8,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
+from parquetx.read.properties import LIMITS
 from parquetx.write.properties import WriterProperties
 
 Parser = Callable[[str, str], object]
@@ -70,6 +71,7 @@ READING: dict[str, Parser] = {
     "batch_size": _value,
     "page_checksum_verification": _value,
     "use_threads": _value,
+    **dict.fromkeys(("check_value_ranges", *LIMITS), _value),
 }
 WRITING: dict[str, Parser] = {
     "path": _path,

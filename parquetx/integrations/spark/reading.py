@@ -25,7 +25,6 @@ from parquetx.read.layout import View
 from parquetx.read.select import select
 from parquetx.read.splits import plan_splits
 from parquetx.read.unify import unify
-from parquetx.threads import thread_count
 
 _SPLIT_SIZE = "128MiB"  # that of Spark's own file sources
 
@@ -108,7 +107,9 @@ class FilteringReader(Reader):
 def _stored_roots(dataset: Dataset) -> Iterator[tuple[str, ArrowField]]:
     """Each schema among the files, with the partition columns, and the name of a file with it."""
     partitions, previous = dataset._partitions, None
-    for name, metadata in Opener(dataset._filesystem, thread_count(), 0).schemas(partitions.files):
+    for name, metadata in Opener(dataset._filesystem, dataset._properties, 0).schemas(
+        partitions.files
+    ):
         with naming(name):
             root = View.of(stored_root(metadata), "name", partitions.fields).root
         if root.children != previous:

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.filter.bounds import judge_row_group
 from parquetx._core.filter.condition import Condition
+from parquetx._core.guard import Guard
 from parquetx._core.read.rows import Rows
-from parquetx.errors import ParquetError
+from parquetx.errors import ParquetError, naming
 from parquetx.read.filter.binding import Demand, bind
 from parquetx.read.filter.literals import to_exact
 from parquetx.read.filter.sifting import Observer, Sifter
@@ -30,15 +31,19 @@ class Matcher:
         constants: Mapping[str, int],
         layout_of: Callable[[Rows], _Layout],
         threads: int,
+        guard: Guard,
     ) -> None:
         self._demands = bind(query.alternatives, choose, constants)
         self._constants, self._layout_of = constants, layout_of
-        self._run = threads, query.properties.page_checksum_verification
+        self._threads, self._guard = threads, guard
         self._compiled: WeakKeyDictionary[_Layout, list[list[Condition] | None]]
         self._compiled = WeakKeyDictionary()
 
     def sift(self, groups: list[Rows], observe: Observer | None = None) -> list[Rows]:
-        return Sifter(self.alternatives, *self._run).sift(groups, observe)
+        if groups:
+            with naming(groups[0].file.name):
+                self._guard.expect(sum(rows.count for rows in groups) / 8)  # a bit for each row
+        return Sifter(self.alternatives, self._threads, self._guard).sift(groups, observe)
 
     def may_match(self, rows: Rows) -> bool:
         """As far as the footer tells."""

@@ -7,6 +7,7 @@ from parquetx._core.filter.bloom import bloom_filter_extents, passes_bloom_filte
 from parquetx._core.filter.bounds import judge_row_group, prune_pages
 from parquetx._core.filter.condition import Condition
 from parquetx._core.filter.sieve import dictionary_decides, search_dictionaries, sift
+from parquetx._core.guard import Guard
 from parquetx._core.read.extents import dictionary_extent, index_extents
 from parquetx._core.read.rows import Rows
 from parquetx.read.fetching import prefetch, prefetch_pages
@@ -39,10 +40,10 @@ class Sifter:
         self,
         alternatives: Callable[[Rows], Iterable[list[Condition]]],
         threads: int,
-        verify_checksums: bool,
+        guard: Guard,
     ) -> None:
         self._alternatives = alternatives
-        self._run = threads, verify_checksums
+        self._run = threads, guard
         self._observer: Observer | None = None
 
     def sift(self, groups: list[Rows], observe: Observer | None = None) -> list[Rows]:

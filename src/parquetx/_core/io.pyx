@@ -4,8 +4,10 @@ from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.errno cimport EINTR, errno
 from libc.string cimport memcpy
+from posix.stat cimport S_ISFIFO, S_ISSOCK, fstat, struct_stat
 from posix.unistd cimport close, pread, write
 
+from parquetx._core.pool cimport check_in_anywhere
 from parquetx._core.status cimport (
     CORRUPT,
     FAILED,
@@ -17,8 +19,25 @@ from parquetx._core.status cimport (
     to_exception,
 )
 
+
+cdef extern from "<poll.h>" nogil:
+    struct pollfd:
+        int fd
+        short events
+        short revents
+
+    const short POLLOUT
+    int poll(pollfd* descriptors, unsigned long count, int milliseconds)
+
+
+cdef extern from "<limits.h>":
+    const int PIPE_BUF
+
+
 cdef enum:
-    LARGEST_TRANSFER = 1 << 30  # macOS refuses more than 2 GiB in one call
+    # Between two looks for Ctrl-C.
+    LARGEST_TRANSFER = 16 << 20
+    LONGEST_WAIT = 40  # in milliseconds
 
 
 cdef Status os_failure(Error* error) noexcept nogil:
@@ -47,7 +66,8 @@ cdef class Source:
         return cut_short(0, error)
 
     def read(self, int64_t offset, int64_t size):
-        cdef bytes result = PyBytes_FromStringAndSize(NULL, size)
+        # A size that is out of range fails below, and is not allocated first.
+        cdef bytes result = PyBytes_FromStringAndSize(NULL, size if 0 <= size <= self.size else 0)
         cdef uint8_t* target = <uint8_t*>PyBytes_AS_STRING(result)
         cdef Error error
         cdef Status status
@@ -76,6 +96,8 @@ cdef class DescriptorSource(Source):
     ) noexcept nogil:
         cdef int64_t done = 0, count
         while done < size:
+            if done and check_in_anywhere(error):
+                return FAILED
             count = pread(
                 self.descriptor, target + done, min(size - done, LARGEST_TRANSFER), offset + done
             )
@@ -125,6 +147,8 @@ cdef class CallbackSource(Source):
         cdef int64_t done = 0, count
         cdef Py_buffer part
         while done < size:
+            if done and check_in_anywhere(error):
+                return FAILED
             PyObject_GetBuffer(self.read_range(offset + done, size - done), &part, PyBUF_SIMPLE)
             count = min(part.len, size - done)
             memcpy(target + done, part.buf, count)
@@ -152,18 +176,26 @@ cdef class DescriptorSink(Sink):
     """Borrows the descriptor."""
 
     cdef public int descriptor
+    cdef bint is_pipe
 
     def __cinit__(self, int descriptor):
+        cdef struct_stat status
         self.descriptor = descriptor
+        if fstat(descriptor, &status) == 0:
+            self.is_pipe = S_ISFIFO(status.st_mode) or S_ISSOCK(status.st_mode)
 
     cdef Status deliver(self, const uint8_t* data, int64_t size, Error* error) noexcept nogil:
-        cdef int64_t done = 0, count
+        """A pipe is given no more than it takes at once: nothing can stop a blocked worker."""
+        cdef int64_t done = 0, count, most = PIPE_BUF if self.is_pipe else LARGEST_TRANSFER
+        cdef pollfd room = pollfd(self.descriptor, POLLOUT, 0)
         while done < size:
-            count = write(self.descriptor, data + done, min(size - done, LARGEST_TRANSFER))
-            if count >= 0:
-                done += count
-            elif errno != EINTR:
-                return os_failure(error)
+            if not self.is_pipe or poll(&room, 1, LONGEST_WAIT) > 0:
+                count = write(self.descriptor, data + done, min(size - done, most))
+                if count < 0 and errno != EINTR:
+                    return os_failure(error)
+                done += max(count, 0)
+            if done < size and check_in_anywhere(error):
+                return FAILED
         return OK
 
 

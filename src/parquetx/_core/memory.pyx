@@ -13,12 +13,12 @@ from parquetx._core.bits cimport atomic_add, atomic_load
 from parquetx._core.reservoir cimport (
     HUGE_PAGE,
     SMALLEST_KEPT,
-    SMALLEST_MAPPING,
     Allocation,
+    is_mapped,
     retire,
     take_kept,
 )
-from parquetx._core.status cimport NO_MEMORY, fail
+from parquetx._core.status cimport NO_MEMORY, fail, reset_error, to_exception
 
 
 cdef extern from * nogil:
@@ -77,7 +77,7 @@ cdef bint move_to_block(Buffer* buffer, int64_t size) noexcept nogil:
     """False if there is no memory, and the buffer is then as it was."""
     cdef int64_t used = buffer.size
     cdef Allocation block = take_kept(size) if size >= SMALLEST_KEPT else Allocation(NULL, 0)
-    if block.start == NULL and size < SMALLEST_MAPPING:
+    if block.start == NULL and not is_mapped(size):
         block = Allocation(<uint8_t*>realloc(buffer.data, size), size)
         if block.start == NULL:
             return False
@@ -100,7 +100,7 @@ cdef Status grow(Buffer* buffer, int64_t extra, Error* error) noexcept nogil:
     if extra < 0 or extra > LARGEST_BUFFER:
         return out_of_memory(extra, error)
     cdef int64_t size = max(buffer.size + extra, 2 * buffer.capacity) + PADDING
-    if size >= SMALLEST_MAPPING:
+    if is_mapped(size):
         size = mapping_size(size)
     if move_to_block(buffer, size):
         return OK
@@ -115,7 +115,7 @@ cdef void trim(Buffer* buffer) noexcept nogil:
     """
     cdef int64_t mapped = buffer.capacity + PADDING
     cdef int64_t needed = round_up(buffer.size + PADDING, HUGE_PAGE)
-    if needed < mapped - mapped // 4:
+    if is_mapped(mapped) and needed < mapped - mapped // 4:
         munmap(buffer.data + needed, mapped - needed)
         buffer.capacity = needed - PADDING
 
@@ -142,9 +142,10 @@ cdef void* allocate(int64_t count, int64_t size, Error* error) noexcept nogil:
 
 cdef void* allocate_or_raise(int64_t count, int64_t size) except NULL:
     cdef Error error
+    reset_error(&error)
     cdef void* memory = allocate(count, size, &error)
     if memory == NULL:
-        raise MemoryError(error.message.decode())
+        raise to_exception(&error)
     return memory
 
 

@@ -9,6 +9,7 @@ from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open
 from posix.stat cimport S_ISREG, fstat, struct_stat
 from posix.unistd cimport close, read
 
+from parquetx._core.guard cimport Guard, Limits
 from parquetx._core.io cimport Source
 from parquetx._core.memory cimport Buffer, allocate_or_raise, deallocate, end_of, release, reserve
 from parquetx._core.pool cimport Job, Worker, check_in, run_jobs
@@ -40,6 +41,7 @@ cdef enum:
 
 cdef struct File:
     const char* path
+    const Limits* limits
     int descriptor  # CLOSED if the file is in `contents`, or once a source owns it
     int64_t size
     Buffer contents
@@ -62,14 +64,14 @@ cdef class Contents:
         release(&self.buffer)
 
 
-def open_files(paths, int threads):
+def open_files(paths, int threads, Guard guard not None):
     """For each path, its footer and its source, or the exception that opening it gave."""
     cdef list encoded = [encode_path(path) for path in paths]
     cdef int64_t count = len(encoded), index
     cdef File* files = <File*>allocate_or_raise(count, sizeof(File))
     for index in range(count):
         files[index].path = <bytes>encoded[index]
-        files[index].descriptor = CLOSED
+        files[index].limits, files[index].descriptor = &guard.limits, CLOSED
         reset_error(&files[index].error)
     try:
         run(open_job, files, count, threads)
@@ -127,7 +129,9 @@ cdef tuple prepare(File* file):
 cdef Status footer_job(void* files, int64_t index, Worker* worker) noexcept nogil:
     cdef File* file = <File*>files + index
     if not file.error.kind:
-        fill_footer(<Footer>file.footer, <Source>file.source, TRAILER_SIZE, &file.error)
+        fill_footer(
+            <Footer>file.footer, <Source>file.source, TRAILER_SIZE, file.limits, &file.error
+        )
     return OK
 
 

@@ -18,3 +18,4 @@ cdef Status run_jobs(
 cdef Status share_jobs(Job job, void* context, int64_t count, Worker* worker) noexcept nogil
 cdef bint has_idle_threads(const Worker* worker) noexcept nogil
 cdef Status check_in(Worker* worker) noexcept nogil
+cdef Status check_in_anywhere(Error* error) noexcept nogil

@@ -37,6 +37,14 @@ from parquetx._core.status cimport (
     reset_error,
 )
 
+
+cdef extern from *:
+    """
+    static _Thread_local void *px_current_worker;
+    """
+    void* current_worker "px_current_worker"
+
+
 cdef enum:
     STACK_SIZE = 4 << 20  # kernels keep their tables on the stack, and musl gives only 128 KiB
     SECOND = 1_000_000_000
@@ -100,11 +108,23 @@ cdef Status check_signals(int64_t* next_check, Error* error) noexcept nogil:
     return handle_signals(next_check, error)
 
 
+cdef inline Status check_run(const Worker* worker, Error* error) noexcept nogil:
+    if atomic_load(&(<Run*>worker.run).failed):
+        return fail(error, CANCELLED, "cancelled")
+    return check_signals(worker.next_signal_check, error)
+
+
 cdef Status check_in(Worker* worker) noexcept nogil:
     """Fails if the job should stop. Long jobs call this between pages."""
-    if atomic_load(&(<Run*>worker.run).failed):
-        return fail(&worker.error, CANCELLED, "cancelled")
-    return check_signals(worker.next_signal_check, &worker.error)
+    return check_run(worker, &worker.error)
+
+
+cdef Status check_in_anywhere(Error* error) noexcept nogil:
+    """For slow calls that may or may not be part of a job."""
+    cdef int64_t next_check = 0
+    if current_worker == NULL:
+        return check_signals(&next_check, error)
+    return check_run(<Worker*>current_worker, error)
 
 
 cdef void fail_run(Run* run, Error* error) noexcept nogil:
@@ -119,19 +139,22 @@ cdef void fail_run(Run* run, Error* error) noexcept nogil:
 
 
 cdef void work(Run* run, int seat, int64_t* next_signal_check) noexcept nogil:
+    global current_worker
+    cdef void* outer_worker = current_worker
     cdef Worker worker
     cdef int64_t index
     reset_error(&worker.error)
     worker.seat = seat
     worker.next_signal_check = next_signal_check
-    worker.run = run
+    worker.run, current_worker = run, &worker
     while True:
         index = atomic_add(&run.taken, 1) - 1
         if index >= run.count:
-            return
+            break
         if check_in(&worker) or run.job(run.context, index, &worker):
             fail_run(run, &worker.error)
-            return
+            break
+    current_worker = outer_worker
 
 
 cdef bint help_out(const Run* parent, int64_t* next_signal_check) noexcept nogil:

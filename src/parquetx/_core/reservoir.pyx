@@ -62,10 +62,10 @@ cdef bint has_collector = False
 
 
 cdef void give_back(Allocation block) noexcept nogil:
-    if block.size < SMALLEST_MAPPING:
-        free(block.start)
-    else:
+    if is_mapped(block.size):
         munmap(block.start, block.size)
+    else:
+        free(block.start)
 
 
 # The lock is held in the next four.
@@ -174,12 +174,12 @@ cdef Allocation take_kept(int64_t size) noexcept nogil:
 
 cdef void retire(Allocation block) noexcept nogil:
     """Keep a block, or give it back."""
-    if not SMALLEST_KEPT <= block.size <= most_lent:
+    if IS_CHECKED or not SMALLEST_KEPT <= block.size <= most_lent:
         give_back(block)
         return
     pthread_mutex_lock(&lock)
     # Room is left for malloc's blocks, which cannot be lent.
-    cdef bint is_held = block.size < SMALLEST_MAPPING or held_bytes + block.size <= HELD_BYTES // 2
+    cdef bint is_held = not is_mapped(block.size) or held_bytes + block.size <= HELD_BYTES // 2
     if is_held or put_on_loan(block):
         make_way(is_held, block.size)
         shrink(held_bytes + lent_bytes)

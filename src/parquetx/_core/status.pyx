@@ -4,7 +4,13 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 
 import os
 
-from parquetx.errors import CorruptFileError, LimitError, SchemaError, UnsupportedError
+from parquetx.errors import (
+    CorruptFileError,
+    LimitError,
+    OutOfMemoryError,
+    SchemaError,
+    UnsupportedError,
+)
 
 cdef dict EXCEPTIONS = {
     CORRUPT: CorruptFileError,
@@ -12,6 +18,7 @@ cdef dict EXCEPTIONS = {
     LIMIT: LimitError,
     SCHEMA: SchemaError,
     ARRAY_FULL: LimitError,
+    NO_MEMORY: OutOfMemoryError,
 }
 
 
@@ -39,8 +46,6 @@ cdef object to_exception(Error* error, object column=None):
         exception = <object>error.exception
     elif error.kind == OS:
         exception = OSError(error.os_code, os.strerror(error.os_code))
-    elif error.kind == NO_MEMORY:
-        exception = MemoryError(error.message.decode())
     else:
         exception = EXCEPTIONS[error.kind](
             error.message.decode("utf-8", "replace"),

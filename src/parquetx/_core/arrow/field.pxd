@@ -18,6 +18,8 @@ cdef class ArrowField:
     cdef readonly int64_t width  # bytes of a FIXED value, or elements of a FIXED_LIST
     cdef Layout layout
 
+    cpdef double least_size(self)
+
 
 cdef ArrowField new_field(
     str name, str format, bint nullable, tuple children, dict metadata, ArrowField dictionary,

@@ -58,6 +58,18 @@ cdef class ArrowField:
             self.ordered if ordered is None else ordered,
         )
 
+    cpdef double least_size(self):
+        """The bytes that one slot takes whatever its value. A null type counts as one bit."""
+        cdef ArrowField child
+        cdef double size = 0
+        if self.layout == abi.STRUCT or self.layout == abi.FIXED_LIST:
+            for child in self.children:
+                size += child.least_size()
+            return size if self.layout == abi.STRUCT else size * self.width
+        if self.layout == abi.ALL_NULL or self.layout == abi.BITS:
+            return 1 / 8.0
+        return self.width if self.layout == abi.FIXED else 4
+
     @staticmethod
     def from_capsule(capsule):
         return import_schema(schema_in(capsule))

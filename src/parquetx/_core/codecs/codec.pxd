@@ -5,6 +5,7 @@ from parquetx._core.status cimport Error, Status
 
 
 cdef int64_t compress_bound(int codec, int64_t size) noexcept nogil
+cdef int64_t highest_ratio(int codec) noexcept nogil
 cdef Status compress(int codec, int level, Block* blocks, int count, Error* error) noexcept nogil
 cdef Status decompress(
     int codec, Block* blocks, int count, int* failed_block, Error* error

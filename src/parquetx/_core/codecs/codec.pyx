@@ -12,6 +12,7 @@ from parquetx._core.codecs.snappy cimport (
 )
 from parquetx._core.codecs.zstd cimport zstd_compress, zstd_decompress
 from parquetx._core.parquet cimport BROTLI, GZIP, LZ4, LZ4_RAW, LZO, SNAPPY, ZSTD
+from parquetx._core.pool cimport check_in_anywhere
 from parquetx._core.status cimport CORRUPT, FAILED, OK, UNSUPPORTED, fail, fail_with_exception
 
 from binascii import crc32
@@ -45,6 +46,19 @@ cdef int64_t compress_bound(int codec, int64_t size) noexcept nogil:
     return max(snappy_bound(size), size + size // 6 + 1024)
 
 
+cdef int64_t highest_ratio(int codec) noexcept nogil:
+    """The most bytes that one compressed byte can stand for."""
+    if codec == SNAPPY:
+        return 22  # a copy of 64 takes 3
+    if codec == LZ4 or codec == LZ4_RAW:
+        return 255  # each further byte of a match's length adds so many
+    if codec == GZIP:
+        return 1032  # a match of 258 takes 2 bits
+    if codec == ZSTD:
+        return 1 << 15  # a block that repeats a byte 128 Ki times takes 4
+    return 1 << 22  # a meta-block of Brotli holds 16 Mi, and its length alone takes over 3
+
+
 cdef Status compress_in_python(
     int codec, int level, Block* blocks, int count, Error* error
 ) noexcept with gil:
@@ -52,6 +66,8 @@ cdef Status compress_in_python(
     try:
         function = libraries().COMPRESSORS[LIBRARY_CODECS[codec]]
         for index in range(count):
+            if check_in_anywhere(error):
+                return FAILED
             blocks[index].target_size = function(*views_of(&blocks[index]), level)
     except BaseException as exception:
         return fail_with_exception(error, exception)
@@ -64,7 +80,7 @@ cdef Status compress(int codec, int level, Block* blocks, int count, Error* erro
         snappy_compress(blocks, count)
     elif codec == ZSTD:
         for index in range(count):
-            if zstd_compress(&blocks[index], level, error):
+            if (index and check_in_anywhere(error)) or zstd_compress(&blocks[index], level, error):
                 return FAILED
     else:
         return compress_in_python(codec, level, blocks, count, error)
@@ -78,6 +94,8 @@ cdef Status decompress_in_python(
     try:
         for index in range(count):
             failed_block[0] = index
+            if check_in_anywhere(error):
+                return FAILED
             libraries().decompress(LIBRARY_CODECS[codec], *views_of(&blocks[index]))
     except CorruptFileError as damage:
         reason = damage.reason.encode()

@@ -1,16 +1,17 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from parquetx._core.cursor cimport Cursor
+from parquetx._core.guard cimport Limits
 from parquetx._core.memory cimport Buffer
 from parquetx._core.status cimport Error, Status
 
 
 # Decoders replace the contents of their buffers. `most` is the page's value count.
 cdef Status decode_integers(
-    Cursor* input, int width, int64_t most, Buffer* output, Error* error
+    Cursor* input, int width, int64_t most, const Limits* limits, Buffer* output, Error* error
 ) noexcept nogil
 cdef Status decode_prefixed(
-    Cursor* input, int64_t most, Buffer* lengths, Buffer* data, Error* error
+    Cursor* input, int64_t most, const Limits* limits, Buffer* lengths, Buffer* data, Error* error
 ) noexcept nogil
 
 # Encoders take PLAIN values and append to `output`. Byte arrays lie in a padded Buffer.

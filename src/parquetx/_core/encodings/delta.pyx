@@ -26,6 +26,7 @@ from parquetx._core.cursor cimport (
 )
 from parquetx._core.encodings.bitpack cimport pack_longs, pack_words, unpack_longs, unpack_words
 from parquetx._core.encodings.plain cimport copy_padded
+from parquetx._core.guard cimport check_page_size
 from parquetx._core.memory cimport end_of, make_room, release, reserve
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
 
@@ -130,7 +131,7 @@ cdef inline Status decode_blocks(
 
 
 cdef Status decode_integers(
-    Cursor* input, int width, int64_t most, Buffer* output, Error* error
+    Cursor* input, int width, int64_t most, const Limits* limits, Buffer* output, Error* error
 ) noexcept nogil:
     if remaining(input) == 0:  # a page of nulls may leave out even the header
         return make_room(output, 0, error)
@@ -143,7 +144,9 @@ cdef Status decode_integers(
         return fail(error, CORRUPT, "the header of the delta-encoded values is damaged")
     if count > <uint64_t>most:
         return fail(error, CORRUPT, "the page has more delta-encoded values than its header says")
-    if make_room(output, count * width, error):
+    if count // block_size > remaining(input) // (1 + miniblocks) + 1:
+        return fail(error, CORRUPT, "the page ends before the last of its delta blocks")
+    if check_page_size(limits, count * width, error) or make_room(output, count * width, error):
         return FAILED
     output.size = count * width
     memcpy(output.data, &first, width)
@@ -217,8 +220,8 @@ cdef Status encode_integers(
 
 
 cdef Status join_prefixes(
-    Cursor* input, const uint32_t* prefixes, uint32_t* lengths, int64_t count, Buffer* data,
-    Error* error,
+    Cursor* input, const uint32_t* prefixes, uint32_t* lengths, int64_t count,
+    const Limits* limits, Buffer* data, Error* error,
 ) noexcept nogil:
     """Rebuild the values, and turn the suffixes' `lengths` into theirs."""
     cdef int64_t index, previous = 0, total = 0, suffix_total = 0
@@ -230,7 +233,7 @@ cdef Status join_prefixes(
         suffix_total += lengths[index]
         if suffix_total > remaining(input):
             return fail(error, CORRUPT, "the page ends inside a value")
-    if make_room(data, total, error):
+    if check_page_size(limits, total, error) or make_room(data, total, error):
         return FAILED
     data.size = total
     cdef uint8_t* target = data.data
@@ -250,19 +253,20 @@ cdef Status join_prefixes(
 
 
 cdef Status decode_prefixed(
-    Cursor* input, int64_t most, Buffer* lengths, Buffer* data, Error* error
+    Cursor* input, int64_t most, const Limits* limits, Buffer* lengths, Buffer* data, Error* error
 ) noexcept nogil:
     """DELTA_BYTE_ARRAY to 32-bit lengths and the bytes of whole values."""
     cdef Buffer prefixes = Buffer(NULL, 0, 0)
     cdef Status status = (
-        decode_integers(input, 4, most, &prefixes, error)
-        or decode_integers(input, 4, most, lengths, error)
+        decode_integers(input, 4, most, limits, &prefixes, error)
+        or decode_integers(input, 4, most, limits, lengths, error)
     )
     if status == OK and prefixes.size != lengths.size:
         status = fail(error, CORRUPT, "the page has unequal numbers of prefixes and suffixes")
     if status == OK:
         status = join_prefixes(
-            input, <uint32_t*>prefixes.data, <uint32_t*>lengths.data, lengths.size // 4, data, error
+            input, <uint32_t*>prefixes.data, <uint32_t*>lengths.data, lengths.size // 4, limits,
+            data, error,
         )
     release(&prefixes)
     return status

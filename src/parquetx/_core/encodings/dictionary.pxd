@@ -21,3 +21,12 @@ cdef Status gather_byte_arrays(
     const uint8_t* values, const Entry* entries, int64_t longest, const uint32_t* indices,
     int64_t count, Buffer* data, int64_t largest_size, int64_t* ends, Error* error,
 ) noexcept nogil
+
+
+cdef inline int64_t gathered_size(
+    const Entry* entries, const uint32_t* indices, int64_t count
+) noexcept nogil:
+    cdef int64_t index, total = 0
+    for index in range(count):
+        total += entries[indices[index]].size
+    return total

@@ -100,10 +100,9 @@ cdef Status gather_byte_arrays(
     int64_t count, Buffer* data, int64_t largest_size, int64_t* ends, Error* error,
 ) noexcept nogil:
     """Append the values to `data`. No entry has more than `longest` bytes."""
-    cdef int64_t index, total = 0
+    cdef int64_t total
     if data.data == NULL or count * longest > data.capacity - data.size:
-        for index in range(count):
-            total += entries[indices[index]].size
+        total = gathered_size(entries, indices, count)
         if data.size + total > largest_size:
             return fail(error, ARRAY_FULL, "one row holds more than 2 GiB of strings")
         if reserve(data, total, error):

@@ -13,6 +13,7 @@ from parquetx._core.encodings.byte_stream_split cimport join_streams, split_stre
 from parquetx._core.encodings.dictionary cimport Entry
 from parquetx._core.encodings.interner cimport Interner, intern_numbers, release_interner
 from parquetx._core.encodings.wrappers cimport Padded
+from parquetx._core.guard cimport no_limits
 from parquetx._core.memory cimport Buffer, make_room
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.status cimport Error
@@ -199,9 +200,9 @@ cdef class Drill:
 
     def decode_deltas(self, int item_size):
         cdef Cursor input = self.input()
-        self.output.check(
-            delta.decode_integers(&input, item_size, self.count, self.emptied(), self.error)
-        )
+        self.output.check(delta.decode_integers(
+            &input, item_size, self.count, no_limits(), self.emptied(), self.error
+        ))
 
     def encode_prefixed(self):
         """From PLAIN byte arrays."""
@@ -212,7 +213,7 @@ cdef class Drill:
     def decode_prefixed(self):
         cdef Cursor input = self.input()
         self.output.check(delta.decode_prefixed(
-            &input, self.count, &self.scratch.buffer, self.emptied(), self.error
+            &input, self.count, no_limits(), &self.scratch.buffer, self.emptied(), self.error
         ))
 
     def split_streams(self, int item_size):

@@ -16,6 +16,7 @@ from parquetx._core.encodings.interner cimport (
 )
 from parquetx._core.encodings.spacing cimport spread, squeeze
 from parquetx._core.encodings.utf8 cimport is_utf8
+from parquetx._core.guard cimport no_limits
 from parquetx._core.memory cimport append, release
 from parquetx._core.status cimport Status, reset_error, to_exception
 
@@ -122,7 +123,9 @@ def encode_deltas(bytes values, int width):
 def decode_deltas(bytes data, int width, int64_t most):
     cdef Padded source = Padded(data), target = Padded()
     cdef Cursor input = cursor_over(source.buffer.data, len(data))
-    target.check(delta.decode_integers(&input, width, most, &target.buffer, &target.error))
+    target.check(
+        delta.decode_integers(&input, width, most, no_limits(), &target.buffer, &target.error)
+    )
     return target.content()
 
 

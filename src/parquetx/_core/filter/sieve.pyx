@@ -10,6 +10,7 @@ from parquetx._core.bits cimport get_bit
 from parquetx._core.encodings.dictionary cimport Entry
 from parquetx._core.encodings.levels cimport at_least, count_at_least
 from parquetx._core.filter.condition cimport Condition, Test, is_inside, rank_of_bytes, test_fixed
+from parquetx._core.guard cimport Guard, Limits
 from parquetx._core.memory cimport (
     Buffer,
     allocate_or_raise,
@@ -71,7 +72,7 @@ cdef struct Work:
     Trial* trials
     Sieve* sieves
     bint only_dictionaries
-    bint verify_checksums
+    const Limits* limits
 
 
 cdef Status test_dictionary(const Test* test, Sieve* sieve, Error* error) noexcept nogil:
@@ -225,7 +226,7 @@ cdef Status run_trial(void* context, int64_t index, Worker* worker) noexcept nog
     cdef Trial* trial = &work.trials[index]
     cdef Sieve* sieve = &work.sieves[worker.seat]
     cdef Error* error = &worker.error
-    sieve.verdicts.size, sieve.decoder.pages.verify_checksums = 0, work.verify_checksums
+    sieve.verdicts.size, sieve.decoder.pages.limits = 0, work.limits
     if open_group(&sieve.decoder, &trial.test.leaf, &trial.chunk, &trial.group, error) or (
         sift_dictionary(trial, sieve, error) if work.only_dictionaries
         else sift_rows(trial, sieve, worker)
@@ -263,14 +264,14 @@ cdef class Trials:
         self.cost += <double>trial.chunk.uncompressed_size * (stop - start) / rows.group_rows
         return 0
 
-    cdef int run(self, int threads, bint only_dictionaries, bint verify_checksums) except -1:
+    cdef int run(self, int threads, bint only_dictionaries, Guard guard) except -1:
         cdef Error error
         cdef Status status
         cdef int seat
         threads = <int>max(1, min(threads, self.count, self.cost / THREAD_COST))
         cdef Sieve* sieves = <Sieve*>allocate_or_raise(threads, sizeof(Sieve))
         cdef Trial* trials = <Trial*>self.storage.data
-        cdef Work work = Work(trials, sieves, only_dictionaries, verify_checksums)
+        cdef Work work = Work(trials, sieves, only_dictionaries, &guard.limits)
         reset_error(&error)
         with nogil:
             status = run_jobs(run_trial, &work, self.count, threads, &error)
@@ -298,7 +299,7 @@ def dictionary_decides(Rows rows not None, Condition condition not None):
     )
 
 
-def search_dictionaries(list pairs not None, int threads, bint verify_checksums):
+def search_dictionaries(list pairs not None, int threads, Guard guard not None):
     """For each (rows, condition) where the dictionary decides: whether an entry matches."""
     cdef Trials trials = Trials(pairs)
     cdef int64_t number
@@ -306,13 +307,13 @@ def search_dictionaries(list pairs not None, int threads, bint verify_checksums)
     for number, (rows, _) in enumerate(pairs):
         trials.add(number, 0, rows.group_rows, rows.set)
         (<Trial*>trials.storage.data)[number].group.is_whole = True  # so no index is read
-    trials.run(threads, True, verify_checksums)
+    trials.run(threads, True, guard)
     return [
         not (<Trial*>trials.storage.data)[number].no_entry_matches for number in range(trials.count)
     ]
 
 
-def sift(list pairs not None, int threads, bint verify_checksums):
+def sift(list pairs not None, int threads, Guard guard not None):
     """For each (rows, condition): the rows that match."""
     cdef Trials trials = Trials(pairs)
     cdef int64_t number, start, stop, step, shares = max(threads // max(len(pairs), 1), 1)
@@ -327,5 +328,5 @@ def sift(list pairs not None, int threads, bint verify_checksums):
             stop = min((start + step) & ~63, rows.set.stop)  # no two threads share a word
             trials.add(number, start, stop, matches.set)
             start = stop
-    trials.run(threads, False, verify_checksums)
+    trials.run(threads, False, guard)
     return [matches.settled() for matches in results]

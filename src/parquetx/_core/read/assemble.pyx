@@ -8,6 +8,7 @@ from parquetx._core.arrow.abi cimport number_at
 from parquetx._core.arrow.array cimport init_array, seal_array, storage_of
 from parquetx._core.bits cimport bytes_for_bits, get_bit, put_run
 from parquetx._core.encodings.spacing cimport spread, spread_bits, spread_offsets
+from parquetx._core.guard cimport spend
 from parquetx._core.memory cimport Buffer, extend, release
 from parquetx._core.read.nested cimport list_offset_width, open_validity
 from parquetx._core.status cimport CORRUPT, FAILED, OK, SCHEMA, fail
@@ -112,7 +113,7 @@ cdef Status insert_nulls(
 
 
 cdef Status fix_list_sizes(
-    const Node* nodes, int index, ArrowArray* array, Error* error
+    const Node* nodes, int index, ArrowArray* array, Limits* limits, Error* error
 ) noexcept nogil:
     """A null fixed-size list has no elements in Parquet, but takes up its slots in Arrow."""
     cdef const Node* node = &nodes[index]
@@ -130,6 +131,8 @@ cdef Status fix_list_sizes(
             )
     if array.null_count == 0:
         return OK
+    if spend(limits, array.null_count * node.least_size, error):
+        return FAILED
     if extend(&kept, bytes_for_bits(length), error) == NULL:
         return FAILED
     for slot in range(array.length):
@@ -151,7 +154,9 @@ cdef Status add_view_sizes(const Node* node, ArrowArray* array, Error* error) no
     return OK
 
 
-cdef Status seal_tree(const Node* nodes, int index, ArrowArray* array, Error* error) noexcept nogil:
+cdef Status seal_tree(
+    const Node* nodes, int index, ArrowArray* array, Limits* limits, Error* error
+) noexcept nogil:
     cdef const Node* node = &nodes[index]
     cdef int64_t position, child_length = array.length
     cdef int child = index + 1
@@ -162,12 +167,12 @@ cdef Status seal_tree(const Node* nodes, int index, ArrowArray* array, Error* er
             return columns_disagree(error)
     if node.is_map and array.children[0].children[0].null_count:
         return fail(error, CORRUPT, "a map has a null key")
-    if node.layout == abi.FIXED_LIST and fix_list_sizes(nodes, index, array, error):
+    if node.layout == abi.FIXED_LIST and fix_list_sizes(nodes, index, array, limits, error):
         return FAILED
     if node.layout in (abi.LIST_VIEW, abi.LARGE_LIST_VIEW) and add_view_sizes(node, array, error):
         return FAILED
     while child < node.end:
-        if seal_tree(nodes, child, array.children[nodes[child].position], error):
+        if seal_tree(nodes, child, array.children[nodes[child].position], limits, error):
             return FAILED
         child = nodes[child].end
 

@@ -24,7 +24,7 @@ cdef struct GroupRef:
     RowSet wanted  # now and in the reads that follow
     bint is_whole
 
-# A position in a column chunk. A zeroed struct with `pages.source` set is ready for `open_chunk`.
+# A position in a column chunk. It starts as a zeroed struct, with `pages` made ready.
 cdef struct ColumnDecoder:
     const Leaf* leaf  # NULL until a chunk is open, and after a failure
     int64_t row  # the next one

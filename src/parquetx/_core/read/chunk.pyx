@@ -67,6 +67,7 @@ cdef Status open_chunk(
             <long long>chunk.value_count, <long long>row_count,
         )
     decoder.leaf = decoder.values.leaf = leaf
+    decoder.values.limits = decoder.pages.limits
     decoder.row, decoder.row_count = 0, row_count
     decoder.value_count = decoder.values_ahead = chunk.value_count
     decoder.levels_left = decoder.held_start = decoder.held_end = 0
@@ -113,7 +114,7 @@ cdef Status fetch_dictionary(ColumnDecoder* decoder, int64_t entries, Error* err
     cdef PageReader pages
     cdef Page* page
     memset(&pages, 0, sizeof(PageReader))
-    pages.source, pages.verify_checksums = decoder.pages.source, decoder.pages.verify_checksums
+    pages.source, pages.limits = decoder.pages.source, decoder.pages.limits
     open_pages(&pages, &decoder.chunk, decoder.pages.data_end)
     pages.horizon = decoder.dictionary_end
     cdef Status status = peek_page(&pages, &page, error)

@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from parquetx._core.arrow.abi cimport ArrowArray
+from parquetx._core.guard cimport Limits
 from parquetx._core.pool cimport Worker
 from parquetx._core.read.chunk cimport ColumnDecoder
 from parquetx._core.read.nested cimport Levels
@@ -11,6 +12,7 @@ from parquetx._core.status cimport Error, Status
 # Where decoded rows go: the leaf array, and the arrays above it that this column fills.
 cdef struct Target:
     Output* output
+    Limits* limits
     const Node* leaf_node
     int container_count
     const Node* containers[MAX_DEPTH]
@@ -20,6 +22,7 @@ cdef struct Target:
 cdef Status read_rows(
     ColumnDecoder* decoder, int64_t count, const Target* target, Worker* worker
 ) noexcept nogil
+cdef Status bill(const Target* target, int64_t least, Worker* worker) noexcept nogil
 
 # For those who want levels and values, and not arrays.
 cdef Status read_levels(

@@ -3,8 +3,10 @@
 from libc.stdint cimport uint16_t
 
 from parquetx._core.arrow.abi cimport ALL_NULL
+from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.encodings.levels cimport count_at_least, highest_level, span_of_rows
 from parquetx._core.encodings.rle cimport RleDecoder, decode_bits, decode_bytes, take_repeats
+from parquetx._core.guard cimport spend
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.pool cimport check_in
 from parquetx._core.read.chunk cimport check_chunk_end, damaged_levels, next_page
@@ -26,6 +28,9 @@ from parquetx._core.read.picks cimport (
 )
 from parquetx._core.read.values cimport detach_values, skip_values
 from parquetx._core.status cimport CORRUPT, FAILED, OK, fail
+
+cdef enum:
+    BILLING_STEP = 1 << 20  # threads share the count
 
 
 cdef inline Status decode_levels(
@@ -182,6 +187,26 @@ cdef Status read_wanted_entries(
     return status
 
 
+cdef inline int64_t size_of(const ArrowArray* array) noexcept nogil:
+    return storage_of(array).values.size + storage_of(array).data.size + (array.length >> 3)
+
+
+cdef Status bill(const Target* target, int64_t least, Worker* worker) noexcept nogil:
+    """Spend what the target has grown by, once that is `least` bytes.
+
+    A page can have two billion entries, so this is also a place to stop.
+    """
+    cdef Output* output = target.output
+    cdef int64_t due = size_of(output.array) + output.interner.values.size - output.billed
+    cdef int index
+    for index in range(target.container_count):
+        due += size_of(target.container_arrays[index])
+    if due < least:
+        return OK
+    output.billed += due
+    return spend(target.limits, due, &worker.error) or (due >= BILLING_STEP and check_in(worker))
+
+
 cdef Status too_few_rows(const ColumnDecoder* decoder, Error* error) noexcept nogil:
     return fail(
         error, CORRUPT, "the column chunk has fewer rows than the row group's %lld",
@@ -214,7 +239,7 @@ cdef Status advance(
                 status = read_entries(decoder, levels, target, error)
             else:
                 status = read_wanted_entries(decoder, levels, first_row, target, error)
-            if status:
+            if status or (target != NULL and bill(target, BILLING_STEP, worker)):
                 return FAILED
         elif decoder.values_ahead == 0:
             break

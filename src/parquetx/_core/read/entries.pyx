@@ -9,6 +9,7 @@ from parquetx._core.bits cimport get_bit
 from parquetx._core.cursor cimport remaining
 from parquetx._core.encodings.dictionary cimport Entry
 from parquetx._core.encodings.levels cimport count_at_least
+from parquetx._core.guard cimport Guard
 from parquetx._core.io cimport Source
 from parquetx._core.memory cimport Buffer, extend, release
 from parquetx._core.parquet cimport BATCH_ROOM, plain_width
@@ -156,6 +157,7 @@ cdef class ChunkReader:
     """For one thread at a time, and for either entries or pages. After an error it only raises."""
 
     cdef Source source
+    cdef Guard guard
     cdef object path
     cdef Leaf leaf
     cdef ColumnDecoder decoder
@@ -163,10 +165,10 @@ cdef class ChunkReader:
 
     def __cinit__(
         self, Source source not None, ChunkInfo chunk, int64_t row_count, int64_t data_end, column,
-        bint verify_checksums,
+        Guard guard not None,
     ):
         cdef Error error
-        self.source, self.path = source, column.path
+        self.source, self.guard, self.path = source, guard, column.path
         self.leaf.physical = column.physical_type
         self.leaf.plain_width = plain_width(self.leaf.physical, column.type_length)
         self.leaf.width = self.leaf.plain_width
@@ -174,7 +176,7 @@ cdef class ChunkReader:
         self.leaf.max_repetition = column.max_repetition_level
         self.leaf.max_definition = column.max_definition_level
         self.decoder.pages.source = <void*>source
-        self.decoder.pages.verify_checksums = verify_checksums
+        self.decoder.pages.limits = &guard.limits
         reset_error(&error)
         if open_chunk(&self.decoder, &self.leaf, &chunk, row_count, data_end, &error):
             raise to_exception(&error, self.path)

@@ -17,6 +17,8 @@ cdef struct Output:
     const Leaf* leaf
     ArrowArray* array
     int64_t expected_slots
+    int64_t largest_estimate
+    int64_t billed  # the bytes of its task that have been spent
     bint size_is_known  # of the byte arrays
     bint short_of_room  # these rows are part of some that did not fit one array
     Interner interner  # the values of a dictionary array
@@ -29,7 +31,7 @@ cdef struct Output:
 
 cdef Status begin_output(
     Output* output, const Leaf* leaf, ArrowArray* array, int64_t expected_slots,
-    int64_t byte_array_size, Error* error,
+    int64_t byte_array_size, int64_t stored_size, Error* error,
 ) noexcept nogil
 cdef Status append_values(
     Output* output, ValueDecoder* decoder, int64_t slots, int64_t present, Error* error

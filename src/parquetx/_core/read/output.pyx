@@ -10,6 +10,7 @@ from parquetx._core.bits cimport bytes_for_bits, store64
 from parquetx._core.encodings.dictionary cimport Entry, gather
 from parquetx._core.encodings.interner cimport intern_spans, release_interner
 from parquetx._core.encodings.spacing cimport spread, spread_bits, spread_offsets
+from parquetx._core.guard cimport afford
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.memory cimport append, extend, make_room, release, reserve
 from parquetx._core.read.values cimport (
@@ -22,8 +23,11 @@ from parquetx._core.read.values cimport (
 )
 from parquetx._core.status cimport ARRAY_FULL, FAILED, OK, fail
 
+# Sizes from metadata are only claims. Beyond what the stored bytes make credible, memory grows with
+# what is really decoded.
 cdef enum:
-    # Sizes from metadata are only claims. Beyond this, memory grows with what is really decoded.
+    ALWAYS_CREDIBLE = 64 << 20
+    CREDIBLE_RATIO = 256
     LARGEST_ESTIMATE = 1 << 30
 
 
@@ -33,14 +37,15 @@ cdef inline bint has_offsets(const Leaf* leaf) noexcept nogil:
 
 cdef Status begin_output(
     Output* output, const Leaf* leaf, ArrowArray* array, int64_t expected_slots,
-    int64_t byte_array_size, Error* error,
+    int64_t byte_array_size, int64_t stored_size, Error* error,
 ) noexcept nogil:
     """Allocate each buffer once if the sizes allow. `byte_array_size` is -1 if unknown."""
     cdef Storage* storage = storage_of(array)
+    cdef int64_t largest = min(ALWAYS_CREDIBLE + CREDIBLE_RATIO * stored_size, LARGEST_ESTIMATE)
     cdef int64_t slots = min(expected_slots, LARGEST_ESTIMATE), size = slots * leaf.width
     output.leaf, output.array, output.expected_slots = leaf, array, slots
-    output.mapping = NOT_YET_MAPPED
-    output.size_is_known = has_offsets(leaf) and 0 <= byte_array_size <= LARGEST_ESTIMATE
+    output.mapping, output.largest_estimate, output.billed = NOT_YET_MAPPED, largest, 0
+    output.size_is_known = has_offsets(leaf) and 0 <= byte_array_size <= largest
     release_interner(&output.interner)
     if leaf.layout == abi.ALL_NULL:
         return OK
@@ -50,7 +55,7 @@ cdef Status begin_output(
         size = bytes_for_bits(slots)
     if output.size_is_known and reserve(&storage.data, byte_array_size, error):
         return FAILED
-    return reserve(&storage.values, min(size, LARGEST_ESTIMATE), error)
+    return reserve(&storage.values, min(size, largest), error)
 
 
 cdef void release_output(Output* output) noexcept nogil:
@@ -73,7 +78,7 @@ cdef Status extrapolate(Output* output, int64_t slots, int64_t added, Error* err
     cdef double needed = <double>data.size / filled * (output.expected_slots - filled)
     if output.size_is_known or room > 2 * added or room >= needed:
         return OK
-    return reserve(data, <int64_t>min(1.125 * needed, <double>LARGEST_ESTIMATE), error)
+    return reserve(data, <int64_t>min(1.125 * needed, <double>output.largest_estimate), error)
 
 
 cdef Status read_views(
@@ -215,6 +220,8 @@ cdef Status append_fixed(
 ) noexcept nogil:
     cdef Storage* storage = storage_of(output.array)
     cdef int64_t width = output.leaf.width
+    if afford(decoder.limits, slots * width, error):  # nulls of any width take no bytes in a page
+        return FAILED
     cdef uint8_t* target = extend(&storage.values, slots * width, error)
     if target == NULL:
         return FAILED

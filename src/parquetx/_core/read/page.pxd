@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 from parquetx._core cimport parquet
 from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE
 from parquetx._core.cursor cimport Cursor
+from parquetx._core.guard cimport Limits
 from parquetx._core.memory cimport Buffer
 from parquetx._core.status cimport Error, Status
 from parquetx._core.thrift.footer cimport ChunkInfo
@@ -17,10 +18,10 @@ cdef struct Page:
     Cursor levels  # version 2 only
     Cursor body
 
-# A zeroed struct with `source` set is ready for `open_pages`.
+# A zeroed struct with `source` and `limits` set is ready for `open_pages`.
 cdef struct PageReader:
     void* source  # a Source that outlives the reader
-    bint verify_checksums
+    const Limits* limits  # so do these
     int codec
     int64_t next_offset
     int next_ordinal

@@ -4,12 +4,13 @@ from libc.stdint cimport INT64_MAX
 from libc.string cimport memcpy, memmove
 
 from parquetx._core.codecs.block cimport Block
-from parquetx._core.codecs.codec cimport decompress, decompress_start, page_checksum
+from parquetx._core.codecs.codec cimport decompress, decompress_start, highest_ratio, page_checksum
 from parquetx._core.cursor cimport cursor_over
+from parquetx._core.guard cimport check_page_size
 from parquetx._core.parquet cimport DICTIONARY_PAGE, SNAPPY, UNCOMPRESSED, ZSTD
 from parquetx._core.io cimport Source
 from parquetx._core.memory cimport PADDING, end_of, make_room, release, reserve
-from parquetx._core.status cimport CORRUPT, FAILED, OK, discard_error, fail
+from parquetx._core.status cimport CORRUPT, FAILED, LIMIT, OK, discard_error, fail
 from parquetx._core.thrift.page_header cimport read_page_header
 
 cdef enum:
@@ -106,6 +107,20 @@ cdef Status read_header(PageReader* reader, int64_t keep, Page* page, Error* err
     return OK
 
 
+cdef Status check_size(const PageReader* reader, const Page* page, Error* error) noexcept nogil:
+    """Before any memory is taken for the page."""
+    cdef int64_t size = body_size(reader, page)
+    if size > stored_size(page) * highest_ratio(reader.codec):
+        fail(
+            error, CORRUPT, "the page claims %lld bytes, which %lld compressed bytes cannot hold",
+            <long long>size, <long long>stored_size(page),
+        )
+    elif check_page_size(reader.limits, size + level_size(page), error) == OK:
+        return OK
+    error.page = page.ordinal
+    return FAILED
+
+
 cdef inline void enqueue(PageReader* reader) noexcept nogil:
     reader.next_offset = page_end(&reader.queue[reader.tail])
     reader.next_ordinal += 1
@@ -175,7 +190,7 @@ cdef Status verify_checksum(
     const PageReader* reader, const Page* page, Error* error
 ) noexcept nogil:
     cdef int64_t checksum = 0
-    if not (reader.verify_checksums and page.header.has_checksum):
+    if not (reader.limits.verify_checksums and page.header.has_checksum):
         return OK
     if page_checksum(in_window(reader, page.offset), page.header.compressed_size, &checksum, error):
         return FAILED
@@ -190,6 +205,8 @@ cdef Status fetch_batch(PageReader* reader, int64_t values_wanted, Error* error)
     cdef int64_t start = reader.queue[0].offset, size = 0
     cdef Page* page = &reader.queue[0]
     cdef int64_t ahead = SMALL_READ if page.header.compressed_size < SMALL_READ else USUAL_HEADER
+    if check_size(reader, page, error):
+        return FAILED
     while True:
         if fetch(reader, start, page_end(page), ahead, error):
             return FAILED
@@ -203,8 +220,8 @@ cdef Status fetch_batch(PageReader* reader, int64_t values_wanted, Error* error)
         ):
             return OK
         page = &reader.queue[reader.tail]
-        if read_header(reader, start, page, error):
-            if error.kind != CORRUPT:
+        if read_header(reader, start, page, error) or check_size(reader, page, error):
+            if error.kind != CORRUPT and error.kind != LIMIT:
                 return FAILED
             discard_error(error)  # it is met again if the page turns out to be needed
             return OK
@@ -255,7 +272,8 @@ cdef Status load_page_start(PageReader* reader, int64_t size, Error* error) noex
     if page.loaded or not is_compressed(reader, page) or size >= body_size(reader, page):
         return load_page(reader, 0, error)
     if (
-        fetch(reader, page.offset, page_end(page), 0, error)
+        check_size(reader, page, error)
+        or fetch(reader, page.offset, page_end(page), 0, error)
         or verify_checksum(reader, page, error)
         or make_room(&reader.bodies, body_size(reader, page), error)
     ):
@@ -272,9 +290,10 @@ cdef Status load_page_start(PageReader* reader, int64_t size, Error* error) noex
 cdef bint can_load_into(const PageReader* reader, int64_t size) noexcept nogil:
     """Whether the body has `size` bytes and is best loaded alone, straight to its place."""
     cdef const Page* page = &reader.queue[reader.head]
-    if page.loaded or reader.verify_checksums or size != body_size(reader, page):
+    if page.loaded or reader.limits.verify_checksums or size != body_size(reader, page):
         return False
-    if size < SMALL_READ // 4:
+    cdef Error ignored  # `load_page` reports it
+    if size < SMALL_READ // 4 or check_size(reader, page, &ignored):
         return False
     # Snappy gains more from interleaving than from saving a copy, unless it has little to do.
     return reader.codec != SNAPPY or stored_size(page) > size - size // 16

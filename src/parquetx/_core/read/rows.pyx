@@ -8,7 +8,7 @@ from parquetx._core.arrow.array cimport init_array, release_array, seal_array, s
 from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.bits cimport add_overflows, bit_width, popcount, trailing_zeros
-from parquetx._core.memory cimport extend
+from parquetx._core.memory cimport allocate_or_raise, deallocate, extend
 from parquetx._core.read.row_set cimport (
     add_bits,
     add_rows,
@@ -46,6 +46,19 @@ cdef class OpenFile:
                 )
             groups.append(rows)
         return groups
+
+
+@cython.final
+cdef class Mask:
+    """Zeroed words. Unlike a bytearray's, they cost nothing until a page bears out their rows."""
+
+    cdef uint64_t* words
+
+    def __cinit__(self, int64_t count):
+        self.words = <uint64_t*>allocate_or_raise(count, sizeof(uint64_t))
+
+    def __dealloc__(self):
+        deallocate(self.words)
 
 
 cdef Rows copy_of(Rows rows):
@@ -122,8 +135,8 @@ cdef class Rows:
         """No rows yet, with a bitmap for the caller to fill before it calls `settled`."""
         cdef Rows rows = copy_of(self)
         cdef int64_t origin = start & ~63
-        cdef bytearray mask = bytearray(8 * ((stop - origin) // 64 + 2))
-        rows.set, rows.mask = RowSet(start, stop, <uint64_t*><char*>mask, origin), mask
+        cdef Mask mask = Mask((stop - origin) // 64 + 2)
+        rows.set, rows.mask = RowSet(start, stop, mask.words, origin), mask
         return rows
 
     cdef Rows settled(self):

@@ -5,11 +5,13 @@ from libc.stdint cimport int64_t
 from parquetx._core.arrow.abi cimport ArrowArray, Range
 from parquetx._core.arrow.array cimport release_array
 from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
+from parquetx._core.bits cimport atomic_add
+from parquetx._core.guard cimport Guard, Limits
 from parquetx._core.memory cimport allocate_or_raise, deallocate
 from parquetx._core.pool cimport Worker, run_jobs
 from parquetx._core.read.assemble cimport seal_tree
 from parquetx._core.read.chunk cimport ColumnDecoder, release_decoder
-from parquetx._core.read.column cimport Target, read_rows
+from parquetx._core.read.column cimport Target, bill, read_rows
 from parquetx._core.read.output cimport (
     NOT_YET_MAPPED,
     Output,
@@ -21,7 +23,14 @@ from parquetx._core.read.row_set cimport RowSet, next_row, row_after
 from parquetx._core.read.rows cimport Rows
 from parquetx._core.read.schedule cimport Bundle, Schedule, Segment, Task
 from parquetx._core.read.seek cimport can_resume, open_group, seek_stretch
-from parquetx._core.read.selection cimport RowRun, Selection, overlap, run_at, select_rows
+from parquetx._core.read.selection cimport (
+    RowRun,
+    Selection,
+    least_list_size,
+    overlap,
+    run_at,
+    select_rows,
+)
 from parquetx._core.read.shape cimport Leaf, Node, Shape
 from parquetx._core.read.strips cimport Strips
 from parquetx._core.status cimport (
@@ -50,6 +59,7 @@ cdef struct Work:
     Segment* segments
     const Task* tasks
     const Bundle* bundles
+    Limits* limits
     Reader* readers
     bint reader_per_leaf
     char* dropped_digits  # a flag for each leaf
@@ -96,16 +106,20 @@ cdef Status read_run(
     return OK
 
 
-cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexcept nogil:
+cdef Status read_task(
+    const Work* work, const Task* task, Reader* reader, Worker* worker
+) noexcept nogil:
     cdef Segment* segment = &work.segments[task.segment]
     cdef const Leaf* leaf = &work.leaves[task.leaf]
-    cdef Reader* reader = &work.readers[task.leaf if work.reader_per_leaf else worker.seat]
     cdef const RowRun* run = run_at(work.runs, work.run_count, segment.rows.start)
     cdef Target target
     target.output, target.leaf_node = &reader.output, &work.nodes[leaf.node]
-    target.container_count = 0
+    target.limits, target.container_count = work.limits, 0
     cdef ArrowArray* array = find_target(work.nodes, task.leaf, leaf.node, &segment.array, &target)
-    if begin_output(&reader.output, leaf, array, task.slots, task.byte_array_size, &worker.error):
+    if begin_output(
+        &reader.output, leaf, array, task.slots, task.byte_array_size, task.stored_size,
+        &worker.error,
+    ):
         return FAILED
     reader.output.short_of_room = segment.is_half
     reader.decoder.values.dropped_digits = False
@@ -116,11 +130,14 @@ cdef Status read_task(const Work* work, const Task* task, Worker* worker) noexce
         run += 1
     if reader.decoder.values.dropped_digits:
         work.dropped_digits[task.leaf] = True
-    return end_output(&reader.output, &worker.error)
+    return bill(&target, 1, worker) or end_output(&reader.output, &worker.error)
 
 
 cdef Status run_task(const Work* work, const Task* task, Worker* worker) noexcept nogil:
-    if read_task(work, task, worker) == OK:
+    cdef Reader* reader = &work.readers[task.leaf if work.reader_per_leaf else worker.seat]
+    cdef Status status = read_task(work, task, reader, worker)
+    atomic_add(&work.segments[task.segment].billed, reader.output.billed)
+    if status == OK:
         return OK
     if worker.error.kind == ARRAY_FULL and work.segments[task.segment].rows.count > 1:
         discard_error(&worker.error)
@@ -156,6 +173,7 @@ cdef class Scan:
     """
 
     cdef Shape shape
+    cdef Guard guard
     cdef int threads
     cdef bint resumable
     cdef Reader* readers
@@ -164,17 +182,17 @@ cdef class Scan:
     cdef bytearray dropped_digits
 
     def __cinit__(
-        self, tuple fields, list columns, *, int threads, bint verify_checksums, bint resumable
+        self, tuple fields, list columns, *, int threads, Guard guard not None, bint resumable
     ):
         cdef int index
-        self.shape = Shape(fields, columns)
+        self.shape, self.guard = Shape(fields, columns), guard
         self.threads, self.resumable = max(threads, 1), resumable
         self.dropped_digits = bytearray(self.shape.leaf_count)
         cdef int count = self.shape.leaf_count if resumable else self.threads
         self.readers = <Reader*>allocate_or_raise(count, sizeof(Reader))
         self.reader_count = count
         for index in range(count):
-            self.readers[index].decoder.pages.verify_checksums = verify_checksums
+            self.readers[index].decoder.pages.limits = &guard.limits
         self.strips = [] if resumable else [Strips.__new__(Strips) for _ in range(count)]
         for index, strips in enumerate(self.strips):
             self.readers[index].strips = <void*>strips
@@ -190,6 +208,7 @@ cdef class Scan:
         """One chunked array for each field, of a list of Rows."""
         cdef Schedule schedule = Schedule(self.shape, select_rows(parts, self.shape, self.threads))
         cdef list results = [new_chunked(field) for field in self.shape.fields]
+        self.guard.expect(least_list_size(schedule.selection, self.shape))
         schedule.plan(self.threads, not self.resumable)
         self.run(schedule)
         self.collect(schedule, results)
@@ -207,7 +226,7 @@ cdef class Scan:
         cdef Work work = Work(
             self.shape.nodes, self.shape.leaves, schedule.selection.runs,
             schedule.selection.run_count, schedule.segments, schedule.tasks, schedule.bundles,
-            self.readers, self.resumable, <char*>self.dropped_digits,
+            &self.guard.limits, self.readers, self.resumable, <char*>self.dropped_digits,
         )
         cdef Error error
         cdef Status status
@@ -231,8 +250,11 @@ cdef class Scan:
             segment = &schedule.segments[index]
             if segment.overflowed:
                 release_array(&segment.array)
+                self.guard.limits.spent -= segment.billed
                 self.read_in_halves(schedule.selection, segment, results)
-            elif seal_tree(self.shape.nodes, segment.node, &segment.array, &error):
+            elif seal_tree(
+                self.shape.nodes, segment.node, &segment.array, &self.guard.limits, &error
+            ):
                 raise to_exception(&error, self.shape.fields[segment.field].name)
             else:
                 (<ChunkedArray>results[segment.field]).adopt(&segment.array)

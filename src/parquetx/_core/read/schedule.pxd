@@ -12,6 +12,7 @@ cdef struct Segment:
     int node
     Range rows
     ArrowArray array
+    int64_t billed  # atomic
     bint overflowed
     bint is_half  # of a segment that overflowed
 
@@ -22,6 +23,7 @@ cdef struct Task:
     double cost
     int64_t slots  # an estimate
     int64_t byte_array_size  # -1 if unknown
+    int64_t stored_size  # of its chunks
 
 # What a thread takes at a time: one task, or several whose chunks are small neighbours in the file.
 cdef struct Bundle:

@@ -55,7 +55,7 @@ cdef double entry_cost(Selection selection, int index, Range rows) noexcept:
 cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows) noexcept:
     cdef const RowRun* run = run_at(selection.runs, selection.run_count, rows.start)
     cdef const ChunkInfo* chunk
-    cdef double share, passed, slots = 0, size = 0, cost = 0
+    cdef double share, passed, slots = 0, size = 0, stored = 0, cost = 0
     cdef bint exact = True
     while overlap(run, rows).count:
         chunk = &run.chunks[index]
@@ -63,6 +63,7 @@ cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows)
         passed = share * min(<double>run.span / run.count, <double>USUAL_PAGE_ROWS)
         exact &= share == 1 and chunk.byte_array_size >= 0
         slots += chunk.value_count * (1 if share == 1 else 1.125 * share)
+        stored += chunk.size
         size += share * max(chunk.byte_array_size, 0)
         cost += CHUNK_COST + share * chunk.value_count * max(leaf.width, 4)
         cost += loading_cost(chunk, passed * chunk.uncompressed_size)
@@ -71,6 +72,7 @@ cdef Task estimate(Selection selection, const Leaf* leaf, int index, Range rows)
         0, index, cost + size,
         <int64_t>min(slots, 1e12) if leaf.max_repetition else rows.count,
         <int64_t>min(size, 1e12) if exact else -1,
+        <int64_t>min(stored, 1e12),
     )
 
 

@@ -25,6 +25,7 @@ cdef class Selection:
 
 
 cdef Selection select_rows(list parts, Shape shape, int threads)
+cdef double least_list_size(Selection selection, Shape shape) noexcept
 
 
 cdef inline const RowRun* run_at(

@@ -81,3 +81,20 @@ cdef Selection select_rows(list parts, Shape shape, int threads):
             raise rows.located(CorruptFileError("the row groups claim more than 2**63 rows"))
     parse_chunks(selection, shape, threads)
     return selection
+
+
+cdef double least_list_size(Selection selection, Shape shape) noexcept:
+    """The bytes that the entries of whole repeated chunks take: each is an element or an offset."""
+    cdef const RowRun* run
+    cdef double size, entry_size, most = 0
+    cdef int64_t index
+    cdef int leaf
+    for leaf in range(shape.leaf_count):
+        if shape.leaves[leaf].max_repetition:
+            entry_size, size = min(shape.leaves[leaf].width, 4) or 1 / 8.0, 0
+            for index in range(selection.run_count):
+                run = &selection.runs[index]
+                if run.count == run.group.row_count:
+                    size += entry_size * run.chunks[leaf].value_count
+            most = max(most, size)  # not the sum, as columns share the offsets of their lists
+    return most

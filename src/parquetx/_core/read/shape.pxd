@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from parquetx._core.arrow.abi cimport Layout
 from parquetx._core.arrow.cast cimport Rule
+from parquetx._core.arrow.domain cimport Domain
 from parquetx._core.memory cimport Buffer
 
 cdef enum:
@@ -13,6 +14,7 @@ cdef enum:
 cdef struct Node:
     Layout layout
     int64_t width  # bytes of a slot, or elements of a fixed-size list
+    double least_size  # of a slot, in a fixed-size list
     bint nullable
     bint is_map
     bint is_converted  # as its first leaf
@@ -49,6 +51,7 @@ cdef struct Leaf:
     int64_t width
     Conversion conversion
     bint is_text
+    Domain domain
     int64_t largest_dictionary  # the entries that its index type can number; 0 if it has none
     int64_t nanoseconds_per_tick  # INT96
     # The caller chose the type, so a value that it cannot hold is no fault of the file.

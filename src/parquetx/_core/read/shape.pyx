@@ -6,6 +6,7 @@ from libc.string cimport memset
 
 from parquetx._core.arrow cimport abi
 from parquetx._core.arrow.cast cimport Cast
+from parquetx._core.arrow.domain cimport find_domain
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.parquet cimport INT32, INT64, INT96, plain_width
 from parquetx._core.memory cimport append, release
@@ -46,6 +47,8 @@ cdef int add_node(Shape shape, ArrowField field, int parent, int position) excep
     memset(&node, 0, sizeof(Node))
     node.layout, node.nullable, node.is_map = field.layout, field.nullable, field.format == "+m"
     node.width = sizeof(abi.View) if field.layout == abi.BINARY_VIEW else field.width
+    if field.layout == abi.FIXED_LIST:
+        node.least_size = field.least_size()
     if field.dictionary is not None:
         node.dictionary_layout = field.dictionary.layout
     node.parent, node.position, node.child_count = parent, position, len(field.children)
@@ -84,6 +87,7 @@ cdef int add_leaf(Shape shape, ArrowField field, const Node* node) except -1:
     leaf.plain_width = plain_width(leaf.physical, column.type_length)
     leaf.max_repetition, leaf.max_definition = node.repetition, column.max_definition_level
     leaf.is_text = format in ("u", "U", "vu")
+    find_domain(field, &leaf.domain)
     leaf.is_converted = type(column) is not Column
     cdef Cast cast = column.cast if leaf.is_converted else None
     if field.dictionary is not None:

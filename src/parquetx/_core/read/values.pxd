@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from parquetx._core.cursor cimport Cursor
 from parquetx._core.encodings.rle cimport RleDecoder
+from parquetx._core.guard cimport Limits
 from parquetx._core.memory cimport Buffer
 from parquetx._core.read.shape cimport Leaf
 from parquetx._core.status cimport Error, Status
@@ -21,9 +22,10 @@ cdef struct Dictionary:
     Buffer entries  # for byte arrays
     int64_t longest
 
-# A zeroed struct with `leaf` set is ready for a chunk's pages.
+# A zeroed struct with `leaf` and `limits` set is ready for a chunk's pages.
 cdef struct ValueDecoder:
     const Leaf* leaf
+    const Limits* limits
     Form form
     Cursor input
     Cursor lengths

@@ -4,6 +4,7 @@ from libc.stdint cimport INT32_MAX, INT64_MAX
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport LARGE_BINARY, is_binary
+from parquetx._core.arrow.domain cimport all_within, violation
 from parquetx._core.bits cimport bytes_for_bits, get_bit, put_bits
 from parquetx._core.cursor cimport (
     cursor_over,
@@ -15,10 +16,17 @@ from parquetx._core.cursor cimport (
 )
 from parquetx._core.encodings.byte_stream_split cimport join_streams
 from parquetx._core.encodings.delta cimport decode_integers, decode_prefixed
-from parquetx._core.encodings.dictionary cimport Entry, check_indices, gather, gather_byte_arrays
+from parquetx._core.encodings.dictionary cimport (
+    Entry,
+    check_indices,
+    gather,
+    gather_byte_arrays,
+    gathered_size,
+)
 from parquetx._core.encodings.plain cimport decode_byte_arrays, pass_byte_arrays
 from parquetx._core.encodings.rle cimport decode_bits, decode_words, rle_decoder, skip_runs
 from parquetx._core.encodings.utf8 cimport is_utf8
+from parquetx._core.guard cimport afford, room_left
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.memory cimport append, extend, make_room, release, reserve
 from parquetx._core.read.convert cimport convert_big_endian, convert_plain
@@ -66,10 +74,11 @@ cdef Status start_delta_byte_arrays(
     ValueDecoder* decoder, const PageHeader* header, Error* error
 ) noexcept nogil:
     cdef Buffer* lengths = &decoder.decoded_lengths
+    cdef int64_t most = header.value_count
     if header.encoding == parquet.DELTA_LENGTH_BYTE_ARRAY:
-        if decode_integers(&decoder.input, 4, header.value_count, lengths, error):
+        if decode_integers(&decoder.input, 4, most, decoder.limits, lengths, error):
             return FAILED
-    elif decode_prefixed(&decoder.input, header.value_count, lengths, &decoder.decoded, error):
+    elif decode_prefixed(&decoder.input, most, decoder.limits, lengths, &decoder.decoded, error):
         return FAILED
     else:
         decoder.input = contents(&decoder.decoded)
@@ -101,7 +110,9 @@ cdef Status start_values(
     elif encoding == parquet.RLE_DICTIONARY or encoding == parquet.PLAIN_DICTIONARY:
         return start_indices(decoder, body, error)
     elif encoding == parquet.DELTA_BINARY_PACKED and physical in (parquet.INT32, parquet.INT64):
-        if decode_integers(&body, width, header.value_count, &decoder.decoded, error):
+        if decode_integers(
+            &body, width, header.value_count, decoder.limits, &decoder.decoded, error
+        ):
             return FAILED
         decoder.input = contents(&decoder.decoded)
     elif encoding in (parquet.DELTA_LENGTH_BYTE_ARRAY, parquet.DELTA_BYTE_ARRAY) and (
@@ -238,17 +249,29 @@ cdef Status read_fixed(
     """Values that have a fixed width in Arrow. `target` lies in a Buffer."""
     cdef const Leaf* leaf = decoder.leaf
     cdef uint32_t indices[BATCH_ROOM]
+    cdef const uint8_t* source
+    cdef Status status
     if decoder.form == INDICES:
         if read_indices(decoder, count, indices, error):
             return FAILED
         gather(decoder.dictionary.values.data, leaf.width, indices, count, target)
         return OK
     if leaf.plain_width == 0:
-        return read_variable_decimals(decoder, count, target, error)
-    cdef const uint8_t* source = take(&decoder.input, count * leaf.plain_width)
-    if decoder.input.failed:
-        return ends_early(error)
-    return convert_plain(leaf, source, count, target, &decoder.dropped_digits, error)
+        status = read_variable_decimals(decoder, count, target, error)
+    else:
+        source = take(&decoder.input, count * leaf.plain_width)
+        if decoder.input.failed:
+            return ends_early(error)
+        status = convert_plain(leaf, source, count, target, &decoder.dropped_digits, error)
+    if status or not (leaf.domain.width and decoder.limits.check_ranges):
+        return status
+    if all_within(&leaf.domain, target, count):
+        return OK
+    return fail(
+        error, SCHEMA if leaf.is_converted else CORRUPT,
+        "%s, which Arrow forbids: check_value_ranges=False reads it all the same",
+        violation(&leaf.domain),
+    )
 
 
 cdef Status read_booleans(
@@ -263,6 +286,23 @@ cdef Status read_booleans(
     for index in range(count):
         put_bits(bitmap, start + index, get_bit(decoder.dictionary.values.data, indices[index]))
     return OK
+
+
+cdef Status read_by_indices(
+    ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
+) noexcept nogil:
+    cdef const Dictionary* dictionary = &decoder.dictionary
+    cdef const Entry* entries = <const Entry*>dictionary.entries.data
+    cdef uint32_t indices[BATCH_ROOM]
+    if read_indices(decoder, count, indices, error) or (
+        count * dictionary.longest > room_left(decoder.limits)
+        and afford(decoder.limits, gathered_size(entries, indices, count), error)
+    ):
+        return FAILED
+    return gather_byte_arrays(
+        dictionary.values.data, entries, dictionary.longest, indices, count, data,
+        INT64_MAX if decoder.leaf.layout == LARGE_BINARY else INT32_MAX, offsets + 1, error,
+    )
 
 
 cdef Status read_by_lengths(
@@ -297,17 +337,11 @@ cdef Status read_byte_arrays(
     ValueDecoder* decoder, int64_t count, Buffer* data, int64_t* offsets, Error* error
 ) noexcept nogil:
     """Append the values to `data`, and give their count + 1 offsets in it."""
-    cdef const Dictionary* dictionary = &decoder.dictionary
-    cdef uint32_t indices[BATCH_ROOM]
     offsets[0] = data.size
     if reserve(data, 0, error):
         return FAILED
     if decoder.form == INDICES:
-        return read_indices(decoder, count, indices, error) or gather_byte_arrays(
-            dictionary.values.data, <const Entry*>dictionary.entries.data, dictionary.longest,
-            indices, count, data, INT64_MAX if decoder.leaf.layout == LARGE_BINARY else INT32_MAX,
-            offsets + 1, error,
-        )
+        return read_by_indices(decoder, count, data, offsets, error)
     if decoder.form == LENGTHS_AND_BYTES:
         if read_by_lengths(decoder, count, data, offsets, error):
             return FAILED

@@ -43,6 +43,9 @@ cdef class Footer:
     cdef Buffer spans  # FieldSpan, for all but the row groups
     cdef Buffer encoded
     cdef dict split_fields
+    # For its schema. 0 in a footer that was not read from a file.
+    cdef int64_t most_columns
+    cdef int64_t most_levels
 
     cdef Status walk(self, Error* error) noexcept nogil
     cdef Cursor struct_list(self, int id, int64_t* count) noexcept nogil

@@ -50,7 +50,7 @@ from parquetx._core.thrift.element cimport (
 from parquetx._core.thrift.footer cimport Footer
 
 from parquetx._core.enums import PhysicalType, Repetition
-from parquetx.errors import CorruptFileError
+from parquetx.errors import CorruptFileError, LimitError
 
 cdef enum:
     SCHEMA_ID = 2
@@ -176,11 +176,19 @@ cdef class StoredSchema:
             raise CorruptFileError("the field's repetition is not valid", column=name_of(element))
         if is_column(element):
             self.column_count += 1
+            if self.column_count > self.footer.most_columns > 0:
+                raise beyond_limit("columns", "max_columns", self.footer.most_columns)
             return check_column_type(element)
+        if depth + 1 >= self.footer.most_levels > 0:
+            raise beyond_limit("levels", "max_schema_depth", self.footer.most_levels)
         check_depth(depth + 1)
         for _ in range(element.numbers[CHILD_COUNT]):
             self.check_node(input, &child, depth + 1)
         return 0
+
+
+cdef object beyond_limit(str things, str option, limit):
+    return LimitError(f"the schema has more than {limit} {things}, which is {option}")
 
 
 cdef object incomplete():

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from parquetx._core.guard cimport Limits
 from parquetx._core.io cimport Source
 from parquetx._core.status cimport Error, Status
 from parquetx._core.thrift.footer cimport Footer
@@ -9,5 +10,5 @@ cdef enum:
 
 
 cdef Status fill_footer(
-    Footer footer, Source source, int64_t tail_size, Error* error
+    Footer footer, Source source, int64_t tail_size, const Limits* limits, Error* error
 ) noexcept nogil

@@ -7,11 +7,13 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy
 
 from parquetx._core.bits cimport load32
+from parquetx._core.guard cimport Guard
 from parquetx._core.memory cimport Buffer, end_of, extend, release
 from parquetx._core.parquet cimport MAGIC_SIZE
 from parquetx._core.status cimport (
     CORRUPT,
     FAILED,
+    LIMIT,
     OK,
     fail,
     fail_with_exception,
@@ -22,36 +24,37 @@ from parquetx._core.status cimport (
 from parquetx.errors import CorruptFileError, UnsupportedError
 
 
-def load_footer(Source source not None, int64_t tail_size):
+def load_footer(Source source not None, int64_t tail_size, Guard guard not None):
     """The first read takes the last `tail_size` bytes. A longer footer needs a second one."""
     cdef Footer footer = Footer.__new__(Footer)
     cdef Error error
     cdef Status status
     reset_error(&error)
     with nogil:
-        status = fill_footer(footer, source, tail_size, &error)
+        status = fill_footer(footer, source, tail_size, &guard.limits, &error)
     if status:
         raise to_exception(&error)
     return footer
 
 
 cdef Status fill_footer(
-    Footer footer, Source source, int64_t tail_size, Error* error
+    Footer footer, Source source, int64_t tail_size, const Limits* limits, Error* error
 ) noexcept nogil:
     """`footer` is new and empty."""
     cdef Buffer tail = Buffer(NULL, 0, 0)
+    footer.most_columns, footer.most_levels = limits.column_count, limits.schema_depth
     tail_size = min(source.size, max(tail_size, <int64_t>TRAILER_SIZE))
     cdef Status status = (
         extend(&tail, tail_size, error) == NULL
         or source.read_into(tail.data, source.size - tail_size, tail_size, error)
-        or copy_footer(footer, source, &tail, error)
+        or copy_footer(footer, source, &tail, limits.footer_size, error)
     )
     release(&tail)
     return FAILED if status else footer.walk(error)
 
 
 cdef Status copy_footer(
-    Footer footer, Source source, const Buffer* tail, Error* error
+    Footer footer, Source source, const Buffer* tail, int64_t largest, Error* error
 ) noexcept nogil:
     if source.size < MAGIC_SIZE + TRAILER_SIZE or memcmp(end_of(tail) - MAGIC_SIZE, b"PAR1", 4):
         return refuse(source, tail, error)
@@ -62,6 +65,11 @@ cdef Status copy_footer(
         return fail(
             error, CORRUPT, "the file is damaged: its footer claims %lld bytes of the file's %lld",
             <long long>size, <long long>source.size,
+        )
+    if size > largest:
+        return fail(
+            error, LIMIT, "the footer has %lld bytes, and max_footer_size is %lld",
+            <long long>size, <long long>largest,
         )
     cdef uint8_t* target = extend(&footer.encoded, size, error)
     if target == NULL or source.read_into(target, footer.data_end, size - held, error):

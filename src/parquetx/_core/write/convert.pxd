@@ -6,6 +6,9 @@ from parquetx._core.write.spec cimport ColumnSpec
 
 
 # The target lies in a Buffer; the source may be the caller's memory.
+cdef Status check_values(
+    const Input* input, const uint8_t* source, int64_t count, Error* error
+) noexcept nogil
 cdef Status convert_values(
     const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
     uint8_t* target, Error* error,

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from parquetx._core cimport parquet
 from parquetx._core.arrow.abi cimport unsigned_at
+from parquetx._core.arrow.domain cimport Domain, all_within, violation
 from parquetx._core.bits cimport (
     load16,
     load64,
@@ -15,7 +16,7 @@ from parquetx._core.bits cimport (
     swap_bytes,
 )
 from parquetx._core.halves cimport half_to_double
-from parquetx._core.status cimport OK, SCHEMA, fail
+from parquetx._core.status cimport FAILED, OK, SCHEMA, fail
 from parquetx._core.write.input cimport FINER_TIMESTAMP, FLOATING_POINT, SIGNED_INTEGER
 from parquetx._core.write.spec cimport NUMBERS
 
@@ -29,6 +30,15 @@ cdef int64_t NANOSECONDS_PER_DAY = 86_400_000_000_000
 
 cdef Status out_of_range(Error* error) noexcept nogil:
     return fail(error, SCHEMA, "a value is too large for the column's type")
+
+
+cdef Status check_values(
+    const Input* input, const uint8_t* source, int64_t count, Error* error
+) noexcept nogil:
+    """Arrow's libraries let invalid values through, and a file with one would be refused."""
+    if input.domain.width == 0 or all_within(&input.domain, source, count):
+        return OK
+    return fail(error, SCHEMA, "%s", violation(&input.domain))
 
 
 cdef inline int64_t integer_at(
@@ -137,31 +147,27 @@ cdef void convert_to_floats(
 
 
 cdef bint narrow_decimals(
-    const uint8_t* source, int64_t count, int size, int64_t* target
+    const uint8_t* source, int64_t count, const Domain* domain, int64_t* target
 ) noexcept nogil:
-    """128-bit decimals that should fit in `size` bytes, up to 8. False if one does not."""
-    cdef uint64_t stray = 0, beyond = 0
+    """128-bit decimals of up to 18 digits. False if one has more than its precision."""
+    cdef uint64_t stray = 0, lowest = domain.lowest[0], span = domain.span[0]
     cdef int64_t index, value
     for index in range(count):
         value = target[index] = load64(source + 16 * index)
         stray |= load64(source + 16 * index + 8) ^ (value >> 63)
-        beyond |= value ^ (value >> 63)
-    return stray == 0 and beyond >> (8 * size - 1) == 0
+        stray |= (value - lowest | span - (value - lowest)) >> 63
+    return stray == 0
 
 
-cdef bint reverse_decimals(
+cdef void reverse_decimals(
     const uint8_t* source, int64_t count, int size, uint8_t* target
 ) noexcept nogil:
-    """128-bit decimals to 9 to 16 big-endian bytes. False if one does not fit."""
+    """128-bit decimals to the 9 to 16 big-endian bytes that they fit."""
     cdef int spare_bits = 128 - 8 * size
-    cdef uint64_t beyond = 0
-    cdef int64_t index, high
+    cdef int64_t index
     for index in range(count):
-        high = load64(source + 16 * index + 8)
-        beyond |= high ^ (high >> 63)
-        store64(target + index * size, swap_bytes(<uint64_t>high << spare_bits))
+        store64(target + index * size, swap_bytes(load64(source + 16 * index + 8) << spare_bits))
         store64(target + (index + 1) * size - 8, swap_bytes(load64(source + 16 * index)))
-    return beyond >> (63 - spare_bits) == 0
 
 
 cdef bint convert_any_decimal(
@@ -196,14 +202,16 @@ cdef Status convert_decimals(
     const Input* input, const ColumnSpec* spec, const uint8_t* source, int64_t count,
     uint8_t* target, Error* error,
 ) noexcept nogil:
-    cdef bint fits = True, is_usual = input.width == 16 and input.extra_digits == 0
+    cdef bint fits = True, is_usual = input.domain.width == 16 and input.extra_digits == 0
     cdef int64_t index
     if is_usual and spec.holding == NUMBERS:
-        fits = narrow_decimals(source, count, spec.plain_width, <int64_t*>target)
+        fits = narrow_decimals(source, count, &input.domain, <int64_t*>target)
         for index in range(count if spec.width == 4 else 0):
             (<int32_t*>target)[index] = (<int64_t*>target)[index]
+    elif check_values(input, source, count, error):
+        return FAILED
     elif is_usual and spec.width <= 16:
-        fits = reverse_decimals(source, count, spec.width, target)
+        reverse_decimals(source, count, spec.width, target)
     else:
         for index in range(count):
             fits &= convert_any_decimal(
@@ -231,4 +239,6 @@ cdef Status convert_values(
         )
     if input.extra_digits >= 0:
         return convert_decimals(input, spec, source, count, target, error)
-    return convert_integers(input, spec, source, count, target, error)
+    return check_values(input, source, count, error) or (
+        convert_integers(input, spec, source, count, target, error)
+    )

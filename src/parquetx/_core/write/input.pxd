@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from parquetx._core.arrow.abi cimport ArrowArray, Layout, unsigned_at
+from parquetx._core.arrow.domain cimport Domain
 
 cdef enum:
     MAX_DEPTH = 256  # levels are held in bytes
@@ -30,6 +31,7 @@ cdef struct Input:
     int index_width  # 0 unless the leaf is a dictionary array
     Layout layout  # of the leaf's values
     int64_t width
+    Domain domain
     Meaning meaning
     int64_t multiplier  # for the file's unit; negative to divide. For INT96, nanoseconds.
     int extra_digits  # for the scale of a decimal column; -1 for any other column
@@ -39,6 +41,11 @@ cdef class Inputs:
     cdef Input* inputs
     cdef Step* steps
     cdef int count
+
+
+cdef inline bint is_taken_as_is(const Input* input) noexcept nogil:
+    """Whether its values need neither a check nor a conversion."""
+    return input.meaning == AS_STORED and not input.domain.width
 
 
 cdef inline uint64_t index_at(

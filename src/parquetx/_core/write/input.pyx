@@ -1,6 +1,7 @@
 """Flattens the match between a batch's schema and the file's into structs for the workers."""
 
 from parquetx._core.arrow.abi cimport ALL_NULL, is_list
+from parquetx._core.arrow.domain cimport find_domain
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.memory cimport allocate_or_raise, deallocate
 
@@ -47,6 +48,7 @@ cdef int follow(tuple route, Input* input, Step* steps) except -1:
     if field.dictionary is not None:
         input.index_width, field = field.width, field.dictionary
     input.layout, input.width = field.layout, field.width
+    find_domain(field, &input.domain)
     if input.layout == ALL_NULL:
         steps[input.depth - 1].layout = ALL_NULL
     return 0

@@ -13,7 +13,7 @@ from parquetx._core.write.column cimport (
     release_encoder,
     release_workspace,
 )
-from parquetx._core.write.input cimport AS_STORED, Inputs
+from parquetx._core.write.input cimport Inputs, is_taken_as_is
 from parquetx._core.write.shred cimport Shredder, enter_batch, plain_size
 from parquetx._core.write.spec cimport ColumnSpecs
 
@@ -84,7 +84,7 @@ def check_fit(
             batch = batches.chunks[index]
             for column in range(inputs.count):
                 enter_batch(&workspace.shredder, &inputs.inputs[column], batch.array)
-                converts = with_values and inputs.inputs[column].meaning != AS_STORED
+                converts = with_values and not is_taken_as_is(&inputs.inputs[column])
                 encoder.spec = &columns.specs[column]
                 if (converts or may_have_stray_nulls(&workspace.shredder)) and check_rows(
                     &encoder, Range(batch.start, batch.length), converts, &workspace, &error

@@ -12,7 +12,7 @@ from parquetx._core.encodings.spacing cimport squeeze
 from parquetx._core.memory cimport make_room
 from parquetx._core.parquet cimport BATCH_ROOM
 from parquetx._core.status cimport FAILED, OK, SCHEMA, fail
-from parquetx._core.write.convert cimport convert_values
+from parquetx._core.write.convert cimport check_values, convert_values
 from parquetx._core.write.input cimport AS_STORED, index_at
 
 
@@ -107,7 +107,7 @@ cdef Status load_fixed(
                 loader.gathered.data,
             )
     if input.meaning == AS_STORED:
-        return OK
+        return check_values(input, values[0], count, error)
     if make_room(&loader.converted, count * max(spec.width, 8), error) or convert_values(
         input, spec, values[0], count, loader.converted.data, error
     ):
