@@ -2,8 +2,18 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := $(shell find src -type f)
+CHECKED := build/checked
+FUZZ ?= --seconds 30
+export PARQUETX_BUILD := develop
 
-.PHONY: demo test test-scale lint bench build clean
+# Python itself is not built with the sanitizers, so their runtime is loaded first. It needs C++'s,
+# to follow pyarrow's exceptions. Leaks are counted by the tests, as Python keeps much until it exits.
+SANITIZERS = $(shell $(BIN)/python -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
+CHECKED_PYTHON = LD_PRELOAD="$(SANITIZERS) $(shell cc -print-file-name=libstdc++.so.6)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+	PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
+
+.PHONY: demo test test-scale test-checked fuzz lint bench build checked clean
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
@@ -15,11 +25,23 @@ test: build
 test-scale: build $(VENV)/installed-scale
 	$(BIN)/python -m pytest -q tests/scale
 
+# TESTS and KERNELS narrow it.
+KERNELS ?= $(shell $(BIN)/python -c "import parquetx._core.cpu as c; print(*c.available_kernels())")
+test-checked: checked
+	for kernels in $(KERNELS); do \
+		PARQUETX_KERNELS=$$kernels $(CHECKED_PYTHON) -m pytest -q -n auto --maxprocesses 4 \
+			--dist worksteal --capture=sys -o pythonpath= -m "not unchecked" $(TESTS) || exit; \
+	done
+
+fuzz: checked
+	$(CHECKED_PYTHON) -m tests.fuzz $(FUZZ)
+
 # The adapters are checked against the types of Spark and Dask.
 lint: build $(VENV)/installed-scale
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	@PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(SOURCES))
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 bench: build
@@ -30,6 +52,11 @@ build: $(VENV)/installed
 	@$(MAKE) --no-print-directory -s $(VENV)/built
 	@$(BIN)/python -m compileall -q parquetx
 
+# With AddressSanitizer and UBSan. It needs clang.
+checked: build $(VENV)/installed-checked
+	CC=clang PARQUETX_BUILD=checked $(BIN)/python setup.py -q build \
+		--build-lib $(CHECKED) --build-temp $(CHECKED)-objects
+
 # Installing compiles everything once. Later changes to src/ are built in place.
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
@@ -38,8 +65,8 @@ $(VENV)/installed: pyproject.toml setup.py
 	$(BIN)/python -m pip install -q --no-build-isolation -e .
 	touch $@ $(VENV)/built
 
-$(VENV)/installed-scale: $(VENV)/installed
-	$(BIN)/python -m pip install -q --group scale
+$(VENV)/installed-%: $(VENV)/installed
+	$(BIN)/python -m pip install -q --group $*
 	touch $@
 
 $(VENV)/built: $(SOURCES)
