@@ -10,8 +10,9 @@ export PARQUETX_BUILD := develop
 # to follow pyarrow's exceptions. Leaks are counted by the tests, as Python keeps much until it exits.
 SANITIZERS = $(shell $(BIN)/python -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
 CHECKED_PYTHON = LD_PRELOAD="$(SANITIZERS) $(shell cc -print-file-name=libstdc++.so.6)" \
-	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-	PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=4:quarantine_size_mb=32 \
+	UBSAN_OPTIONS=print_stacktrace=1 \
+	PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
 
 .PHONY: demo test test-scale test-checked fuzz lint bench build checked clean
 

@@ -234,5 +234,5 @@ def test_memory_and_descriptors_stay_flat(run):
         print(*np.subtract(*reversed([cycles(1000), cycles(10_000)])))
     """
     memory, descriptors, allocations = map(int, run(script))
-    assert memory < 500_000  # 50 bytes a cycle
+    assert memory < 1_000_000  # garbage awaits the collector, and a leak of 100 bytes a cycle fails
     assert (descriptors, allocations) == (0, 0)

@@ -50,7 +50,9 @@ def read_entries(
     """Up to `most` entries of up to `rows` more rows, and the number of rows that they start."""
     most = min(most, chunk.entries_left)
     if values is None:
-        values = np.empty(most, _INDEX if as_indices else column.dtype)
+        dtype = np.dtype(_INDEX if as_indices else column.dtype)
+        chunk.guard.expect(most * dtype.itemsize)
+        values = np.empty(most, dtype)
     definitions = np.empty(most, np.int16) if column.max_definition_level else None
     repetitions = np.empty(most, np.int16) if column.max_repetition_level else None
     count = started = 0

@@ -31,6 +31,7 @@ _TABLE_WAVE_SIZE = 256 << 20
 _STREAM_WAVE_SIZE = 16 << 20
 _FIRST_ROWS_OF_STREAM = 1 << 20  # to filter before its first batch
 _MOST_LAYOUTS = 64
+_COPIED_TEXT = ("u", "U", "z", "Z")  # views and dictionaries hold a repeated value once
 _COUNT = attrgetter("count")
 
 
@@ -62,7 +63,7 @@ class Reading:
         self.matcher = self._make_matcher() if query.has_filter else None
 
     def table(self, groups: Iterable[Rows]) -> Table:
-        self._guard.start_result()
+        self._guard.spent = 0
         return self.join(list(map(self._decode_files, self.chosen_rows(groups))))
 
     def batches(self, groups: Iterable[Rows]) -> Iterator[Table]:
@@ -100,6 +101,8 @@ class Reading:
     def _selected(self, waves: Iterator[Wave]) -> Iterator[Wave]:
         window = Window(self.query.offset, self.query.limit)
         while not window.is_full and (wave := next(waves, None)):
+            if self._is_stream:
+                self._guard.spent = 0  # the filter has the room of the last batch
             if wave := window.cut(self.matcher.sift(wave) if self.matcher else wave):
                 if is_remote(wave[0]) or is_remote(wave[-1]):
                     from parquetx.read.fetching import prefetch_pages
@@ -140,7 +143,7 @@ class Reading:
         )
 
     def decode(self, parts: list[Rows]) -> Table:
-        self._guard.start_result()
+        self._guard.spent = 0
         return self._decode_files(parts)
 
     def _decode_files(self, parts: list[Rows]) -> Table:
@@ -150,13 +153,14 @@ class Reading:
 
     def _decode(self, layout: Layout, parts: list[Rows]) -> Table:
         scan, row_count = self._scan_for(layout), sum(map(_COUNT, parts))
+        spent = self._guard.spent
         try:
-            self._guard.expect(row_count * self.root.least_size())
+            self._make_room(layout, row_count)
             columns = layout.finish(scan.read(parts), row_count)
         except ParquetError as error:
             if error.file is None and parts[0].file is not parts[-1].file:
+                self._guard.spent = spent
                 for rows in parts:  # to find the file
-                    self._guard.start_result()
                     self._decode(layout, [rows])
             raise error.locate(file=parts[0].file.name) from None
         if self.query.warns_of_rounding:
@@ -171,6 +175,14 @@ class Reading:
             position = _row_index_position(self.query, len(columns))
             columns.insert(position, row_numbers(self.root.children[position], parts))
         return Table._from_columns(self.root, columns, row_count)
+
+    def _make_room(self, layout: Layout, row_count: int) -> None:
+        """The scan spends on what it decodes. Absent columns, constants and row numbers remain."""
+        row_size = self.root.least_size()
+        self._guard.expect(row_count * row_size)
+        if layout.fields is not self.root.children:
+            decoded = sum([field.least_size() for field in layout.fields])
+            self._guard.spend(row_count * max(row_size - decoded, 0))
 
     def _scan_for(self, layout: Layout) -> Scan:
         if self._scan is None or self._scan[0] is not layout:
@@ -190,6 +202,10 @@ class Reading:
 
         position = self._constants[field.name]
         values = [fragment_of(rows).constants[position] for rows in parts]
+        if field.format in _COPIED_TEXT:
+            for value, rows in zip(values, parts, strict=True):
+                with naming(rows.file.name):
+                    self._guard.spend(rows.count * len(value or ""))
         return repeat_values(from_values(field.name, values, field), [rows.count for rows in parts])
 
     def _warn_of_rounding(self, scan: Scan) -> None:

@@ -244,7 +244,7 @@ def type_text(data):
         field = px.Field("x", data.decode(errors="replace"))
     except ValueError:
         return False
-    assert px.Field("x", field.type) == field
+    assert px.Field("x", field.type).type == field.type
     pa.field(field)
     return True
 

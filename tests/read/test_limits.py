@@ -61,6 +61,7 @@ NULLS = levels_only(MOST, run_of(MOST, 0))
 TEXT = column("x", type=hm.BYTE_ARRAY)
 WIDE = column("x", OPTIONAL, hm.FIXED, extra={2: MOST})
 ONE_LONG_ROW = levels_only(MOST, run_of(1, 0) + run_of(MOST - 1, 1), run_of(MOST, 1))
+MANY = [column(f"c{number}") for number in range(2000)]
 LISTS = group("x", REPEATED, column("element", OPTIONAL))
 
 HUGE_CLAIMS = {
@@ -77,6 +78,7 @@ HUGE_CLAIMS = {
     "wide nulls": ("max_decoded_size", one_column(WIDE, levels_only(900, run_of(900, 0)))),
     "long row": ("max_decoded_size", one_column(LISTS, *[ONE_LONG_ROW] * 300, rows=300)),
     "null lists": ("max_decoded_size", null_list_of(MOST)),
+    "long paths": ("dotted paths", hm.parquet_file([group("g" * 10**5, OPTIONAL, *MANY)])),
     "footer": ("footer claims", b"PAR1" + hm.int32s(MOST) + b"PAR1"),
     "schema list": ("footer is damaged", b"PAR1\x29\xfc" + varint(MOST) + hm.int32s(7) + b"PAR1"),
 }
@@ -221,6 +223,7 @@ def test_shared_prefixes_count_towards_the_page_size():
         pa.array([[1.0] * 100] * 5000),
         pa.array([[[]] * 100] * 5000, pa.list_(pa.list_(pa.int8()))),
         pa.array([[None, [1] * 500]] * 500, pa.list_(pa.list_(pa.int64(), 500))),
+        pa.array([None] * 1000, pa.list_(pa.list_(pa.int64(), 32), 32)),
     ],
     ids=lambda values: str(values.type),
 )
@@ -242,6 +245,54 @@ def test_decoded_size_covers_all_files_of_a_table(tmp_path):
     assert px.read_table(sorted(tmp_path.iterdir()), ["x"], max_decoded_size="7.1MB").num_rows
     with pytest.raises(px.LimitError, match="max_decoded_size"):
         px.read_table(sorted(tmp_path.iterdir()), ["x"], max_decoded_size="6.9MB")
+
+
+@pytest.mark.parametrize(
+    ("folder", "choices"),
+    [
+        ("plain", {"columns": [], "row_index": "#"}),
+        ("plain", {"schema": {"absent": "int64"}}),
+        ("k=" + "a" * 8, {"columns": ["k"]}),
+    ],
+)
+def test_decoded_size_covers_columns_that_no_file_holds(folder, choices, tmp_path):
+    (tmp_path / folder).mkdir()
+    for number in range(20):
+        nulls = one_column(column(f"x{number}", OPTIONAL), levels_only(10**5, run_of(10**5, 0)))
+        (tmp_path / folder / f"{number}.parquet").write_bytes(nulls)
+    assert px.read_table(tmp_path, max_decoded_size="25MB", **choices).num_rows == 2 * 10**6
+    with pytest.raises(px.LimitError, match="max_decoded_size"):
+        px.read_table(tmp_path, max_decoded_size="15MB", **choices)
+
+
+def test_a_filter_is_not_charged_for_the_batch_before():
+    data = written(pa.table({"x": np.arange(4 << 20)}), row_group_size=1 << 20)
+    batches = px.iter_batches(data, 65_536, filters=[("x", ">=", 0)], max_decoded_size=800_000)
+    assert sum(map(len, batches)) == 4 << 20
+
+
+def test_entries_count_towards_the_page_size_even_if_they_are_skipped():
+    with pytest.raises(px.LimitError, match="max_page_size"):
+        px.read_table(HUGE_CLAIMS["long row"][1], offset=299, max_page_size="1MB")
+
+
+def test_the_low_level_reader_keeps_to_the_decoded_size():
+    indices = page_v1(b"\1" + run_of(50_000, 0), 50_000, encoding=hm.RLE_DICTIONARY)
+    texts = one_column(TEXT, hm.dictionary_page(hm.byte_arrays(b"a" * 1000), 1), indices)
+    for data in (HUGE_CLAIMS["wide nulls"][1], texts):
+        with pytest.raises(px.LimitError, match="max_decoded_size"):
+            FileReader(data, max_decoded_size="8MB").row_group(0).column(0).read_batch(50_000)
+
+
+@pytest.mark.unchecked
+def test_false_claims_of_many_columns_keep_no_memory(tmp_path):
+    chunk = hm.Chunk([page_v1(hm.byte_arrays(b"a"), 1)], metadata={16: {1: I64(4 << 20)}})
+    columns = [column(f"c{number}", type=hm.BYTE_ARRAY) for number in range(400)]
+    (path := tmp_path / "file").write_bytes(hm.parquet_file(columns, [chunk] * len(columns)))
+    script = (
+        f"cap(100 << 20); print(px.read_table({str(path)!r}, use_threads=False)[399].to_pylist())"
+    )
+    assert run_after(CAPPED, script).stdout == "[b'a']\n"
 
 
 @pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])

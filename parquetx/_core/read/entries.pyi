@@ -7,6 +7,7 @@ from parquetx._core.guard import Guard
 from parquetx._core.io import Source
 
 class ChunkReader:
+    guard: Guard
     def __init__(
         self,
         source: Source,
@@ -19,8 +20,6 @@ class ChunkReader:
     def allow_start_in_row(self) -> None: ...
     @property
     def entries_left(self) -> int: ...
-    @property
-    def rows_left(self) -> int: ...
     def read(
         self,
         most: int,

@@ -25,9 +25,14 @@ cdef class Guard:
             check_ranges=properties.check_value_ranges,
         )
 
-    def start_result(self):
-        """What was decoded so far has gone to the caller."""
-        self.limits.spent = 0
+    @property
+    def spent(self):
+        """The bytes of the result so far."""
+        return self.limits.spent
+
+    @spent.setter
+    def spent(self, int64_t size):
+        self.limits.spent = size
 
     def expect(self, double size):
         """Raise now if the result has no room for `size` more bytes."""
@@ -35,6 +40,10 @@ cdef class Guard:
         reset_error(&error)
         if afford(&self.limits, size, &error):
             raise to_exception(&error)
+
+    def spend(self, double size):
+        self.expect(size)
+        self.limits.spent += <int64_t>size
 
 
 cdef const Limits* no_limits() noexcept nogil:

@@ -41,8 +41,10 @@ from parquetx._core.status cimport (
 cdef extern from *:
     """
     static _Thread_local void *px_current_worker;
+    static _Thread_local int64_t px_next_check;
     """
     void* current_worker "px_current_worker"
+    int64_t next_check_outside_jobs "px_next_check"
 
 
 cdef enum:
@@ -121,9 +123,8 @@ cdef Status check_in(Worker* worker) noexcept nogil:
 
 cdef Status check_in_anywhere(Error* error) noexcept nogil:
     """For slow calls that may or may not be part of a job."""
-    cdef int64_t next_check = 0
     if current_worker == NULL:
-        return check_signals(&next_check, error)
+        return check_signals(&next_check_outside_jobs, error)
     return check_run(<Worker*>current_worker, error)
 
 

@@ -20,8 +20,9 @@ from parquetx._core.memory cimport (
     release,
 )
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
-from parquetx._core.pool cimport Worker, run_jobs
+from parquetx._core.pool cimport Worker, check_in, run_jobs
 from parquetx._core.read.chunk cimport (
+    BATCHES_PER_CHECK,
     ColumnDecoder,
     GroupRef,
     fetch_dictionary,
@@ -195,11 +196,15 @@ cdef Status sift_batch(Trial* trial, Sieve* sieve, int64_t* rows, Error* error) 
 cdef Status sift_rows(Trial* trial, Sieve* sieve, Worker* worker) noexcept nogil:
     cdef ColumnDecoder* decoder = &sieve.decoder
     cdef int64_t rows, end, row = next_row(&trial.group.wanted, trial.start, trial.stop)
+    cdef int64_t batches = 0
     while row < trial.stop:
         if seek_stretch(decoder, row, trial.stop, &end, worker):
             return FAILED
         rows = end - row
         while rows:
+            batches += 1
+            if batches % BATCHES_PER_CHECK == 0 and check_in(worker):
+                return FAILED
             if reach_entry(decoder, rows, worker) or sift_batch(trial, sieve, &rows, &worker.error):
                 if worker.error.page < 0:
                     worker.error.page = decoder.ordinal

@@ -131,7 +131,7 @@ cdef Status fix_list_sizes(
             )
     if array.null_count == 0:
         return OK
-    if spend(limits, array.null_count * node.least_size, error):
+    if spend(limits, array.null_count * node.padding_size, error):
         return FAILED
     if extend(&kept, bytes_for_bits(length), error) == NULL:
         return FAILED

@@ -24,6 +24,9 @@ cdef struct GroupRef:
     RowSet wanted  # now and in the reads that follow
     bint is_whole
 
+cdef enum:
+    BATCHES_PER_CHECK = 64  # for Ctrl-C, as a page can have two billion entries
+
 # A position in a column chunk. It starts as a zeroed struct, with `pages` made ready.
 cdef struct ColumnDecoder:
     const Leaf* leaf  # NULL until a chunk is open, and after a failure

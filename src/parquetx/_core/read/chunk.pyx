@@ -10,9 +10,10 @@ from parquetx._core.bits cimport bit_width
 from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, take_cursor
 from parquetx._core.encodings.levels cimport count_at_least
 from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, rle_decoder
+from parquetx._core.guard cimport check_page_size
 from parquetx._core.memory cimport end_of, release, reserve
 from parquetx._core.parquet cimport BATCH
-from parquetx._core.pool cimport check_in
+from parquetx._core.pool cimport check_in, check_in_anywhere
 from parquetx._core.read.last_page cimport (
     dictionary_entries_needed,
     holds_needed_values,
@@ -148,6 +149,8 @@ cdef Status find_data_page(
         if is_data_page(page) and page.header.value_count:
             if page.header.value_count > decoder.values_ahead:
                 return wrong_value_count(decoder, "more", error)
+            if check_page_size(decoder.pages.limits, page.header.value_count, error):
+                return FAILED  # each entry takes time, even if a run holds them all
             decoder.page_values = page.header.value_count
             decoder.values_ahead -= page.header.value_count
             if decoder.has_jumped and decoder.leaf.max_repetition and (
@@ -264,6 +267,8 @@ cdef Status count_rows(
     rows[0] = 0
     if not is_data_page(page) or page.header.value_count == 0:
         return OK
+    if check_page_size(decoder.pages.limits, page.header.value_count, error):
+        return FAILED
     if count_page_rows(decoder, page, rows, error):
         return FAILED
     if rows[0] >= 0:
@@ -287,6 +292,8 @@ cdef Status count_row_starts(ColumnDecoder* decoder, int64_t* rows, Error* error
             return damaged_levels(error)
         rows[0] -= count_at_least(decoder.held, step, 1)
         left -= step
+        if left // BATCH % BATCHES_PER_CHECK == 1 and check_in_anywhere(error):
+            return FAILED
     return OK
 
 

@@ -9,7 +9,7 @@ from parquetx._core.encodings.rle cimport RleDecoder, decode_bits, decode_bytes,
 from parquetx._core.guard cimport spend
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.pool cimport check_in
-from parquetx._core.read.chunk cimport check_chunk_end, damaged_levels, next_page
+from parquetx._core.read.chunk cimport BATCHES_PER_CHECK, check_chunk_end, damaged_levels, next_page
 from parquetx._core.read.nested cimport (
     SlotCount,
     append_container,
@@ -192,10 +192,7 @@ cdef inline int64_t size_of(const ArrowArray* array) noexcept nogil:
 
 
 cdef Status bill(const Target* target, int64_t least, Worker* worker) noexcept nogil:
-    """Spend what the target has grown by, once that is `least` bytes.
-
-    A page can have two billion entries, so this is also a place to stop.
-    """
+    """Spend what the target has grown by, once that is `least` bytes."""
     cdef Output* output = target.output
     cdef int64_t due = size_of(output.array) + output.interner.values.size - output.billed
     cdef int index
@@ -204,7 +201,7 @@ cdef Status bill(const Target* target, int64_t least, Worker* worker) noexcept n
     if due < least:
         return OK
     output.billed += due
-    return spend(target.limits, due, &worker.error) or (due >= BILLING_STEP and check_in(worker))
+    return spend(target.limits, due, &worker.error)
 
 
 cdef Status too_few_rows(const ColumnDecoder* decoder, Error* error) noexcept nogil:
@@ -220,14 +217,16 @@ cdef Status advance(
     cdef Error* error = &worker.error
     cdef Output* output = target.output if target != NULL else NULL
     cdef bint all_rows = decoder.group.wanted.words == NULL
-    cdef int64_t first_row
+    cdef int64_t first_row, batches = 0
     cdef Levels levels
     cdef Status status
     decoder.row += rows
     # With no row left to start, a repeated column goes on to the end of the last one.
     while rows or decoder.leaf.max_repetition:
         if decoder.levels_left:
-            first_row = decoder.row - rows
+            first_row, batches = decoder.row - rows, batches + 1
+            if batches % BATCHES_PER_CHECK == 0 and check_in(worker):
+                return FAILED
             if take_entries(decoder, &rows, BATCH, &levels, error):
                 return FAILED
             if levels.count == 0:

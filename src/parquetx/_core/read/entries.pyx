@@ -9,7 +9,7 @@ from parquetx._core.bits cimport get_bit
 from parquetx._core.cursor cimport remaining
 from parquetx._core.encodings.dictionary cimport Entry
 from parquetx._core.encodings.levels cimport count_at_least
-from parquetx._core.guard cimport Guard
+from parquetx._core.guard cimport Guard, afford
 from parquetx._core.io cimport Source
 from parquetx._core.memory cimport Buffer, extend, release
 from parquetx._core.parquet cimport BATCH_ROOM, plain_width
@@ -84,8 +84,10 @@ cdef Status read_values(Request* request, int64_t count, Error* error) noexcept 
     elif decoder.leaf.plain_width:
         # Values that are not converted are copied exactly, so the caller's array needs no padding.
         return read_fixed(decoder, count, request.values + done * decoder.leaf.width, error)
-    elif read_byte_arrays(decoder, count, &request.data, scratch, error) or (
-        extend(&request.ends, 8 * count, error) == NULL
+    elif (
+        read_byte_arrays(decoder, count, &request.data, scratch, error)
+        or afford(decoder.limits, request.data.size, error)
+        or extend(&request.ends, 8 * count, error) == NULL
     ):
         return FAILED
     else:
@@ -157,7 +159,7 @@ cdef class ChunkReader:
     """For one thread at a time, and for either entries or pages. After an error it only raises."""
 
     cdef Source source
-    cdef Guard guard
+    cdef readonly Guard guard
     cdef object path
     cdef Leaf leaf
     cdef ColumnDecoder decoder
@@ -193,8 +195,7 @@ cdef class ChunkReader:
         self.check_usable()
         return self.decoder.levels_left + self.decoder.values_ahead
 
-    @property
-    def rows_left(self):
+    cdef int64_t rows_left(self) noexcept:
         """Those that have not started yet."""
         return self.decoder.row_count - self.decoder.row
 
@@ -207,7 +208,7 @@ cdef class ChunkReader:
         Gives the numbers of entries and of rows, and the number of values or, for byte arrays,
         which take no array, their list.
         """
-        cdef Request request = self.new_request(min(rows, self.rows_left))
+        cdef Request request = self.new_request(min(rows, self.rows_left()))
         cdef int64_t size = 4 if as_indices else max(self.leaf.width, 1)
         cdef bint as_list = self.leaf.physical == parquet.BYTE_ARRAY and not as_indices
         if most <= 0 or (not as_list and (values is None or values.shape[0] // size < most)) or (
@@ -228,7 +229,7 @@ cdef class ChunkReader:
             release(&request.ends)
 
     def skip(self, int64_t rows):
-        cdef Request request = self.new_request(max(min(rows, self.rows_left), 0))
+        cdef Request request = self.new_request(max(min(rows, self.rows_left()), 0))
         self.run(skip_rows, &request)
         return request.rows
 

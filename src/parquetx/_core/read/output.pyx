@@ -21,6 +21,7 @@ from parquetx._core.read.values cimport (
     read_fixed,
     read_indices,
 )
+from parquetx._core.reservoir cimport HUGE_PAGE, SMALLEST_KEPT
 from parquetx._core.status cimport ARRAY_FULL, FAILED, OK, fail
 
 # Sizes from metadata are only claims. Beyond what the stored bytes make credible, memory grows with
@@ -290,12 +291,30 @@ cdef Status append_values(
     return status
 
 
+cdef Status drop_surplus(Buffer* buffer, Error* error) noexcept nogil:
+    """After a false claim, a few bytes would keep a huge page, and that in each column."""
+    cdef Buffer fitting = Buffer(NULL, 0, 0)
+    if buffer.capacity < SMALLEST_KEPT or buffer.size > min(buffer.capacity, HUGE_PAGE) // 4:
+        return OK
+    if reserve(&fitting, buffer.size, error):
+        return FAILED
+    append(&fitting, buffer.data, buffer.size, error)
+    release(buffer)
+    buffer[0] = fitting
+    return OK
+
+
 cdef Status end_output(Output* output, Error* error) noexcept nogil:
+    cdef Storage* storage = storage_of(output.array)
+    if drop_surplus(&storage.values, error) or drop_surplus(&storage.data, error):
+        return FAILED
+    return attach_dictionary(output, error) if output.leaf.largest_dictionary else OK
+
+
+cdef Status attach_dictionary(Output* output, Error* error) noexcept nogil:
     """Give a dictionary array its values, which always have 32-bit offsets."""
     cdef Interner* interner = &output.interner
     cdef int64_t index
-    if not output.leaf.largest_dictionary:
-        return OK
     cdef Storage* storage = storage_of(output.array.dictionary)
     cdef int32_t* offsets = <int32_t*>extend(&storage.values, 4 * (interner.count + 1), error)
     if offsets == NULL:

@@ -117,15 +117,19 @@ cdef class Rows:
     def without(self, bytes deleted not None):
         """`deleted` has a bit for each row of the file. Rows beyond its end stay."""
         cdef int64_t start = self.group_start + self.set.start, origin = start & ~63
-        cdef int64_t stop = self.group_start + self.set.stop, row
+        cdef int64_t stop = min(self.group_start + self.set.stop, 8 * len(deleted)), row
+        if stop <= start:
+            return self
         cdef int64_t size = 8 * ((stop - origin) // 64 + 2)
         cdef bytes words = deleted[origin // 8:origin // 8 + size].ljust(size, b"\0")
         cdef RowSet gone = RowSet(start, stop, <uint64_t*><char*>words, origin)  # in the file
         cdef Rows rows = self.blank(self.set.start, self.set.stop)
         cdef uint64_t kept
         for row in range(self.set.start, self.set.stop, 64):
-            kept = ~bits_from(&gone, self.group_start + row, stop)
-            add_bits(&rows.set, row, bits_from(&self.set, row, self.set.stop) & kept)
+            kept = bits_from(&self.set, row, self.set.stop)
+            if self.group_start + row < stop:
+                kept &= ~bits_from(&gone, self.group_start + row, stop)
+            add_bits(&rows.set, row, kept)
         return rows.settled()
 
     def any_between(self, int64_t start, int64_t stop):

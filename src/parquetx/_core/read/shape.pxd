@@ -14,7 +14,7 @@ cdef enum:
 cdef struct Node:
     Layout layout
     int64_t width  # bytes of a slot, or elements of a fixed-size list
-    double least_size  # of a slot, in a fixed-size list
+    double padding_size  # that the elements of a null fixed-size list take
     bint nullable
     bint is_map
     bint is_converted  # as its first leaf

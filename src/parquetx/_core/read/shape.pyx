@@ -41,6 +41,13 @@ cdef int push(Buffer* storage, const void* item, int64_t size) except -1:
     return 0
 
 
+cdef double padding_size(ArrowField field) except -1:
+    """Of a null slot. An inner fixed-size list has offsets then, and is padded in its own turn."""
+    if field.layout == abi.STRUCT:
+        return sum([padding_size(child) for child in field.children])
+    return 4 if field.layout == abi.FIXED_LIST else field.least_size()
+
+
 cdef int add_node(Shape shape, ArrowField field, int parent, int position) except -1:
     cdef int index = shape.node_count
     cdef Node node
@@ -48,7 +55,7 @@ cdef int add_node(Shape shape, ArrowField field, int parent, int position) excep
     node.layout, node.nullable, node.is_map = field.layout, field.nullable, field.format == "+m"
     node.width = sizeof(abi.View) if field.layout == abi.BINARY_VIEW else field.width
     if field.layout == abi.FIXED_LIST:
-        node.least_size = field.least_size()
+        node.padding_size = field.width * padding_size(field.children[0])
     if field.dictionary is not None:
         node.dictionary_layout = field.dictionary.layout
     node.parent, node.position, node.child_count = parent, position, len(field.children)

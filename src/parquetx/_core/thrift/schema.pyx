@@ -54,6 +54,9 @@ from parquetx.errors import CorruptFileError, LimitError
 
 cdef enum:
     SCHEMA_ID = 2
+    # A group's name is in the path of every field below it, so a small footer could make GiBs.
+    PATH_BYTES = 16 << 20
+    PATH_BYTES_PER_FOOTER_BYTE = 32
     REPEATED = 2
 
 cdef tuple PHYSICAL_TYPES = tuple(PhysicalType), REPETITIONS = tuple(Repetition)
@@ -84,6 +87,7 @@ cdef class StoredSchema:
     cdef Footer footer
     cdef Buffer fields  # TopField
     cdef int64_t elements_left
+    cdef int64_t path_bytes
 
     def __cinit__(self, Footer footer not None):
         cdef Cursor input = footer.struct_list(SCHEMA_ID, &self.elements_left)
@@ -97,7 +101,7 @@ cdef class StoredSchema:
         self.name = name_of(&element)
         for _ in range(element.numbers[CHILD_COUNT]):
             field.start, field.first_column = input.position, self.column_count
-            self.check_node(&input, &element, 0)
+            self.check_node(&input, &element, 0, 0)
             field.name, field.name_size = element.name, element.name_size
             if self.column_count > field.first_column:
                 append_or_raise(&self.fields, &field, sizeof(field))
@@ -165,8 +169,8 @@ cdef class StoredSchema:
             raise CorruptFileError("the footer is damaged: a number in its schema is too large")
         return 0
 
-    cdef int check_node(self, Cursor* input, Element* element, int depth) except -1:
-        """Check a field with all below it, and count its columns."""
+    cdef int check_node(self, Cursor* input, Element* element, int depth, int64_t path) except -1:
+        """Check a field with all below it, and count its columns. `path` is its parent's length."""
         cdef Element child
         cdef int _
         self.next_element(input, element)
@@ -174,6 +178,10 @@ cdef class StoredSchema:
             raise incomplete()
         if not 0 <= element.numbers[REPETITION] <= REPEATED:
             raise CorruptFileError("the field's repetition is not valid", column=name_of(element))
+        path += element.name_size + 1
+        self.path_bytes += path
+        if self.path_bytes > PATH_BYTES + PATH_BYTES_PER_FOOTER_BYTE * self.footer.size:
+            raise LimitError(f"the schema's dotted paths take over {self.path_bytes >> 20} MiB")
         if is_column(element):
             self.column_count += 1
             if self.column_count > self.footer.most_columns > 0:
@@ -183,7 +191,7 @@ cdef class StoredSchema:
             raise beyond_limit("levels", "max_schema_depth", self.footer.most_levels)
         check_depth(depth + 1)
         for _ in range(element.numbers[CHILD_COUNT]):
-            self.check_node(input, &child, depth + 1)
+            self.check_node(input, &child, depth + 1, path)
         return 0
 
 
