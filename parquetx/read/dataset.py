@@ -13,7 +13,7 @@ from parquetx.arrow.table import Table
 from parquetx.errors import SchemaError
 from parquetx.options import merged
 from parquetx.read.catalog import DataFile, Opener
-from parquetx.read.discovery import discover
+from parquetx.read.discovery import discover, total_size
 from parquetx.read.file import rows_of
 from parquetx.read.filter.terms import EVERY_ROW, Alternatives, Filters, both
 from parquetx.read.fragment import within, without
@@ -166,9 +166,7 @@ class Dataset:
         plan = self._plan(make_query(properties, columns, filters, offset, limit, row_index), True)
         kept = {file.listed.path for file in plan.files}
         pruned = [file.listed for file in self._partitions.files if file.listed.path not in kept]
-        size = sum(
-            os.path.getsize(file.path) if file.size is None else file.size for file in pruned
-        )
+        size = total_size(self._filesystem, pruned)
         return explain(plan.reading, plan.groups(), Amount(files=len(pruned), bytes=size))
 
     def __repr__(self) -> str:

@@ -48,9 +48,10 @@ def discover(
     if not items:
         raise ValueError("the list of files is empty")
     places = [resolve(item, filesystem, storage_options) for item in items]
-    filesystem = places[0][0]
+    is_given, filesystem = filesystem is not None, places[0][0]
     for other, path in places:
-        if other != filesystem:
+        # Two wrappers of one of pyarrow's filesystems need not be equal.
+        if not is_given and other != filesystem:
             names = display_name(places[0][1], filesystem), display_name(path, other)
             raise ValueError("{!r} and {!r} are on different filesystems".format(*names))
     search = _Search(filesystem)
@@ -59,6 +60,21 @@ def discover(
     for path, found in zip(paths, search.tree.map(search.tree.find, paths), strict=True):
         files += search.expand(path, found, is_list)
     return Listing(filesystem, files)
+
+
+def total_size(filesystem: FileSystem | None, files: list[ListedFile]) -> int:
+    """Asks for the sizes that no listing gave. A file whose size nobody knows counts as empty."""
+    listed = sum(file.size or 0 for file in files)
+    paths = [file.path for file in files if file.size is None]
+    if filesystem is None:
+        return listed + sum(map(os.path.getsize, paths))
+    from parquetx.storage.pool import map_concurrently, request
+
+    def size_of(path: str) -> int:
+        with request(filesystem, path):
+            return filesystem.size(path) or 0
+
+    return listed + sum(map_concurrently(size_of, paths))
 
 
 class _Search:

@@ -12,6 +12,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 from fsspec.asyn import sync
 from fsspec.implementations.arrow import ArrowFSWrapper
+from fsspec.implementations.cached import CachingFileSystem
 
 from parquetx.storage.location import FileSystem, is_s3fs
 from parquetx.storage.pool import request
@@ -109,7 +110,11 @@ class _AnyDownload(Download):
         options: dict[str, object] = {}
         if isinstance(filesystem, ArrowFSWrapper):
             options["seekable"] = True  # or it fails at offset 0
-        elif not filesystem.async_impl and type(filesystem).cat_file is AbstractFileSystem.cat_file:
+        elif (
+            not filesystem.async_impl
+            and type(filesystem).cat_file is AbstractFileSystem.cat_file
+            and not isinstance(filesystem, CachingFileSystem)  # it sets this option itself
+        ):
             options["cache_type"] = "none"  # or it reads 5 MiB ahead
         return bytes(filesystem.cat_file(self._path, start=start, end=stop, **options))
 

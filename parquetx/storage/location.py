@@ -23,7 +23,15 @@ _CREDENTIALS = (
     r"(?:(?<=http://)|(?<=https://))[^\s/]*@",
     r"\?[\w.%-]+=[^\s\"']*",  # a query, which may be signed
 )
-_ERROR_NUMBERS: dict[type, int] = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
+# fsspec's filesystems raise these without a number.
+_ERROR_NUMBERS: dict[type, int] = {
+    FileNotFoundError: errno.ENOENT,
+    FileExistsError: errno.EEXIST,
+    PermissionError: errno.EACCES,
+    IsADirectoryError: errno.EISDIR,
+    NotADirectoryError: errno.ENOTDIR,
+    TimeoutError: errno.ETIMEDOUT,
+}
 
 
 def resolve(
@@ -83,6 +91,8 @@ def _as_fsspec(filesystem: FileSystem) -> FileSystem | None:
         )
     if filesystem.type_name == "local":
         return None
+    if type(getattr(filesystem, "handler", None)).__name__ == "FSSpecHandler":
+        return _as_fsspec(filesystem.handler.fs)  # the wrapper would pass for thread-safe
     try:
         from fsspec.implementations.arrow import ArrowFSWrapper
     except ImportError:
@@ -126,7 +136,8 @@ def reporting(filesystem: FileSystem, path: str) -> Iterator[None]:
     except (ParquetError, MemoryError):
         raise
     except Exception as error:
-        number = getattr(error, "errno", None) or _ERROR_NUMBERS.get(type(error), errno.EIO)
+        implied = (number for kind, number in _ERROR_NUMBERS.items() if isinstance(error, kind))
+        number = getattr(error, "errno", None) or next(implied, errno.EIO)
         reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
         if number == errno.ENOENT:
             reason = os.strerror(number)

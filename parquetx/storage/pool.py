@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADS = 32
+_CACHES_WITH_AN_INDEX = frozenset({"filecache", "blockcache"})  # which they update without a lock
 _executor: ThreadPoolExecutor
 _one_at_a_time: threading.RLock
 
@@ -59,6 +60,8 @@ def _is_thread_safe(filesystem: FileSystem) -> bool:
     """fsspec promises nothing: FTP and SFTP have one connection, and an archive one position."""
     if hasattr(filesystem, "type_name"):  # pyarrow's
         return True
+    if protocols(filesystem) & _CACHES_WITH_AN_INDEX:
+        return False
     if (wrapped := getattr(filesystem, "fs", None)) is not None:
         return _is_thread_safe(wrapped)
     is_async = getattr(filesystem, "async_impl", None)

@@ -3,6 +3,7 @@ import http.server
 import io
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -270,3 +271,59 @@ def test_errors_hold_no_credentials(web, tmp_path, s3):
     assert secret not in "".join(traceback.format_exception(caught.value))
     assert source_name("s3://key:se/cret@bucket/a?b") == "s3://bucket/a?b"
     assert source_name("abfs://container@account/a") == "abfs://container@account/a"
+
+
+@pytest.fixture
+def many(tmp_path):
+    """The rows of the files in the folder "many", each of which takes several requests."""
+    (tmp_path / "many").mkdir()
+    for n in range(16):
+        columns = {name: [random.Random(n).randbytes(200_000) + name.encode()] for name in "abcd"}
+        pq.write_table(pa.table(columns), tmp_path / "many" / f"{n:02}.parquet")
+    return pq.read_table(tmp_path / "many", columns=["a", "c"])
+
+
+@pytest.mark.parametrize("cache", ["simplecache", "filecache", "blockcache"])
+def test_a_dataset_reads_through_a_cache(cache, many, tmp_path):
+    options = {cache: {"cache_storage": str(tmp_path / "cache")}}
+    for _ in range(2):
+        url = f"{cache}::file://{tmp_path}/many"
+        assert px.read_table(url, ["a", "c"], storage_options=options).to_pyarrow() == many
+
+
+def test_an_archive_in_pyarrows_wrapper_gets_one_request_at_a_time(many, tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "all"), "gztar", tmp_path, "many")
+    filesystem = pa.fs.PyFileSystem(pa.fs.FSSpecHandler(fsspec.filesystem("tar", fo=archive)))
+    assert px.read_table("many", ["a", "c"], filesystem=filesystem).to_pyarrow() == many
+
+
+def test_a_list_of_files_on_a_filesystem_of_pyarrow(many, tmp_path):
+    filesystem = pa.fs.SubTreeFileSystem(str(tmp_path), pa.fs.LocalFileSystem())
+    paths = [f"many/{n:02}.parquet" for n in range(16)]
+    assert px.read_table(paths, ["a", "c"], filesystem=filesystem).to_pyarrow() == many
+
+
+def test_explain_asks_for_the_sizes_that_no_listing_gave(web, tmp_path):
+    for n in range(2):
+        (tmp_path / f"k={n}").mkdir()
+        pq.write_table(pa.table({"a": [n]}), tmp_path / f"k={n}" / "f")
+    plan = px.explain([f"http://{web}/k={n}/f" for n in range(2)], filters=[("k", "==", 0)])
+    assert plan.skipped["partition"] == (1, 0, 0, (tmp_path / "k=1" / "f").stat().st_size)
+
+
+class NoSuchKeyError(FileNotFoundError):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("raised", "expected"),
+    [
+        (NoSuchKeyError, FileNotFoundError),
+        *[(kind, kind) for kind in (IsADirectoryError, FileExistsError, TimeoutError)],
+        (KeyError, OSError),
+    ],
+)
+def test_an_error_without_a_number_keeps_its_kind(memory, raised, expected):
+    with pytest.raises(OSError, match="memory:///a") as caught, pool.request(memory, "/a"):
+        raise raised("a")
+    assert type(caught.value) is expected
