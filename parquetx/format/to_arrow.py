@@ -192,7 +192,7 @@ def _with_metadata(field: ArrowField, node: Node, stored: ArrowField | None) -> 
     if node.field_id is None and (stored is None or stored.metadata is None):
         return field
     metadata = dict(stored.metadata or {}) if stored else {}
-    if stored and EXTENSION_NAME in metadata and not _same_storage(field, stored):
+    if stored and EXTENSION_NAME in metadata and not same_storage(field, stored):
         metadata = without_extension(metadata)
     metadata |= field.metadata or {}
     if node.field_id is not None and node.field_id >= 0:
@@ -200,13 +200,13 @@ def _with_metadata(field: ArrowField, node: Node, stored: ArrowField | None) -> 
     return field.replace(metadata=metadata)
 
 
-def _same_storage(field: ArrowField, stored: ArrowField) -> bool:
+def same_storage(field: ArrowField, stored: ArrowField) -> bool:
     return (
         field.format == stored.format
         and (field.dictionary and field.dictionary.format)
         == (stored.dictionary and stored.dictionary.format)
         and len(field.children) == len(stored.children)
-        and all(map(_same_storage, field.children, stored.children))
+        and all(map(same_storage, field.children, stored.children))
     )
 
 

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.casts import INTEGERS, NANOSECONDS, SIGNIFICANT_BITS, Scale, scale_of
+from parquetx.arrow.extensions import format_with_parameters, parameters_differ
 from parquetx.arrow.type_text import extension_name, format_type
 from parquetx.errors import SchemaError
 from parquetx.format.to_arrow import (
@@ -66,6 +67,7 @@ def _unify_field(versions: _Versions, path: str) -> ArrowField:
     first = versions[0][1]
     if all(field == first for _, field in versions):
         return first
+    _check_parameters(versions, path)
     typed = [(file, field) for file, field in versions if field.format != "n"] or versions
     fields = [field for _, field in typed]
     joined = _join(fields)
@@ -95,6 +97,19 @@ def _unify_field(versions: _Versions, path: str) -> ArrowField:
         metadata=metadata,
         ordered=all(field.ordered for field in fields),
     )
+
+
+def _check_parameters(versions: _Versions, path: str) -> None:
+    """One extension's values, such as periods of days and of months, may not share a scale."""
+    firsts: dict[str | None, tuple[str, ArrowField]] = {}
+    for file, field in versions:
+        first_file, first = firsts.setdefault(extension_name(field), (file, field))
+        if parameters_differ(first, field):
+            raise SchemaError(
+                f"no type holds both {format_with_parameters(first)}, from {first_file!r}, and"
+                f" {format_with_parameters(field)}, from {file!r}",
+                column=path,
+            )
 
 
 def _children(parents: _Versions, position: int) -> _Versions:

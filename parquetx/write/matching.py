@@ -6,12 +6,11 @@ from functools import cached_property
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.input import Inputs, Meaning
 from parquetx.arrow.names import unknown_column
-from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
 from parquetx.format.enums import INT64, INT96, OPTIONAL
 from parquetx.format.from_arrow import precision_and_scale
 from parquetx.format.schema import Node, ParquetSchema, list_element
-from parquetx.format.to_arrow import BINARY_FORMATS, EXTENSION_NAME, LIST_FORMATS, TEXT_FORMATS
+from parquetx.format.to_arrow import BINARY_FORMATS, LIST_FORMATS, TEXT_FORMATS
 
 _Steps = tuple[tuple[int, ArrowField, bool], ...]  # position in the parent, field, may be null
 _Conversion = tuple[Meaning, int, int]  # meaning, multiplier, extra decimal digits
@@ -121,8 +120,12 @@ def _match(
         raise _mismatch(node, wanted, given)
 
 
-def _extensions_differ(*fields: ArrowField) -> bool:
-    return len({(field.metadata or {}).get(EXTENSION_NAME) for field in fields} - {None}) > 1
+def _extensions_differ(wanted: ArrowField, given: ArrowField) -> bool:
+    if not (wanted.metadata and given.metadata):  # most columns, which need no import
+        return False
+    from parquetx.arrow.extensions import extensions_differ
+
+    return extensions_differ(wanted, given)
 
 
 def _lists_match(wanted: str, given: str) -> bool:
@@ -132,9 +135,11 @@ def _lists_match(wanted: str, given: str) -> bool:
 
 
 def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
+    from parquetx.arrow.extensions import format_with_parameters as described
+
     hint = ": give the writer a schema with the right type" if wanted.format == "n" else ""
     return SchemaError(
-        f"the data has {format_type(given)} where the file has {format_type(wanted)}{hint}",
+        f"the data has {described(given)} where the file has {described(wanted)}{hint}",
         column=node.path,
     )
 

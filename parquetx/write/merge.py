@@ -9,12 +9,14 @@ from typing import Any
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.ipc_schema import encode_schema
 from parquetx._core.write.ledger import Ledger
+from parquetx.arrow.extensions import extensions_differ, format_with_parameters
 from parquetx.errors import SchemaError, UnsupportedError, naming
 from parquetx.format import logical, structs
 from parquetx.format.enums import BOOLEAN, INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import Node
+from parquetx.format.to_arrow import same_storage, without_extension
 from parquetx.options import check_flag
 from parquetx.read.file import ParquetFile
 from parquetx.read.source import SourceLike
@@ -118,8 +120,6 @@ class _Merger:
 
     def _joint_field(self, ours: ArrowField, theirs: ArrowField, path: str) -> ArrowField:
         """The Arrow type that holds both. Only layouts may differ: a zone or a unit is meaning."""
-        from parquetx.arrow.type_text import format_type
-
         if ours == theirs:
             return ours
         children = tuple(
@@ -127,12 +127,17 @@ class _Merger:
             for our, their in zip(ours.children, theirs.children, strict=True)
         )
         our_values, their_values = ours.dictionary or ours, theirs.dictionary or theirs
-        if _family(our_values.format) != _family(their_values.format):
-            raise self._difference(format_type(ours), format_type(theirs), path)
+        is_alike = _family(our_values.format) == _family(their_values.format)
+        if not is_alike or extensions_differ(ours, theirs):
+            raise self._difference(
+                format_with_parameters(ours), format_with_parameters(theirs), path
+            )
         joint = ours.replace(children=children, ordered=ours.ordered and theirs.ordered)
-        if ours.format == theirs.format and bool(ours.dictionary) == bool(theirs.dictionary):
-            return joint
-        return joint.replace(format=_family(our_values.format), dictionary=None, ordered=False)
+        if ours.format != theirs.format or bool(ours.dictionary) != bool(theirs.dictionary):
+            joint = joint.replace(format=_family(our_values.format), dictionary=None, ordered=False)
+        if joint.metadata and not same_storage(joint, ours):
+            joint = joint.replace(metadata=without_extension(joint.metadata))
+        return joint
 
     def _difference(self, ours: str, theirs: str, path: str) -> SchemaError:
         return SchemaError(
