@@ -97,7 +97,7 @@ class Schema:
 
     __slots__ = ("_positions", "_root")
 
-    def __init__(self, source: HasArrowSchema | Mapping[str, str | HasArrowSchema]) -> None:
+    def __init__(self, source: SchemaLike) -> None:
         self._root = _make_root(source)
         self._positions: dict[str, int] | None = None
 
@@ -190,7 +190,7 @@ def _import_field(source: HasArrowSchema) -> ArrowField:
     return ArrowField.from_capsule(source.__arrow_c_schema__())
 
 
-def _make_root(source: HasArrowSchema | Mapping[str, str | HasArrowSchema]) -> ArrowField:
+def _make_root(source: SchemaLike) -> ArrowField:
     if hasattr(source, "__arrow_c_schema__"):
         root = _import_field(source)
         if root.format != "+s":

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import export_column, export_table, record_batches
 from parquetx.arrow.ingest import gather_columns
-from parquetx.arrow.schema import HasArrowSchema, Schema, pyarrow_refusals
+from parquetx.arrow.schema import Schema, SchemaLike, pyarrow_refusals
 from parquetx.arrow.type_text import format_type
 from parquetx.errors import SchemaError
 
@@ -110,11 +110,7 @@ class Table:
     __slots__ = ("_columns", "_is_excerpt", "_num_rows", "_schema")
     __iter__ = None  # `len` counts rows and `[]` gives columns, so either order would surprise
 
-    def __init__(
-        self,
-        data: object,
-        schema: HasArrowSchema | Mapping[str, str | HasArrowSchema] | None = None,
-    ) -> None:
+    def __init__(self, data: object, schema: SchemaLike | None = None) -> None:
         guide = None if schema is None else Schema(schema)._root
         root, self._columns, self._num_rows = gather_columns(data, guide)
         if guide is not None:

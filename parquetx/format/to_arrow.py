@@ -5,6 +5,8 @@ from itertools import repeat
 from typing import NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.type_text import EXTENSION_METADATA
+from parquetx.arrow.type_text import EXTENSION_NAME as EXTENSION_NAME
 from parquetx.format import logical
 from parquetx.format.enums import (
     BOOLEAN,
@@ -22,20 +24,18 @@ from parquetx.format.enums import (
 from parquetx.format.schema import Node, list_element
 
 FIELD_ID = b"PARQUET:field_id"
-EXTENSION_NAME = b"ARROW:extension:name"
-EXTENSION_METADATA = b"ARROW:extension:metadata"
 
 BINARY_FORMATS = {"binary": "z", "large": "Z", "view": "vz"}
 TEXT_FORMATS = {"binary": "u", "large": "U", "view": "vu"}
 LIST_TYPES = {"list": "+l", "large": "+L"}
 LIST_FORMATS = ("+l", "+L", "+vl", "+vL", "+w:")
+DECIMAL_DIGITS = {4: 9, 8: 18, 16: 38, 32: 76}  # the most, by a value's bytes
 
 _STORAGE_FORMATS = {BOOLEAN: "b", INT32: "i", INT64: "l", FLOAT: "f", DOUBLE: "g", BYTE_ARRAY: "z"}
 _INTEGER_FORMATS = {8: "c", 16: "s", 32: "i", 64: "l"}
 _UNIT_LETTERS = {"MILLIS": "m", "MICROS": "u", "NANOS": "n"}
 _SIMPLE_FORMATS = {"STRING": "u", "JSON": "u", "DATE": "tdD", "FLOAT16": "e", "UNKNOWN": "n"}
 _EXTENSIONS = {"JSON": b"arrow.json", "UUID": b"arrow.uuid"}
-_LARGEST_PRECISIONS = {4: 9, 8: 18, 16: 38, 32: 76}
 
 
 class TypeChoices(NamedTuple):
@@ -184,7 +184,7 @@ def _refined_format(format: str, stored: ArrowField) -> str:
         return format[:4] + wanted[4:]
     if format.startswith("d:") and wanted.split(",")[:2] == format.split(",")[:2]:
         precision = int(format[2:].partition(",")[0])
-        return wanted if precision <= _LARGEST_PRECISIONS.get(stored.width, 0) else format
+        return wanted if precision <= DECIMAL_DIGITS.get(stored.width, 0) else format
     return format
 
 

@@ -23,9 +23,6 @@ from parquetx.format.schema import Node
 from parquetx.format.to_arrow import BINARY_FORMATS, LIST_FORMATS, TEXT_FORMATS
 from parquetx.read.matching import Match, find_members
 from parquetx.read.projection import Projection
-from parquetx.read.select import select
-
-__all__ = ["Conformed", "Match", "conform", "locate", "select"]
 
 _TEXTS = tuple(TEXT_FORMATS.values())
 _BYTE_ARRAYS = (*_TEXTS, *BINARY_FORMATS.values())

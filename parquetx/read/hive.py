@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.to_python import to_values
+from parquetx.arrow.casts import NANOSECONDS
 from parquetx.arrow.from_values import from_values
 from parquetx.arrow.type_text import UNITS, extension_name, format_type
 from parquetx.errors import SchemaError
@@ -24,7 +25,6 @@ _INFERRED = {
     "tdD": r"(?!0000)[0-9]{4}-[0-9]{2}-[0-9]{2}",
     "b": r"true|false",
 }
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 # Outside the years 1 to 9999, which are all that `datetime` holds.
 _FAR_DATE = r"(-\d{1,6}|0000|\+?\d{5,6})-\d\d-\d\d([T ][\d:.]{8,15})?"
 _DURATION = r"(?:(-?\d+) days?,? )?([+-]?)(\d+):(\d\d):(\d\d)(?:\.(\d{1,9}))?"
@@ -149,7 +149,7 @@ def _duration(text: str, field: ArrowField) -> object:
     """A time of day too. It is a clock's reading, after any days, or a count of some unit."""
     import numpy
 
-    unit = UNITS[field.format[2]]
+    unit, tick = UNITS[field.format[2]], NANOSECONDS[field.format[2]]
     if match := re.fullmatch(_DURATION, text):
         days, sign, hours, minutes, seconds, fraction = match.groups("")
         clock = (int(hours) * 60 + int(minutes)) * 60 + int(seconds)
@@ -157,8 +157,8 @@ def _duration(text: str, field: ArrowField) -> object:
     elif text.endswith(" nanoseconds"):  # as NumPy prints it
         nanos = int(text.removesuffix(" nanoseconds"))
     else:
-        nanos = int(text) * _NANOSECONDS[unit]
-    count, rest = divmod(nanos, _NANOSECONDS[unit])
+        nanos = int(text) * tick
+    count, rest = divmod(nanos, tick)
     if rest:
         raise ValueError
     return numpy.timedelta64(count, unit)  # type: ignore[call-overload]

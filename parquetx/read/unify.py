@@ -13,6 +13,7 @@ from parquetx.arrow.type_text import extension_name, format_type
 from parquetx.errors import SchemaError
 from parquetx.format.to_arrow import (
     BINARY_FORMATS,
+    DECIMAL_DIGITS,
     FIELD_ID,
     LIST_FORMATS,
     TEXT_FORMATS,
@@ -25,7 +26,6 @@ _Versions = list[tuple[str, ArrowField]]  # a field as each file has it
 _LAYOUTS = {
     format: layout for forms in (TEXT_FORMATS, BINARY_FORMATS) for layout, format in forms.items()
 }
-_DECIMAL_DIGITS = {4: 9, 8: 18, 16: 38, 32: 76}
 
 
 def unify(
@@ -198,7 +198,7 @@ def _narrowest(candidates: Iterable[str], scales: list[Scale]) -> str | None:
 def _join_decimals(scales: list[Scale], least_width: int) -> str | None:
     digits = max(scale.digits for scale in scales)
     precision = digits + max(len(str(scale.highest)) - scale.digits for scale in scales)
-    for width, most in _DECIMAL_DIGITS.items():
+    for width, most in DECIMAL_DIGITS.items():
         if width >= least_width and precision <= most:
             return f"d:{precision},{digits}" + ("" if width == 16 else f",{8 * width}")
     return None

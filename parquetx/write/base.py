@@ -3,13 +3,13 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.survey import check_fit, plain_bytes
 from parquetx.arrow.ingest import open_batches
-from parquetx.arrow.schema import HasArrowSchema, Schema
+from parquetx.arrow.schema import Schema
 from parquetx.errors import SchemaError, StateError
 from parquetx.options import merged
 from parquetx.write.gather import GATHERED_BYTES, Gatherer
@@ -17,8 +17,6 @@ from parquetx.write.lifecycle import Lifecycle
 from parquetx.write.matching import Match
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
-
-SchemaLike: TypeAlias = "HasArrowSchema | Mapping[str, str | HasArrowSchema]"
 
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4

@@ -10,11 +10,11 @@ from parquetx._core.arrow.stream import ImportedStream, export_table
 from parquetx.arrow.from_pandas import for_partitions, is_frame
 from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.names import UnknownColumnError, unknown_column
-from parquetx.arrow.schema import Schema
+from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.errors import SchemaError, StateError
 from parquetx.options import check_bytes, check_choice, check_integer, check_names
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
-from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
+from parquetx.write.base import BaseWriter, writer_properties
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.layout import Layout
 from parquetx.write.partitions import Partitions
@@ -42,7 +42,7 @@ class PartitionedWriter(BaseWriter):
     def __init__(
         self,
         root: "str | os.PathLike[str]",
-        schema: "SchemaLike | None" = None,
+        schema: SchemaLike | None = None,
         *,
         partition_by: str | Sequence[str] | None = None,
         mode: Mode = "error",
@@ -192,7 +192,7 @@ def write_dataset(
     data: object,
     root: "str | os.PathLike[str]",
     *,
-    schema: "SchemaLike | None" = None,
+    schema: SchemaLike | None = None,
     partition_by: str | Sequence[str] | None = None,
     mode: Mode = "error",
     **options: Any,

@@ -14,10 +14,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx.arrow.schema import Schema
+from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.errors import StateError
 from parquetx.storage.location import FileSystem, StorageOptions, display_name, resolve
-from parquetx.write.base import SchemaLike
 from parquetx.write.dataset import Mode, PartitionedWriter, open_publisher, write_all
 from parquetx.write.job_folder import JobFolder, LocalJobFolder, missing_folders
 from parquetx.write.layout import Layout
@@ -44,7 +43,7 @@ class Job:
     def __init__(
         self,
         root: "str | os.PathLike[str]",
-        schema: "SchemaLike | None" = None,
+        schema: SchemaLike | None = None,
         *,
         partition_by: str | Sequence[str] | None = None,
         mode: Mode = "error",

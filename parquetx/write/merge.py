@@ -14,6 +14,7 @@ from parquetx.errors import SchemaError, UnsupportedError, naming
 from parquetx.format import logical, structs
 from parquetx.format.enums import BOOLEAN, INT32, INT64
 from parquetx.format.footer import ARROW_SCHEMA, MAGIC, TYPE_ORDER, decode_fields, encode_footer
+from parquetx.format.from_arrow import precision_and_scale
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import Node
 from parquetx.format.to_arrow import same_storage, without_extension
@@ -178,8 +179,8 @@ def _family(format: str) -> str:
     if format.startswith(("+L", "+v", "+w:")):
         return "+l"
     if format.startswith("d:"):
-        precision, scale, *_ = format[2:].split(",")
-        return f"d:{precision},{scale}" + (",256" if int(precision) > 38 else "")
+        precision, scale = precision_and_scale(format)
+        return f"d:{precision},{scale}" + (",256" if precision > 38 else "")
     return {"U": "u", "vu": "u", "Z": "z", "vz": "z"}.get(format, format)
 
 

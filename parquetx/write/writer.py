@@ -8,13 +8,13 @@ from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.ledger import Ledger
 from parquetx.arrow.from_pandas import described, is_frame
-from parquetx.arrow.schema import Schema
+from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.errors import StateError
 from parquetx.format.footer import footer_at_end
 from parquetx.format.metadata import FileMetaData
 from parquetx.format.schema import ParquetSchema
 from parquetx.storage.location import FileSystem, StorageOptions
-from parquetx.write.base import BaseWriter, SchemaLike, writer_properties
+from parquetx.write.base import BaseWriter, writer_properties
 from parquetx.write.columns import column_specs
 from parquetx.write.encoder import FileEncoder
 from parquetx.write.plan import FilePlan
@@ -36,7 +36,7 @@ class ParquetWriter(BaseWriter):
     def __init__(
         self,
         where: TargetLike,
-        schema: "SchemaLike | None" = None,
+        schema: SchemaLike | None = None,
         *,
         filesystem: FileSystem | None = None,
         storage_options: StorageOptions | None = None,
@@ -104,7 +104,7 @@ def write_table(
     table: object,
     where: TargetLike,
     *,
-    schema: "SchemaLike | None" = None,
+    schema: SchemaLike | None = None,
     filesystem: FileSystem | None = None,
     storage_options: StorageOptions | None = None,
     properties: WriterProperties | None = None,

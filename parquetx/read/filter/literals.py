@@ -12,8 +12,7 @@ from typing import Any, TypeAlias
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.casts import NANOSECONDS, scale_of
-from parquetx.arrow.type_text import format_type
-from parquetx.format.to_arrow import EXTENSION_NAME
+from parquetx.arrow.type_text import extension_name, format_type
 
 Exact: TypeAlias = Any  # int, float, Fraction or bytes; None for a null
 
@@ -37,7 +36,7 @@ def family_of(field: ArrowField) -> str:
         return scale.family
     if values.children:
         return "nested"
-    if (field.metadata or {}).get(EXTENSION_NAME) == b"arrow.uuid":
+    if extension_name(field) == "arrow.uuid":
         return "uuid"
     return {"b": "boolean", "n": "null"}.get(values.format, "bytes")
 

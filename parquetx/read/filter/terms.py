@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.table import Table
 from parquetx.read.query import EVERY_ROW as EVERY_ROW
 from parquetx.read.query import Filters as Filters
@@ -68,17 +69,13 @@ def _parse_term(item: Sequence[Any]) -> Term:
     if operator in COMPARISONS:
         return Term(column, operator, value)
     # A series of pandas gives exact values as it is, and Arrow would make nulls of its NaNs.
-    if _is_arrow(value) and not hasattr(value, "iloc"):
+    if is_arrow(value) and not hasattr(value, "iloc"):
         value = _exact_values(value)
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise TypeError(
             f"{operator!r} takes a list of values, not {value!r}, in the filter on {column!r}"
         )
     return Term(column, operator, tuple(value))
-
-
-def _is_arrow(value: object) -> bool:
-    return hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
 
 
 def _exact_values(array: Any) -> list[Any]:
