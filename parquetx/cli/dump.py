@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from parquetx.cli.grid import shortened
 from parquetx.cli.inputs import columns_option, files_argument, find_files
 from parquetx.cli.meta import describe_row_group
 from parquetx.cli.output import escape, escape_controls, print_lines, print_table
@@ -92,8 +93,7 @@ def _print_values(file: FileReader, columns: list[Node], width: int) -> None:
             print_lines([escape(f"column {column.path}, row group {index}")])
             reader = file.row_group(index).column(column.index)
             for number, entry in enumerate(_entries(reader, values), 1):
-                line = f"value {number}: {entry}"
-                sys.stdout.write(f"{line}\n" if len(line) <= width else f"{line[: width - 3]}...\n")
+                sys.stdout.write(shortened(f"value {number}: {entry}", width) + "\n")
             print_lines([""])
 
 

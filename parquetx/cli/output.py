@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from parquetx.cli.grid import grid
+from parquetx.cli.grid import grid, shortened
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -33,9 +33,8 @@ def note(message: str) -> None:
 
 
 def cropped(text: str, width: int) -> str:
-    """As `escape`, and on a terminal cut to `width` characters."""
-    text = escape(text)
-    return text[: width - 3] + "..." if len(text) > width and sys.stdout.isatty() else text
+    """As `escape`, and on a terminal cut to `width` places."""
+    return shortened(escape_controls(text), width) if sys.stdout.isatty() else text
 
 
 def pretty_size(size: float) -> str:

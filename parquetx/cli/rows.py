@@ -12,7 +12,7 @@ import click
 from parquetx import SchemaError
 from parquetx._core.arrow.field import ArrowField
 from parquetx.cli import values
-from parquetx.cli.grid import COLUMN_GAP
+from parquetx.cli.grid import COLUMN_GAP, display_width
 from parquetx.cli.output import (
     escape,
     escape_controls,
@@ -170,7 +170,8 @@ class Screen(_Grid):
         rows, self._held = self._held, []
         if self._fits is None:
             width = sum(
-                min(max(len(cell or "null") for cell in column), _FOLDED_WIDTH) + COLUMN_GAP
+                min(max(display_width(cell or "null") for cell in column), _FOLDED_WIDTH)
+                + COLUMN_GAP
                 for column in zip(self._headers, *rows, strict=True)
             )
             self._fits = not rows or width - COLUMN_GAP <= shutil.get_terminal_size().columns
@@ -180,8 +181,8 @@ class Screen(_Grid):
             print_lines(line for row in rows for line in self._record(row))
 
     def _record(self, row: tuple[str | None, ...]) -> Iterator[str]:
-        width = max(map(len, self._headers))
+        width = max(map(display_width, self._headers))
         for header, cell in zip(self._headers, row, strict=True):
             text = click.style("null", dim=True) if cell is None else escape(cell)
-            yield f"{header:{width}} = {text}"
+            yield f"{header}{' ' * (width - display_width(header))} = {text}"
         yield ""

@@ -1,7 +1,7 @@
 """Tables for a terminal."""
 
 from parquetx.cli.grid import grid
-from tests.cli.running import without_styles
+from tests.cli.running import COMMAND, on_terminal, without_styles
 
 
 def drawn(titles, rows, room):
@@ -26,3 +26,25 @@ def test_the_widest_column_is_folded_and_loses_nothing():
         "klmnopqrst",
         "uvwxyz",
     ]
+
+
+def test_marks_take_no_place_and_nan_is_a_number():
+    assert drawn(["word", "n"], [["สวัสดี", "NaN"], ["hi", "1"]], 80)[2:] == [
+        "สวัสดี  NaN",
+        "hi      1",
+    ]
+
+
+def test_text_of_mixed_widths_fills_its_column():
+    assert drawn(["text"], [["abcdefghi東京都abcdef"]], 10)[2:] == ["abcdefghi", "東京都abcd", "ef"]
+
+
+def test_rows_are_measured_in_places_to_choose_their_layout(saved):
+    path = saved({name: ["東" * 15] for name in ("名前", "n", "説明文")})
+    lines = without_styles(on_terminal(*COMMAND, "cat", path)).splitlines()
+    assert lines[:3] == [f"{name} = {'東' * 15}" for name in ("名前  ", "n     ", "説明文")]
+
+
+def test_dump_crops_wide_characters_to_the_terminal(saved):
+    shown = on_terminal(*COMMAND, "dump", "-m", saved({"a": ["東" * 50]}))
+    assert shown.splitlines()[1] == f"value 1: R:0 D:1 V:{'東' * 29}..."
