@@ -15,6 +15,9 @@ from parquetx.cli.grid import grid, shortened
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BEFORE_BAR = 0.5
 _BAR_STEPS = 1000
+_CLEAR_LINE = "\r\x1b[K"
+
+_is_bar_shown = False
 
 
 def escape_controls(text: str) -> str:
@@ -29,7 +32,14 @@ def escape(text: str) -> str:
 
 def note(message: str) -> None:
     """Print one line on stderr."""
+    clear_bar()
     click.echo(escape_controls(message), err=True)
+
+
+def clear_bar() -> None:
+    """Make room for a line. The progress bar comes back below it."""
+    if _is_bar_shown:
+        click.echo(_CLEAR_LINE, nl=False, err=True)
 
 
 def cropped(text: str, width: int) -> str:
@@ -97,5 +107,10 @@ def progress(total: float, label: str, enabled: bool = True) -> Iterator[Callabl
 
 @contextmanager
 def _bar(total: float, label: str) -> Iterator[Callable[[float], None]]:
+    global _is_bar_shown
     with click.progressbar(length=_BAR_STEPS, label=escape_controls(label), file=sys.stderr) as bar:
-        yield lambda done: bar.update(round(_BAR_STEPS * done / (total or 1)) - bar.pos)
+        _is_bar_shown = True
+        try:
+            yield lambda done: bar.update(round(_BAR_STEPS * done / (total or 1)) - bar.pos)
+        finally:
+            _is_bar_shown = False

@@ -2,12 +2,11 @@
 
 import os
 import stat
-import sys
 from collections import Counter
 
 import click
 
-from parquetx.cli.output import escape, progress
+from parquetx.cli.output import clear_bar, escape, progress
 from parquetx.cli.verification.file import FileCheck
 from parquetx.cli.verification.findings import Finding, Place, Severity
 from parquetx.errors import ParquetError
@@ -15,7 +14,6 @@ from parquetx.lowlevel import FileReader
 from parquetx.read.file import ParquetFile
 
 _FAULTY, _UNCHECKED = 1, 3  # Click exits with 2 for a bad command line.
-_CLEAR_LINE = "\r\x1b[K"
 
 
 @click.command()
@@ -54,8 +52,7 @@ def _verify_file(path: str, quirks: bool) -> Counter[Severity]:
     def report(finding: Finding) -> None:
         counts[finding.severity] += 1
         if quirks or finding.severity is not Severity.QUIRK:
-            if sys.stdout.isatty() and sys.stderr.isatty():
-                click.echo(_CLEAR_LINE, nl=False, err=True)  # of the progress bar
+            clear_bar()
             click.echo(escape(f"{name}: {finding}"))
 
     place = Place(report)

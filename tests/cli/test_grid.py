@@ -1,5 +1,7 @@
 """Tables for a terminal."""
 
+import sys
+
 from parquetx.cli.grid import grid
 from tests.cli.running import COMMAND, on_terminal, without_styles
 
@@ -48,3 +50,17 @@ def test_rows_are_measured_in_places_to_choose_their_layout(saved):
 def test_dump_crops_wide_characters_to_the_terminal(saved):
     shown = on_terminal(*COMMAND, "dump", "-m", saved({"a": ["東" * 50]}))
     assert shown.splitlines()[1] == f"value 1: R:0 D:1 V:{'東' * 29}..."
+
+
+def test_a_note_replaces_the_progress_bar_on_its_line():
+    script = """
+from parquetx.cli import output
+output._SECONDS_BEFORE_BAR = 0
+with output.progress(2, "Working") as advance:
+    advance(1)
+    output.note("during")
+output.note("after")
+"""
+    shown = on_terminal(sys.executable, "-c", script)
+    assert "50%\r\x1b[Kduring\n" in shown
+    assert shown.endswith("\nafter\n")
