@@ -10,6 +10,7 @@ from parquetx.cli import rows
 from parquetx.cli.inputs import (
     ALL_ROWS,
     INT96_UNITS,
+    Int96Unit,
     Selection,
     columns_option,
     files_argument,
@@ -79,7 +80,7 @@ def _print_rows(paths: list[str], columns: Sequence[str], limit: int, layout: ro
         is_redirected = not sys.stdout.isatty() and sys.stdout.seekable()
         with progress(len(paths), "Printing", enabled=is_redirected) as advance:
             for path in paths:
-                with naming(path), ParquetFile(path) as file:
+                with naming(path), ParquetFile(path, check_value_ranges=False) as file:
                     limit -= _print_file(Selection(file, columns), limit, layout, advance)
                 if not limit:
                     break
@@ -91,8 +92,7 @@ def _print_file(
     selection: Selection, limit: int, layout: rows.Layout, advance: Callable[[float], None]
 ) -> int:
     """Gives the number of rows printed."""
-    exact = (unit for unit in INT96_UNITS if selection.is_exact_in(unit, limit))
-    unit = next(exact, INT96_UNITS[0])  # failing both, the reader warns of the dropped digits
+    unit = _int96_unit(selection, limit)
     fields = selection.root(unit).children
     layout.start(fields)
     count = min(selection.file.metadata.num_rows, limit)
@@ -102,3 +102,11 @@ def _print_file(
         layout.write(columns, batch.num_rows)
         advance(batch.num_rows / count)
     return count
+
+
+def _int96_unit(selection: Selection, limit: int) -> Int96Unit:
+    for unit in INT96_UNITS:
+        if selection.is_exact_in(unit, limit):
+            return unit
+    # The reader warns of the dropped digits. Milliseconds reach every date.
+    return "us" if selection.is_within("us", limit) else "ms"

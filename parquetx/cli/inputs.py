@@ -17,6 +17,8 @@ from parquetx.format.from_arrow import ANNOTATION
 from parquetx.format.schema import Node
 from parquetx.read.projection import Projection, project
 
+Int96Unit = Literal["ms", "us", "ns"]
+
 ALL_ROWS = 2**63 - 1
 # Those that may hold an INT96 timestamp exactly. More readers take the first.
 INT96_UNITS: tuple[Literal["us", "ns"], ...] = ("us", "ns")
@@ -97,12 +99,12 @@ class Selection:
         self._names = columns or None
         self.columns = self._project("us").columns
 
-    def root(self, int96_unit: Literal["us", "ns"]) -> ArrowField:
+    def root(self, int96_unit: Int96Unit) -> ArrowField:
         """The batches' schema, with a mark on ENUM and BSON columns, which read as plain bytes."""
         root, columns = self._project(int96_unit)
         return _marked(root, iter(columns)) if columns else root
 
-    def batches(self, size: int, int96_unit: str, limit: int = ALL_ROWS) -> Iterator[Table]:
+    def batches(self, size: int, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> Iterator[Table]:
         """The first `limit` rows, in tables of about `size` bytes."""
         for index, rows in enumerate(self.file.metadata._row_counts):
             if not (rows and limit):
@@ -116,13 +118,22 @@ class Selection:
                 if not limit:
                     return
 
-    def is_exact_in(self, int96_unit: str, limit: int = ALL_ROWS) -> bool:
+    def is_exact_in(self, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> bool:
         """Whether this unit holds the INT96 timestamps of the first `limit` rows unchanged."""
+        return self._reads_in(int96_unit, limit, "error")
+
+    def is_within(self, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> bool:
+        """Whether this unit reaches their dates, even if it drops digits."""
+        return self._reads_in(int96_unit, limit, "ignore")
+
+    def _reads_in(
+        self, int96_unit: Int96Unit, limit: int, on_rounding: Literal["error", "ignore"]
+    ) -> bool:
         paths = [column.path for column in self.columns if column.physical_type is INT96]
         if not paths:
             return True
         with warnings.catch_warnings():
-            warnings.filterwarnings("error", "the INT96 timestamps")
+            warnings.filterwarnings(on_rounding, "the INT96 timestamps")
             try:
                 for _ in Selection(self.file, paths).batches(_SURVEY_BYTES, int96_unit, limit):
                     pass
@@ -130,7 +141,7 @@ class Selection:
                 return False
         return True
 
-    def _project(self, int96_unit: Literal["us", "ns"]) -> Projection:
+    def _project(self, int96_unit: Int96Unit) -> Projection:
         return project(self.file.metadata, self._names, ReaderProperties(int96_unit=int96_unit))
 
     def _decoded_size(self, row_group: int, rows: int) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from parquetx import ParquetError, __version__
-from parquetx.cli.output import escape_controls, note
+from parquetx.cli.output import escape_controls, note, without_python_advice
 
 # Each command's module, which is imported only when the command is used.
 _MODULES = {
@@ -67,7 +67,7 @@ class _Commands(click.Group):
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return without_python_advice(str(error))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

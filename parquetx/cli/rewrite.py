@@ -148,6 +148,12 @@ class _Survey:
             with naming(paths[number]):
                 self._add(selection)
             units = [unit for unit in units if int96_unit or selection.is_exact_in(unit)]
+            if not (units or selection.is_within("us")):
+                raise px.LimitError(
+                    "an INT96 timestamp is beyond the dates that microseconds reach:"
+                    " -c chooses the other columns",
+                    file=paths[number],
+                )
         if not units:
             raise px.LimitError(
                 "the INT96 timestamps have nanoseconds, and dates that nanoseconds cannot reach:"

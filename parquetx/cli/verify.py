@@ -6,7 +6,7 @@ from collections import Counter
 
 import click
 
-from parquetx.cli.output import clear_bar, escape, progress
+from parquetx.cli.output import clear_bar, escape, progress, without_python_advice
 from parquetx.cli.verification.file import FileCheck
 from parquetx.cli.verification.findings import Finding, Place, Severity
 from parquetx.errors import ParquetError
@@ -53,7 +53,7 @@ def _verify_file(path: str, quirks: bool) -> Counter[Severity]:
         counts[finding.severity] += 1
         if quirks or finding.severity is not Severity.QUIRK:
             clear_bar()
-            click.echo(escape(f"{name}: {finding}"))
+            click.echo(escape(f"{name}: {without_python_advice(str(finding))}"))
 
     place = Place(report)
     try:
