@@ -29,11 +29,28 @@ class StateError(errors.StateError, pa.ArrowInvalid, OSError):  # type: ignore[m
     pass
 
 
+class OutOfMemoryError(errors.OutOfMemoryError, pa.ArrowMemoryError):  # type: ignore[misc]
+    pass
+
+
+class RefusedSchemaError(UnsupportedError, pa.ArrowInvalid, pa.ArrowTypeError):  # type: ignore[misc]
+    """pyarrow would not import a file's schema, and its own reader raises the same."""
+
+
+class BoundOverflowError(LimitError, OverflowError):
+    """A bound is a date that Python's types cannot hold."""
+
+
 _COUNTERPARTS: dict[type, type[errors.ParquetError]] = {
-    kind.__mro__[1]: kind
-    for kind in (CorruptFileError, UnsupportedError, LimitError, SchemaError, StateError)
+    errors.CorruptFileError: CorruptFileError,
+    errors.UnsupportedError: UnsupportedError,
+    errors.LimitError: LimitError,
+    errors.OutOfMemoryError: OutOfMemoryError,
+    errors.SchemaError: SchemaError,
+    errors.StateError: StateError,
 }
-_OPTION_NAMES = {"int96_unit": "coerce_int96_timestamp_unit"}
+# Advice about native options, as it applies here.
+_REWORDED = {"int96_unit": "coerce_int96_timestamp_unit", "raise it, or read": "read"}
 
 
 @contextmanager
@@ -44,8 +61,10 @@ def translated() -> Iterator[None]:
     except errors.ParquetError as error:
         if (kind := _COUNTERPARTS.get(type(error))) is None:
             raise
+        if kind is UnsupportedError and isinstance(error.__cause__, pa.ArrowException):
+            kind = RefusedSchemaError
         reason = error.reason
-        for native, name in _OPTION_NAMES.items():
-            reason = reason.replace(native, name)
+        for native, ours in _REWORDED.items():
+            reason = reason.replace(native, ours)
         place = {part: getattr(error, part) for part in ("file", "row_group", "column", "page")}
         raise kind(reason, **place).with_traceback(error.__traceback__) from error.__cause__

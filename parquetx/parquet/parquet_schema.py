@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
+from parquetx.arrow.schema import Schema
 from parquetx.format import structs
 from parquetx.format.enums import BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, Repetition, name_of
 from parquetx.format.footer import decode_fields
@@ -49,7 +50,7 @@ class ParquetSchema(Comparable):
 
     @translated()
     def to_arrow_schema(self) -> pa.Schema:
-        return pa.schema(project(self._native, None, _PROPERTIES).root)
+        return Schema(project(self._native, None, _PROPERTIES).root).to_pyarrow()
 
     def __len__(self) -> int:
         return self._native.num_columns

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from parquetx.format import structs
 from parquetx.parquet.bounds import Bounds
+from parquetx.parquet.errors import BoundOverflowError, CorruptFileError
 from parquetx.parquet.logical_type import ParquetLogicalType
 from parquetx.parquet.metadata_base import Comparable, Obtained, attributes, listing
 from parquetx.parquet.parquet_schema import ColumnSchema, ParquetSchema
@@ -64,11 +65,11 @@ class Statistics(Comparable):
 
     @property
     def min(self) -> Any:
-        return self._raw and self._bounds.convert(self._raw[0])
+        return self._raw and self._converted(self._raw[0])
 
     @property
     def max(self) -> Any:
-        return self._raw and self._bounds.convert(self._raw[1])
+        return self._raw and self._converted(self._raw[1])
 
     @property
     def null_count(self) -> int | None:
@@ -102,6 +103,16 @@ class Statistics(Comparable):
     def __repr__(self) -> str:
         types = {"logical_type": self.logical_type, "converted_type (legacy)": self.converted_type}
         return listing(object.__repr__(self), self.to_dict() | types)
+
+    def _converted(self, raw: Any) -> Any:
+        try:
+            return self._bounds.convert(raw)
+        except (UnicodeDecodeError, OverflowError) as error:
+            kind = BoundOverflowError if isinstance(error, OverflowError) else CorruptFileError
+            raise kind(
+                f"a bound has no Python value ({error}): min_raw and max_raw give it as stored",
+                column=self._schema._columns[self._index].path,
+            ) from error
 
     def _equals(self, other: Self) -> bool:
         names = "physical_type", "min_raw", "max_raw", "null_count", "distinct_count", "num_values"
