@@ -27,6 +27,16 @@ def add_data_arguments(parser: argparse.ArgumentParser, json_name: str | None = 
         )
 
 
+def add_rounds_argument(parser: argparse.ArgumentParser, default: int) -> None:
+    parser.add_argument(
+        "-r",
+        "--rounds",
+        type=positive(int),
+        default=default,
+        help=f"warm rounds (default: {default})",
+    )
+
+
 def positive(convert: Callable[[str], float]) -> Callable[[str], float]:
     def positive_number(text: str) -> float:
         if not (value := convert(text)) > 0:

@@ -21,12 +21,12 @@ ROWS_AS_DICTS = 1_000_000
 
 def main(argv: Sequence[str] | None = None) -> None:
     from benchmarks import report
-    from benchmarks.arguments import CACHE, positive
+    from benchmarks.arguments import CACHE, add_rounds_argument, positive
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.delta", description=__doc__)
     parser.add_argument("--scales", type=positive(float), nargs="+", default=[1, 5])
     parser.add_argument("--cores", type=positive(int), nargs="+", default=[2, 1])
-    parser.add_argument("-r", "--rounds", type=positive(int), default=3, help="warm rounds")
+    add_rounds_argument(parser, 3)
     parser.add_argument("--cache", type=Path, default=CACHE, help="folder for the tables")
     args = parser.parse_args(argv)
 

@@ -15,7 +15,7 @@ import pyarrow.parquet
 import parquetx as px
 import parquetx.parquet as pq
 from benchmarks import report
-from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.arguments import add_data_arguments, add_rounds_argument
 from benchmarks.report import milliseconds, verdict
 from benchmarks.timing import warm_medians
 from benchmarks.workloads import WORKLOADS
@@ -30,9 +30,7 @@ AS_PYARROW = {"data_page_version": "2.0", "write_page_index": False, "use_dictio
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.dropin", description=__doc__)
-    parser.add_argument(
-        "-r", "--rounds", type=positive(int), default=15, help="warm rounds (default: %(default)s)"
-    )
+    add_rounds_argument(parser, 15)
     add_data_arguments(parser)
     args = parser.parse_args(argv)
     files = {name: WORKLOADS[name].file(args.scale, args.cache) for name in LARGE}

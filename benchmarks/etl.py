@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import etl_trials, report
-from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.arguments import add_data_arguments, add_rounds_argument
 from benchmarks.report import Record, mebibytes, milliseconds, verdict
 from benchmarks.timing import in_new_process
 from benchmarks.workloads import WORKLOADS
@@ -40,9 +40,7 @@ SMALL_BATCH_BYTES = 1_400_000
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.etl", description=__doc__)
-    parser.add_argument(
-        "-r", "--rounds", type=positive(int), default=5, help="warm rounds (default: %(default)s)"
-    )
+    add_rounds_argument(parser, 5)
     add_data_arguments(parser, "etl.json")
     args = parser.parse_args(argv)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import job_trials, report
-from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.arguments import add_data_arguments, add_rounds_argument
 from benchmarks.goals import read_memory_limit
 from benchmarks.report import mebibytes, milliseconds, verdict
 from benchmarks.timing import in_new_process
@@ -33,9 +33,7 @@ HIGHEST_GROWTH = 1.2 * FACTOR  # linear, give or take the noise
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.jobs", description=__doc__)
-    parser.add_argument(
-        "-r", "--rounds", type=positive(int), default=3, help="warm rounds (default: %(default)s)"
-    )
+    add_rounds_argument(parser, 3)
     add_data_arguments(parser)
     args = parser.parse_args(argv)
 

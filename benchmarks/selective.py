@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 import parquetx as px
 from benchmarks import report, selective_trials
-from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.arguments import add_data_arguments, add_rounds_argument
 from benchmarks.report import Record, mebibytes, milliseconds, verdict
 from benchmarks.selective_trials import Query
 from benchmarks.timing import in_new_process
@@ -46,9 +46,7 @@ class Case(NamedTuple):
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.selective", description=__doc__)
-    parser.add_argument(
-        "-r", "--rounds", type=positive(int), default=7, help="warm rounds (default: %(default)s)"
-    )
+    add_rounds_argument(parser, 7)
     add_data_arguments(parser, "selective.json")
     args = parser.parse_args(argv)
 

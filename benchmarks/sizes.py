@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 import parquetx as px
 from benchmarks import report
-from benchmarks.arguments import add_data_arguments, positive
+from benchmarks.arguments import add_data_arguments, add_rounds_argument
 from benchmarks.report import mebibytes, milliseconds, verdict
 from benchmarks.timing import warm_medians
 from benchmarks.workloads import WORKLOADS
@@ -38,9 +38,7 @@ MOST_EXTRA_TIME = 0.10  # over parquetx's default
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sizes", description=__doc__)
-    parser.add_argument(
-        "-r", "--rounds", type=positive(int), default=5, help="warm rounds (default: %(default)s)"
-    )
+    add_rounds_argument(parser, 5)
     add_data_arguments(parser)
     args = parser.parse_args(argv)
     table = load_source(WORKLOADS["lineitem-snappy"].source(args.scale, args.cache))

@@ -25,7 +25,7 @@ class LevelChecker:
 
     def __init__(self, schema: ParquetSchema, column: Node) -> None:
         self._column = column
-        path = _path_to(schema, column)
+        path = path_to(schema, column)
         # The definition level at which each repetition level can continue a list.
         self._needed = np.array(
             [0, *(node.max_definition_level for node in path if node.repetition is REPEATED)],
@@ -101,7 +101,8 @@ def _as_levels(kind: str, levels: Any, highest: int) -> Levels:
     return array.astype(np.uint8)  # a copy, as the encoder relies on what was checked
 
 
-def _path_to(schema: ParquetSchema, column: Node) -> list[Node]:
+def path_to(schema: ParquetSchema, column: Node) -> list[Node]:
+    """From the top-level field down to the column."""
     path = [schema.fields[schema.field_position(column)]]
     while children := path[-1].children:
         path.append(next(child for child in reversed(children) if child.index <= column.index))

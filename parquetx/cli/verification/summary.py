@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from parquetx.cli.verification.order import Order, declared_order, float_type, legacy_order
 from parquetx.format import structs
-from parquetx.format.enums import REPEATED, REQUIRED
+from parquetx.format.enums import REPEATED
 from parquetx.format.schema import Node, ParquetSchema
+from parquetx.lowlevel.levels import path_to
 
 
 class Column:
@@ -21,7 +22,7 @@ class Column:
         self.order = declared_order(node, declared)
         self.legacy_order = legacy_order(node)
         self.float_type = float_type(node)
-        self.element_level = _element_level(schema.fields[schema.field_position(node)], node)
+        self.element_level = _element_level(path_to(schema, node))
 
 
 class Summary:
@@ -94,14 +95,7 @@ class Summary:
         self.extremes[order] = min(low, least), max(high, greatest)
 
 
-def _element_level(field: Node, column: Node) -> int:
-    """The definition level from which the innermost list around `column` has an element."""
-    level = element_level = 0
-    node: Node | None = field
-    while node:
-        level += node.repetition is not REQUIRED
-        if node.repetition is REPEATED:
-            element_level = level
-        inner = (child for child in reversed(node.children or ()) if child.index <= column.index)
-        node = next(inner, None)
-    return element_level
+def _element_level(path: list[Node]) -> int:
+    """The definition level from which the innermost list on a column's path has an element."""
+    lists = (node for node in path if node.repetition is REPEATED)
+    return max((node.max_definition_level for node in lists), default=0)
