@@ -129,7 +129,9 @@ def test_head_reads_only_the_first_pages(saved, monkeypatch):
     numbers = np.random.default_rng(0).random(2_000_000)
     path = saved({"a": numbers, "b": numbers}, max_row_group_length=len(numbers))
     with Counted(path) as file:
-        monkeypatch.setattr(cat, "ParquetFile", lambda _: px.ParquetFile(file))
+        monkeypatch.setattr(
+            cat, "ParquetFile", lambda _, **options: px.ParquetFile(file, **options)
+        )
         assert len(run("head", path).splitlines()) == 6
     assert path.stat().st_size > 30 << 20
     assert 0 < sum(counts) < 3 << 20  # a file object is read 1 MiB at a time
