@@ -19,7 +19,7 @@ from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.write_options import translate, whole_number
 from parquetx.storage.tree import join
 from parquetx.write.dataset import Mode, PartitionedWriter
-from parquetx.write.encoder import UNLIMITED
+from parquetx.write.encoder import LONGEST_ROW_GROUP, UNLIMITED
 from parquetx.write.publish import OccupiedError
 
 __all__ = ["write_to_dataset"]
@@ -30,7 +30,6 @@ _MODES: dict[str, Mode] = {
     "delete_matching": "overwrite_partitions",
 }
 _MAX_PARTITIONS = 1024
-_LONGEST_ROW_GROUP = 64 << 20
 _MOST_OPEN_FILES = 128  # more would gain nothing, as a file that was closed is opened again
 _MEMORY_LIMIT = "1GiB"
 
@@ -181,7 +180,7 @@ def _take_lengths(options: dict[str, Any]) -> tuple[int, int | None]:
     names = ("row_group_size", "chunk_size", "max_rows_per_group")
     given = [(name, value) for name in names if (value := options.pop(name, None)) is not None]
     if not given:
-        return file_length, min(least, _LONGEST_ROW_GROUP) if least > 1 << 20 else None
+        return file_length, min(least, LONGEST_ROW_GROUP) if least > 1 << 20 else None
     name, most = given[0][0], whole_number(*given[0])
     if most == 0:
         raise pa.ArrowInvalid(f"{name} must be a positive number")
@@ -189,7 +188,7 @@ def _take_lengths(options: dict[str, Any]) -> tuple[int, int | None]:
         raise pa.ArrowInvalid(f"min_rows_per_group must be less than or equal to {name}")
     if most > file_length:
         raise pa.ArrowInvalid(f"{name} must be less than or equal to max_rows_per_file")
-    return file_length, most if 0 < most < _LONGEST_ROW_GROUP else _LONGEST_ROW_GROUP
+    return file_length, most if 0 < most < LONGEST_ROW_GROUP else LONGEST_ROW_GROUP
 
 
 def _refuse_options(options: dict[str, Any]) -> None:
