@@ -1,7 +1,7 @@
 """What the two property classes share: their base, checks, and merging with keywords."""
 
 import operator
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, ClassVar, NoReturn, Self, TypeVar, dataclass_transform
 
@@ -60,6 +60,13 @@ class Properties:
 
     def __post_init__(self) -> None:
         """Check the options in `vars(self)`, and put them in their usual form."""
+
+    def _apply(self, checks: Mapping[str, Callable[[str, Any], object]]) -> None:
+        """Defaults are valid, so only the other values are checked."""
+        fields = vars(self)
+        for name, value in fields.items():
+            if name in checks and value is not getattr(type(self), name):
+                fields[name] = checks[name](name, value)
 
     def _values(self) -> tuple[object, ...]:
         return tuple([getattr(self, name) for name in self._hints])

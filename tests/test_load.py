@@ -217,6 +217,7 @@ def test_ctrl_c_stops_a_long_read(run):
 @pytest.mark.unchecked
 def test_memory_and_descriptors_stay_flat(run):
     script = """
+        import gc
         from parquetx._core.memory import live_allocations
         small = {"id": list(range(50)), "name": [None, "a"] * 25, "tags": [[1.5], []] * 25}
         def cycles(count):
@@ -229,10 +230,11 @@ def test_memory_and_descriptors_stay_flat(run):
                     px.read_table(open(path, "rb").read()[1:])
                 except px.CorruptFileError:
                     pass
+            gc.collect()
             pages = int(open("/proc/self/statm").read().split()[1])
             return pages * 4096, len(os.listdir("/proc/self/fd")), live_allocations()
         print(*np.subtract(*reversed([cycles(1000), cycles(10_000)])))
     """
     memory, descriptors, allocations = map(int, run(script))
-    assert memory < 1_000_000  # garbage awaits the collector, and a leak of 100 bytes a cycle fails
+    assert memory < 1_000_000  # a leak of 100 bytes a cycle fails
     assert (descriptors, allocations) == (0, 0)

@@ -13,6 +13,7 @@ from parquetx._core.thrift.schema import StoredSchema
 from parquetx.errors import CorruptFileError, warn
 from parquetx.format.footer import ARROW_SCHEMA, decode_fields
 from parquetx.format.schema import ParquetSchema
+from parquetx.options import check_integer
 
 if TYPE_CHECKING:
     from parquetx.format.row_group import RowGroupMetaData
@@ -72,7 +73,13 @@ class FileMetaData:
     def row_group(self, index: int) -> "RowGroupMetaData":
         from parquetx.format.row_group import RowGroupMetaData
 
-        return RowGroupMetaData(self, index)
+        return RowGroupMetaData(self, self._check_row_group(index))
+
+    def _check_row_group(self, index: int) -> int:
+        index = check_integer("a row group's index", index, -(2**63))
+        if not 0 <= index < self.num_row_groups:
+            raise IndexError(f"no row group {index}: the file has {self.num_row_groups}")
+        return index
 
     @property
     def _schema(self) -> ParquetSchema:

@@ -34,7 +34,7 @@ class FileReader:
         return self.metadata.num_row_groups
 
     def row_group(self, index: int) -> "RowGroupReader":
-        return RowGroupReader(self, self._file._check_row_group(index))
+        return RowGroupReader(self, self._file.metadata._check_row_group(index))
 
     def read_page(
         self, row_group: int, column: int | str, offset: int, *, decompress: bool = False

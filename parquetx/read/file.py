@@ -12,7 +12,7 @@ from parquetx.arrow.schema import Schema, SchemaLike
 from parquetx.arrow.table import Table
 from parquetx.errors import ParquetError, StateError
 from parquetx.format.metadata import FileMetaData
-from parquetx.options import check_integer, merged
+from parquetx.options import merged
 from parquetx.read.fragment import ByteRange, Fragment, check_byte_range, within
 from parquetx.read.layout import View
 from parquetx.read.matching import Match, check_match
@@ -207,7 +207,7 @@ class ParquetFile:
         metadata = self._metadata
         groups = Fragment(self._open_source(), metadata._footer, self._name, metadata).row_groups()
         if row_groups is not None:
-            groups = [groups[self._check_row_group(index)] for index in row_groups]
+            groups = [groups[self._metadata._check_row_group(index)] for index in row_groups]
         return groups if byte_range is None else within(groups, check_byte_range(byte_range))
 
     def _marked(self, table: Table, groups: list[Rows]) -> Table:
@@ -215,12 +215,6 @@ class ParquetFile:
         for before, after in itertools.pairwise(groups):
             is_whole &= before.group_start + before.count <= after.group_start
         return table._mark_excerpt(not is_whole)
-
-    def _check_row_group(self, index: int) -> int:
-        index = check_integer("a row group's index", index, -(2**63))
-        if not 0 <= index < self.num_row_groups:
-            raise IndexError(f"no row group {index}: the file has {self.num_row_groups}")
-        return index
 
 
 def rows_of(batches: Iterator[Table]) -> Iterator[dict[str, Any]]:

@@ -51,10 +51,7 @@ class ReaderProperties(Properties):
     """Of one table or batch."""
 
     def __post_init__(self) -> None:
-        fields = vars(self)
-        for name, value in fields.items():
-            if name in _CHECKS and value is not getattr(ReaderProperties, name):
-                fields[name] = _CHECKS[name](name, value)
+        self._apply(_CHECKS)
 
 
 _CHECKS: dict[str, Callable[[str, Any], object]] = {

@@ -204,8 +204,9 @@ class Reading:
         values = [fragment_of(rows).constants[position] for rows in parts]
         if field.format in _COPIED_TEXT:
             for value, rows in zip(values, parts, strict=True):
-                with naming(rows.file.name):
-                    self._guard.spend(rows.count * len(value or ""))
+                if isinstance(value, str | bytes):
+                    with naming(rows.file.name):
+                        self._guard.spend(rows.count * len(value))
         return repeat_values(from_values(field.name, values, field), [rows.count for rows in parts])
 
     def _warn_of_rounding(self, scan: Scan) -> None:

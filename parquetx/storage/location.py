@@ -18,7 +18,7 @@ _S3 = frozenset({"s3", "s3a"})
 _OBJECT_STORES = _S3 | {"gs", "gcs", "abfs", "abfss", "az"}
 _URL = r"(?:\w+::)*[A-Za-z][\w+.-]+://"  # fsspec chains protocols with "::"
 _CREDENTIALS = (
-    r"(?<=://)[^\s/:@]*:(?!\d+/)\S*@",  # a secret key may hold slashes
+    rf"(?<=://)[^\s/:@]*:(?!\d+/|:{_URL})\S*@",  # a secret key may hold slashes
     r"(?<=[\"'])[\w.-]+:[^\s\"'/]+@",  # taken for part of a bucket's name
     r"(?:(?<=http://)|(?<=https://))[^\s/]*@",
     r"\?[\w.%-]+=[^\s\"']*",  # a query, which may be signed
@@ -66,8 +66,12 @@ def _from_url(url: str, storage_options: StorageOptions) -> tuple[FileSystem, st
             "URLs need fsspec: pip install 'parquetx[fsspec]', and s3fs for S3, gcsfs for Google"
             " Cloud Storage or adlfs for Azure"
         ) from None
-    # Its errors name the package that a protocol needs.
-    filesystem, path = url_to_fs(url, **storage_options)
+    try:
+        filesystem, path = url_to_fs(url, **storage_options)
+    except Exception as error:
+        if not _has_credentials(str(error)):
+            raise  # such as the one that names the package that a protocol needs
+        raise _as_os_error(error, display_name(url)) from None
     return filesystem, path
 
 
@@ -128,6 +132,10 @@ def _without_credentials(text: str) -> str:
     return re.sub("|".join(_CREDENTIALS), "", text)
 
 
+def _has_credentials(text: str) -> bool:
+    return _without_credentials(text) != text
+
+
 @contextlib.contextmanager
 def reporting(filesystem: FileSystem, path: str) -> Iterator[None]:
     """Turn whatever a filesystem raises into an OSError that names the file, and no secret."""
@@ -136,11 +144,14 @@ def reporting(filesystem: FileSystem, path: str) -> Iterator[None]:
     except (ParquetError, MemoryError):
         raise
     except Exception as error:
-        implied = (number for kind, number in _ERROR_NUMBERS.items() if isinstance(error, kind))
-        number = getattr(error, "errno", None) or next(implied, errno.EIO)
-        reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        if number == errno.ENOENT:
-            reason = os.strerror(number)
-        is_safe = all(_without_credentials(text) == text for text in (path, str(error)))
-        failure = OSError(number, _without_credentials(reason), display_name(path, filesystem))
-        raise failure from (error if is_safe else None)
+        cause = None if _has_credentials(path) or _has_credentials(str(error)) else error
+        raise _as_os_error(error, display_name(path, filesystem)) from cause
+
+
+def _as_os_error(error: Exception, name: str) -> OSError:
+    implied = (number for kind, number in _ERROR_NUMBERS.items() if isinstance(error, kind))
+    number = getattr(error, "errno", None) or next(implied, errno.EIO)
+    reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+    if number == errno.ENOENT:
+        reason = os.strerror(number)
+    return OSError(number, _without_credentials(reason), name)

@@ -129,10 +129,7 @@ class WriterProperties(options.Properties):
     _follows_pyarrow = False
 
     def __post_init__(self) -> None:
-        fields = vars(self)
-        for name, value in fields.items():
-            if name in _CHECKS and value is not getattr(WriterProperties, name):
-                fields[name] = _CHECKS[name](name, value)
+        self._apply(_CHECKS)
         if isinstance(self.compression_level, int) and not isinstance(self.compression, Mapping):
             check_level(CODECS[self.compression or "none"], self.compression_level)
         if self.min_compression_savings and self.data_page_version == "1.0":
@@ -231,7 +228,6 @@ def _check_size(name: str, value: object) -> int:
     return check_integer(name, value, 1, LARGEST_PAGE)
 
 
-# Defaults are valid, so only the other values are checked.
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "compression": _per_column(_check_codec),
     "compression_level": _per_column(lambda name, level: check_integer(name, level, -(2**31))),

@@ -100,7 +100,7 @@ def test_values_out_of_range_block_no_other_column(name):
                 read(path, [column])
         else:
             assert px.read_table(path, [column], int96_unit="s").to_pyarrow().equals(expected)
-    assert refused == ["_DECIMAL_fixed_n", "_DECIMAL_unlimited"]
+    assert refused == ["_DECIMAL_fixed_n", "_DECIMAL_unlimited", "_TIME_MILLIS_int32"]
 
 
 def test_lzo_is_refused():

@@ -266,6 +266,9 @@ def test_errors_hold_no_credentials(web, tmp_path, s3):
         with pytest.raises((OSError, px.CorruptFileError), match=f"http://{web}/{name}") as caught:
             px.read_table(url)
         assert secret not in "".join(traceback.format_exception(caught.value))
+    with pytest.raises(FileNotFoundError, match=f"http://{web}/missing") as caught:
+        px.read_table(f"zip://a.parquet::http://me:{secret}@{web}/missing")  # opened by fsspec
+    assert secret not in "".join(traceback.format_exception(caught.value))
     with pytest.raises(OSError, match=s3.url("a")) as caught:
         open_source(f"s3://key:{secret}@{s3.name}/a", storage_options=s3.options)
     assert secret not in "".join(traceback.format_exception(caught.value))
