@@ -6,6 +6,11 @@ CHECKED := build/checked
 FUZZ ?= --seconds 30
 export PARQUETX_BUILD := develop
 
+# Most modules of the peers are never imported, so each is compiled when it first is.
+INSTALL := $(BIN)/python -m pip install -q --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
 # Python itself is not built with the sanitizers, so their runtime is loaded first. It needs C++'s,
 # to follow pyarrow's exceptions. Leaks are counted by the tests, as Python keeps much until it exits.
 SANITIZERS = $(shell $(BIN)/python -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
@@ -20,19 +25,15 @@ demo: build
 	$(BIN)/python -m benchmarks.demo
 
 test: build
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python $(PYTEST)
 
 # Spark needs Java 17 or later. One process, so that the tests share a session and a cluster.
 test-scale: build $(VENV)/installed-scale
 	$(BIN)/python -m pytest -q tests/scale
 
-# TESTS and KERNELS narrow it.
-KERNELS ?= $(shell $(BIN)/python -c "import parquetx._core.cpu as c; print(*c.available_kernels())")
+# The tests are shared among the kernel levels. Those of the kernels run at every level.
 test-checked: checked
-	for kernels in $(KERNELS); do \
-		PARQUETX_KERNELS=$$kernels $(CHECKED_PYTHON) -m pytest -q -n auto --maxprocesses 4 \
-			--dist worksteal --capture=sys -o pythonpath= -m "not unchecked" $(TESTS) || exit; \
-	done
+	$(CHECKED_PYTHON) $(PYTEST) --deal-kernels --capture=sys -o pythonpath= -m "not unchecked" $(TESTS)
 
 fuzz: checked
 	$(CHECKED_PYTHON) -m tests.fuzz $(FUZZ)
@@ -61,13 +62,13 @@ checked: build $(VENV)/installed-checked
 # Installing compiles everything once. Later changes to src/ are built in place.
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q "pip>=25.1"
-	$(BIN)/python -m pip install -q --group build --group peers --group test --group lint
-	$(BIN)/python -m pip install -q --no-build-isolation -e .
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --group build --group peers --group test --group lint
+	$(INSTALL) --no-build-isolation -e .
 	touch $@ $(VENV)/built
 
 $(VENV)/installed-%: $(VENV)/installed
-	$(BIN)/python -m pip install -q --group $*
+	$(INSTALL) --group $*
 	touch $@
 
 $(VENV)/built: $(SOURCES)

@@ -45,6 +45,7 @@ def accepted(*flags: str) -> list[str]:
 FLAGS = ["-O3", "-fwrapv", "-fno-strict-aliasing", "-g1"]
 if IS_CHECKED:
     FLAGS += ["-O1", "-fsanitize=address,undefined,fuzzer-no-link", "-fno-sanitize-recover=all"]
+    FLAGS += ["-Wno-unused-function"]
 if platform.machine() == "x86_64":
     # The x86-64-v2 baseline, which NumPy needs too. Anything newer is chosen at run time.
     FLAGS += ["-msse4.2", "-mpopcnt"]
@@ -79,6 +80,7 @@ def compiled(sources: list[Path]) -> list[Extension]:
         [*(extension(module_name(source), source) for source in sources), extension(SHARED)],
         shared_utility_qualified_name=SHARED,
         build_dir="build/cython",
+        cache="CYTHON_CACHE_DIR" in os.environ,
         compiler_directives=DIRECTIVES,
         include_path=["src", "src/include"],
         nthreads=JOBS,

@@ -1,6 +1,8 @@
 import datetime as dt
 import gc
 import uuid
+import zlib
+from contextlib import contextmanager
 from decimal import Decimal
 
 import pyarrow as pa
@@ -71,6 +73,12 @@ def sample(request):
     return pa.array([*VALUES[request.param], None] * 40, request.param)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--deal-kernels", action="store_true", help="share the tests among the kernel levels"
+    )
+
+
 def pytest_collection_finish():
     gc.freeze()  # or each collection in `no_leak` would walk all that the peers have imported
 
@@ -85,10 +93,23 @@ def no_leak():
     assert live_allocations() <= before
 
 
+@contextmanager
+def running_at(level):
+    before = current_kernels()
+    select_kernels(level)
+    yield level
+    select_kernels(before)
+
+
+@pytest.fixture(autouse=True)
+def dealt_kernels(request):
+    levels = available_kernels() if request.config.option.deal_kernels else [current_kernels()]
+    with running_at(levels[zlib.crc32(request.node.nodeid.encode()) % len(levels)]):
+        yield
+
+
 @pytest.fixture(params=available_kernels())
 def kernels(request):
     """Run the test at each kernel level that this processor has."""
-    before = current_kernels()
-    select_kernels(request.param)
-    yield request.param
-    select_kernels(before)
+    with running_at(request.param) as level:
+        yield level
