@@ -149,11 +149,11 @@ def test_a_limit_fetches_no_later_row_group(s3, opened):
 @pytest.mark.parametrize("has_index", [True, False])
 def test_explain_tells_the_bytes_that_a_read_fetches(s3, opened, has_index):
     data = stored(has_index)
-    file, arguments = opened(data), {"columns": ["key"], "filters": [("id", "==", ROW)]}
-    explanation = file.explain(**arguments)
+    arguments = {"columns": ["key"], "filters": [("id", "==", ROW)]}
+    explanation = opened(data).explain(**arguments)
     start, stop = chunk_span(data, "id", 1)
     assert all(start <= request[0] < request[1] <= stop for request in fetched(s3))
-    file.read(**arguments)
+    opened(data).read(**arguments)  # anew, as a thread may still hold what `explain` fetched
     assert explanation.read.bytes == sum(stop - start for start, stop in fetched(s3))
 
 
