@@ -19,7 +19,7 @@ CHECKED_PYTHON = LD_PRELOAD="$(SANITIZERS) $(shell cc -print-file-name=libstdc++
 	UBSAN_OPTIONS=print_stacktrace=1 \
 	PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
 
-.PHONY: demo test test-scale test-checked fuzz lint bench build checked clean
+.PHONY: demo test test-scale test-checked test-install fuzz lint bench build checked clean
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
@@ -34,6 +34,9 @@ test-scale: build $(VENV)/installed-scale
 # The tests are shared among the kernel levels. Those of the kernels run at every level.
 test-checked: checked
 	$(CHECKED_PYTHON) $(PYTEST) --deal-kernels --capture=sys -o pythonpath= -m "not unchecked" $(TESTS)
+
+test-install:
+	tests/packaging/install wheel $(PYTHON)
 
 fuzz: checked
 	$(CHECKED_PYTHON) -m tests.fuzz $(FUZZ)

@@ -2,6 +2,7 @@ import datetime as dt
 import gc
 import uuid
 import zlib
+from collections import defaultdict
 from contextlib import contextmanager
 from decimal import Decimal
 
@@ -77,6 +78,23 @@ def pytest_addoption(parser):
     parser.addoption(
         "--deal-kernels", action="store_true", help="share the tests among the kernel levels"
     )
+    parser.addoption(
+        "--sample", type=int, default=1, metavar="N", help="run one in N cases of each test"
+    )
+
+
+def draw(test):
+    """A number that looks random, and is the same in every process."""
+    return zlib.crc32(test.nodeid.encode())
+
+
+def pytest_collection_modifyitems(config, items):
+    cases = defaultdict(list)
+    for item in sorted(items, key=draw):
+        cases[item.path, item.originalname].append(item)
+    kept = {item for each in cases.values() for item in each[:: config.option.sample]}
+    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+    items[:] = [item for item in items if item in kept]
 
 
 def pytest_collection_finish():
@@ -95,16 +113,19 @@ def no_leak():
 
 @contextmanager
 def running_at(level):
+    """Here, and in the processes that a test starts."""
     before = current_kernels()
     select_kernels(level)
-    yield level
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PARQUETX_KERNELS", level)
+        yield level
     select_kernels(before)
 
 
 @pytest.fixture(autouse=True)
 def dealt_kernels(request):
     levels = available_kernels() if request.config.option.deal_kernels else [current_kernels()]
-    with running_at(levels[zlib.crc32(request.node.nodeid.encode()) % len(levels)]):
+    with running_at(levels[draw(request.node) % len(levels)]):
         yield
 
 

@@ -20,6 +20,17 @@ jobs:
       # The tests on other writers' files are skipped, unless CI is "true".
       - run: CI=github .ci/run
 
+  checked:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # Every case, where `.ci/run` takes a sample.
+      - run: CI=github make test-checked
+
   wheels:
     strategy:
       fail-fast: false

@@ -128,6 +128,7 @@ print((peak() - before) >> 10, sum(file.rows for file in writer.files))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.unchecked
 def test_a_thousand_partitions_stay_within_the_memory_limit(tmp_path):
     output = subprocess.check_output([sys.executable, "-c", MEMORY_SCRIPT, tmp_path])
     mebibytes, rows = map(int, output.split())

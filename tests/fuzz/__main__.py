@@ -23,10 +23,9 @@ LIBFUZZER_OPTIONS = [
     "-print_final_stats=1",
 ]
 
-# These two parsers are Python. Counting the branches of more would only slow the others down.
-with atheris.instrument_imports(
-    include=["parquetx.format.schema_text", "parquetx.arrow.type_parser"]
-):
+# The Python layer guides the fuzzer too. What it imports on first use would be missed.
+with atheris.instrument_imports(include=["parquetx"]):
+    import parquetx.arrow.type_parser  # noqa: F401
     from tests.fuzz.targets import TARGETS
 
 

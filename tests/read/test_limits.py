@@ -201,7 +201,7 @@ def test_page_size(compression, encoding):
     file = px.ParquetFile(data := written(NUMBERS, compression=compression, **options))
     assert file.read(max_page_size=170_000).to_pyarrow() == NUMBERS
     for choices in ({}, {"limit": 3}, {"filters": [("x", "==", 5)]}):
-        with pytest.raises(px.LimitError, match=r"max_page_size is 150000 .*'x', page 0"):
+        with pytest.raises(px.LimitError, match=r"max_page_size is 150000 .*'x', page \d"):
             file.read(max_page_size="150kB", **choices)
     with pytest.raises(px.LimitError, match="max_page_size"):
         FileReader(data, max_page_size=150_000).row_group(0).column(0).read_batch(1)

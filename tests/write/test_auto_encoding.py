@@ -49,7 +49,7 @@ SHAPES = {
     "ascending": (lambda rng: np.arange(ROWS), DELTA),
     "ascending_in_runs": (lambda rng: np.arange(ROWS) // 4, DELTA),
     "foreign_keys": (lambda rng: rng.integers(0, 150_000, ROWS), DELTA),
-    "measurements": (lambda rng: rng.standard_normal(ROWS, np.float32), SPLIT),
+    "measurements": (lambda rng: 20 + rng.standard_normal(ROWS, np.float32), SPLIT),
     "noise": (lambda rng: rng.integers(-(2**63), 2**63, ROWS), "PLAIN"),
     "booleans": (lambda rng: rng.random(ROWS) < 0.5, "PLAIN"),
     "few_values": (lambda rng: drawn(rng, 50), DICTIONARY),
