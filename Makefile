@@ -35,8 +35,8 @@ test-scale: build $(VENV)/installed-scale
 test-checked: checked
 	$(CHECKED_PYTHON) $(PYTEST) --deal-kernels --capture=sys -o pythonpath= -m "not unchecked" $(TESTS)
 
-test-install:
-	tests/packaging/install wheel $(PYTHON)
+test-install: build
+	BUILDER="$(CURDIR)/$(BIN)/python" tests/packaging/install wheel $(PYTHON)
 
 fuzz: checked
 	$(CHECKED_PYTHON) -m tests.fuzz $(FUZZ)

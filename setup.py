@@ -9,6 +9,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 JOBS = os.cpu_count() or 1
 
@@ -75,20 +76,28 @@ def extension(name: str, *sources: Path) -> Extension:
     )
 
 
-def compiled(sources: list[Path]) -> list[Extension]:
-    return cythonize(
-        [*(extension(module_name(source), source) for source in sources), extension(SHARED)],
-        shared_utility_qualified_name=SHARED,
-        build_dir="build/cython",
-        cache="CYTHON_CACHE_DIR" in os.environ,
-        compiler_directives=DIRECTIVES,
-        include_path=["src", "src/include"],
-        nthreads=JOBS,
-    )
+class TranslateAndBuild(build_ext):
+    """Runs Cython only when modules are built, and not for an sdist or for metadata."""
+
+    def build_extensions(self) -> None:
+        translated = cythonize(
+            self.extensions,
+            shared_utility_qualified_name=SHARED,
+            build_dir="build/cython",
+            cache="CYTHON_CACHE_DIR" in os.environ,
+            compiler_directives=DIRECTIVES,
+            include_path=["src", "src/include"],
+            nthreads=JOBS,
+        )
+        for module, in_c in zip(self.extensions, translated, strict=True):
+            module.sources, module.depends = in_c.sources, in_c.depends
+        super().build_extensions()
 
 
 if __name__ == "__main__":
+    modules = [extension(module_name(path), path) for path in sorted(Path("src").rglob("*.pyx"))]
     setup(
-        ext_modules=compiled(sorted(Path("src").rglob("*.pyx"))),
+        ext_modules=[*modules, extension(SHARED)],
+        cmdclass={"build_ext": TranslateAndBuild},
         options={"build_ext": {"parallel": JOBS}},
     )
