@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx.machine import thread_count
 from tests.read.test_sources import DATA, ROWS, TABLE, Seekable
 from tests.support.corpus import validated
 from tests.support.process import run_after
@@ -177,6 +178,46 @@ def test_fork_while_other_threads_work(run):
 )
 def test_exit_with_work_in_flight_or_buffers_alive(run, work):
     assert run(f"{work}; print('done')") == ["done"]
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="needs Linux's list of threads")
+@pytest.mark.skipif(thread_count() < 2, reason="needs a helper thread")
+def test_a_daemon_thread_keeps_the_stack_that_its_helpers_use(run):
+    script = """
+        noise = np.random.default_rng(0).random(100_000_000 // 8)
+        options = {"compression": "zstd", "compression_level": 22, "data_page_size": 100_000}
+        arguments = {"a": noise, "b": noise}, os.devnull
+        writing = threading.Thread(target=px.write_table, args=arguments, kwargs=options)
+        writing.daemon = True
+        writing.start()
+        start = time.process_time()
+        while time.process_time() < start + 1:
+            time.sleep(0.05)
+        class AtExit:
+            def __del__(self):
+                time.sleep(0.3)
+                print(sys.is_finalizing(), os.path.exists(f"/proc/self/task/{writing.native_id}"))
+        last = AtExit()
+    """
+    assert run(script) == ["True", "True"]
+
+
+def test_a_finalizer_can_read_and_write_while_python_exits(run, tmp_path):
+    """GZIP takes the GIL, which only the main thread still can."""
+    script = """
+        import gc
+        class AtExit:
+            def __del__(self):
+                px.write_table(px.read_table(path).slice(1), path, compression="gzip")
+                print(sys.is_finalizing())
+        px.write_table(data, path, compression="gzip")
+        gc.set_threshold(0)  # leaves the cycle to the last collection
+        cycle = [AtExit()]
+        cycle.append(cycle)
+        del cycle
+    """
+    assert run(script) == ["True"]
+    assert pq.read_table(tmp_path / "data.parquet").num_rows == 999_999
 
 
 def test_ctrl_c_stops_a_long_write(run, tmp_path):

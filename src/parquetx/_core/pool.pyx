@@ -47,6 +47,26 @@ cdef extern from *:
     int64_t next_check_outside_jobs "px_next_check"
 
 
+cdef extern from "Python.h" nogil:
+    bint Py_IsInitialized()
+
+
+# While it exits, Python before 3.14 ends each other thread that asks for the GIL. A thread that
+# leads a run must keep its stack, which its helpers read, and so sleeps for ever instead.
+cdef extern from * nogil:
+    """
+    #include <pthread.h>
+    #include <unistd.h>
+    static void px_park(void *unused) { for (;;) pause(); }
+    static void px_call_or_park(void (*call)(void *), void *argument) {
+        pthread_cleanup_push(px_park, NULL);
+        call(argument);
+        pthread_cleanup_pop(0);
+    }
+    """
+    void call_or_park "px_call_or_park"(void (*call)(void*) noexcept nogil, void* argument)
+
+
 cdef enum:
     STACK_SIZE = 4 << 20  # kernels keep their tables on the stack, and musl gives only 128 KiB
     SECOND = 1_000_000_000
@@ -62,6 +82,7 @@ cdef struct Run:
     int threads
     int seats_taken
     int working
+    int64_t* next_signal_check  # of the thread that leads it
     Error* error
     Run* parent
     Run* next
@@ -223,6 +244,13 @@ cdef void wait_for_helpers(Run* run, int64_t* next_signal_check) noexcept nogil:
     pthread_mutex_unlock(&lock)
 
 
+cdef void lead(void* shared) noexcept nogil:
+    cdef Run* run = <Run*>shared
+    publish(run)
+    work(run, 0, run.next_signal_check)
+    wait_for_helpers(run, run.next_signal_check)
+
+
 cdef Status start_run(
     Job job, void* context, int64_t count, int threads, Run* parent, int64_t* next_signal_check,
     Error* error,
@@ -231,11 +259,11 @@ cdef Status start_run(
     memset(&run, 0, sizeof(Run))
     run.job, run.context, run.count, run.threads = job, context, count, threads
     run.parent, run.error, run.seats_taken = parent, error, 1
+    run.next_signal_check = next_signal_check
     if threads > 1:
-        publish(&run)
-    work(&run, 0, next_signal_check)
-    if threads > 1:
-        wait_for_helpers(&run, next_signal_check)
+        call_or_park(lead, &run)
+    else:
+        work(&run, 0, next_signal_check)
     return FAILED if run.failed else OK
 
 
@@ -244,6 +272,8 @@ cdef Status run_jobs(
 ) noexcept nogil:
     """Run jobs 0 to count - 1 on up to `threads` threads. Stops at the first failure."""
     cdef int64_t next_signal_check = now() + SIGNAL_INTERVAL
+    if not Py_IsInitialized():
+        threads = 1  # Python is exiting: a helper that asked for the GIL would never come back
     return start_run(job, context, count, threads, NULL, &next_signal_check, error)
 
 
