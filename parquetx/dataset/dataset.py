@@ -20,7 +20,7 @@ from parquetx.dataset.partitioning import (
     no_partitions,
 )
 from parquetx.errors import SchemaError
-from parquetx.filter.terms import EVERY_ROW, Alternatives, both
+from parquetx.filter.terms import EVERY_ROW, Filter, all_of, columns_of
 from parquetx.keywords import typed_keywords
 from parquetx.options import merged
 from parquetx.read.explain import Amount
@@ -61,7 +61,7 @@ class DatasetScanner(Scanner):
 
     def fragments(self) -> Iterator[Fragment]:
         used = {field.name for field in self.root.children}
-        used.update(term.column for terms in self.query.alternatives for term in terms)
+        used.update(columns_of(self.query.filter))
         keys = StoredKeys(self.partitions, used, self.query.properties)
         for file, fragment in self._opener.fragments(self.files):
             if self.partitions.is_hive:
@@ -85,7 +85,7 @@ class Dataset(Scannable):
     The files are listed once, here. None is held open between reads.
     """
 
-    _always: Alternatives = EVERY_ROW  # a filter on every read
+    _always: Filter = EVERY_ROW  # a filter on every read
     _search: list[Any] | None = None  # by which its files can be listed again
     _connection: tuple[int, FileSystem | None]  # with the process that it works in
 
@@ -149,14 +149,14 @@ class Dataset(Scannable):
         return f"<parquetx.{type(self).__name__}: {len(self._partitions.files)} files{by}>"
 
     def _scanner(self, query: Query, is_stream: bool = False) -> DatasetScanner:
-        query = query._replace(alternatives=both(self._always, query.alternatives))
+        query = query._replace(filter=all_of([self._always, query.filter]))
         opener = self._opener(query, is_stream)
         partitions = self._probed(opener, query.properties)
         if self._root is None:
             view, partitions, files = SchemaInference(partitions, opener, query).view()
         else:
             view = partitions.view_of(self._root, self._match)
-            files = partitions.admitted(query.alternatives)
+            files = partitions.admitted(query.filter)
             # A filter may name a partition column that the schema leaves out.
             if query.columns is None and len(view.root.children) > len(self._root.children):
                 query = query._replace(columns=tuple(field.name for field in self._root.children))

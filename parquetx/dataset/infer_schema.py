@@ -29,17 +29,17 @@ class SchemaInference:
 
     def view(self) -> tuple[TableView, Partitions, list[DataFile]]:
         """The schema, and the files that the filter on partition columns leaves."""
-        partitions, alternatives = self._partitions, self._query.alternatives
+        partitions, filter = self._partitions, self._query.filter
         files: list[DataFile] = []
         # A literal that does not suit an inferred type may suit the type that the files tell.
         with suppress(TypeError, ValueError, SchemaError):
-            files = partitions.admitted(alternatives)
+            files = partitions.admitted(filter)
         surveyed = files or partitions.files[:1]
         stored = self._unify(surveyed)
         if partitions.is_hive:
             partitions = retyped(partitions, stored.children, self._recorded)
         if partitions.files is not self._partitions.files or not files:
-            files = partitions.admitted(alternatives)
+            files = partitions.admitted(filter)
             if files and [file.listed for file in files] != [file.listed for file in surveyed]:
                 stored, surveyed = self._unify(files), files
         partitions = partitions._replace(fields=tuple(map(self._laid_out, partitions.fields)))

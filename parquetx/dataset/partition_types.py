@@ -185,6 +185,6 @@ def _holds_only_its_folder(
         others = Term(stored.name, "not in", (value_of(text, stored),))
     except SchemaError:
         return False
-    query = Query(replace(properties, read_dictionary=()), (), ((others,),), limit=1)
+    query = Query(replace(properties, read_dictionary=()), (), others, limit=1)
     alone = Fragment(fragment.source, fragment.name, fragment.metadata, fragment.footer)
     return not FileScanner(query, alone).read().num_rows

@@ -13,11 +13,12 @@ from parquetx.dataset.catalog import DataFile
 from parquetx.dataset.hive_values import NULL, infer_type, texts_in
 from parquetx.errors import SchemaError
 from parquetx.filter.binding import BoundPredicate, bind
-from parquetx.filter.terms import Alternatives
+from parquetx.filter.terms import EVERY_ROW, Filter, relaxed
 from parquetx.filter.tree import any_passes, to_tree
 from parquetx.metadata.keys.partitions import without_categories
 from parquetx.read.layout import TableView
 from parquetx.schema.matching import MatchBy
+from parquetx.schema.select import chooser
 from parquetx.storage.location import display_name
 from parquetx.storage.tree import ListedFile
 from parquetx.types.formats import root_of
@@ -55,17 +56,13 @@ class Partitions(NamedTuple):
             root = root.replace(children=(*children, *rest.values()))
         return TableView(root, match, self.fields, self.untyped)
 
-    def admitted(self, alternatives: Alternatives) -> list[DataFile]:
+    def admitted(self, filter: Filter) -> list[DataFile]:
         """The files in which a row may match."""
-        fields = {field.name: root_of([field]) for field in self.fields}
-        usable = fields.keys() - self.unreliable
-        decided = tuple(
-            tuple(term for term in terms if term.column in usable) for terms in alternatives
-        )
-        if not all(decided):
+        positions = {field.name: position for position, field in enumerate(self.fields)}
+        usable = {field.name: field for field in self.fields if field.name not in self.unreliable}
+        if not usable or (decided := relaxed(filter, usable.__contains__)) == EVERY_ROW:
             return self.files
-        tree = to_tree(bind(decided, fields.__getitem__, fields, self.untyped))
-        positions = {name: position for position, name in enumerate(fields)}
+        tree = to_tree(bind(decided, chooser(root_of(usable.values())), usable, self.untyped))
 
         def may_admit(file: DataFile, predicate: BoundPredicate) -> bool:
             value = file.constants[positions[predicate.name]]

@@ -1,7 +1,7 @@
 """Cuts a dataset into parts that each read on their own, in any process."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Unpack
 
 from parquetx._core.read.extents import row_group_extent
@@ -9,7 +9,7 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.dataset.dataset import Dataset, DatasetScanner, DatasetSource, as_dataset
 from parquetx.dataset.partitioning import Partitions
-from parquetx.filter.terms import Alternatives, Filters
+from parquetx.filter.terms import Filter, Filters, any_of, operands
 from parquetx.filter.tree import FilterNode
 from parquetx.keywords import typed_keywords
 from parquetx.options import check_bytes
@@ -44,7 +44,7 @@ class Split(Dataset):
         whole: Dataset,
         scanner: DatasetScanner,
         pieces: list[_RowGroups],
-        always: Alternatives,
+        always: Filter,
     ) -> None:
         self._properties, self._filesystem = whole._properties, whole._filesystem
         self._root, self._match, self._always = scanner.root, whole._match, always
@@ -95,16 +95,16 @@ def plan_splits(
                 room = most
             shares[-1].append(piece)
             room -= cost
-    return [Split(dataset, scanner, pieces, _filter_for(pieces, scanner)) for pieces in shares]
+    alternatives = operands(scanner.query.filter, "or")
+    return [Split(dataset, scanner, pieces, _filter_for(pieces, alternatives)) for pieces in shares]
 
 
-def _filter_for(pieces: list[_RowGroups], scanner: DatasetScanner) -> Alternatives:
+def _filter_for(pieces: list[_RowGroups], alternatives: Sequence[Filter]) -> Filter:
     """Without the alternatives that are for other splits, which each would have to bind."""
-    alternatives = scanner.query.alternatives
     if len(alternatives) == 1:
-        return alternatives
+        return alternatives[0]
     nodes = {node for piece in pieces for node in piece.possible}
-    return tuple(alternatives[n] for n in sorted(n for node in nodes for n in node.origins))
+    return any_of(alternatives[n] for n in sorted({n for node in nodes for n in node.origins}))
 
 
 def _pieces(

@@ -1,10 +1,11 @@
-"""Ties a filter's terms to a schema, and then to the columns of each file."""
+"""Ties a filter's terms to the columns of a schema, and joins those that are on one column."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
+from parquetx.filter.expression import Expression
 from parquetx.filter.literals import (
     Exact,
     exact_of_text,
@@ -13,26 +14,47 @@ from parquetx.filter.literals import (
     type_of_literals,
     unwrap,
 )
-from parquetx.filter.terms import COMPARISONS, INTERSECTS, MEMBERSHIPS, Alternatives, Term
-from parquetx.filter.value_set import ValueSet, accepted_by, intersection, union
+from parquetx.filter.paths import path_through_structs, path_to_elements
+from parquetx.filter.terms import (
+    COMPARISONS,
+    CONTAINS,
+    INTERSECTS,
+    MEMBERSHIPS,
+    NULL_TESTS,
+    STARTS_WITH,
+    Filter,
+    Not,
+    Term,
+    operands,
+)
+from parquetx.filter.value_set import ValueSet, accepted_by, complement, intersection, union
 from parquetx.filter.variant import accepted_in_variant
 from parquetx.geospatial.box import Box
 from parquetx.types.type_text import format_type
 from parquetx.types.variant import is_variant
 from parquetx.variant.paths import parse_path
 
-_Subject = tuple[str, ArrowField | None]  # a column, and another type to compare it in
-
 
 class BoundPredicate(NamedTuple):
-    """All that one alternative asks of one column."""
+    """What one alternative asks of one column."""
 
     name: str
-    path: list[ArrowField]  # from a top-level field down through structs
+    path: list[ArrowField]  # from a top-level field down
     values: ValueSet
     is_on_text: bool = False  # the column's values are text, to be read as the type in `path`
     boxes: tuple[Box, ...] = ()  # if any, a value is also WKB whose box meets one of them
     keys: tuple[str, ...] | None = None  # if `path` ends at a variant, the way on into its values
+    is_on_elements: bool = False  # `path` goes into a list or a map, and one element must pass
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """Predicates with the same one can be `united`."""
+        return self.name, self.is_on_text and self.path[0], bool(self.boxes), self.is_on_elements
+
+    @property
+    def is_one_set(self) -> bool:
+        """Whether a row passes just if its one value is among `values`."""
+        return not (self.boxes or self.is_on_elements)
 
     def admits(self, value: object) -> bool:
         """Of a partition column's value."""
@@ -42,87 +64,179 @@ class BoundPredicate(NamedTuple):
 
 
 class BoundAlternative(NamedTuple):
-    predicates: list[BoundPredicate]
-    origins: list[int]  # the positions of those it was made from: all on one column become one
+    """A row must pass all of it."""
+
+    predicates: Sequence[BoundPredicate]
+    choices: "Sequence[Choice]" = ()
+    expressions: Sequence[Expression] = ()  # for their engine to evaluate
+    # The positions among the filter's operands of those it was made from. All that are on one
+    # column become one.
+    origins: Sequence[int] = ()
+
+
+class Choice(NamedTuple):
+    """Alternatives of which a row must pass one, or none if it `is_negated`."""
+
+    alternatives: list[BoundAlternative]
+    is_negated: bool = False
 
 
 def bind(
-    alternatives: Alternatives,
+    filter: Filter,
     choose: Callable[[str], ArrowField],
     from_text: Container[str] = (),
     untyped: Container[str] = (),
     into_variants: bool = True,
 ) -> list[BoundAlternative]:
-    """`choose` gives the schema with only the named column.
+    """The alternatives of which a row must pass one. `choose` gives the schema with one column.
 
     The values of the columns `from_text` come from text, so literals may be such text too. Those
     that are `untyped` have stayed text, and are compared in the type of each term's literals.
     """
-    names = dict.fromkeys(term.column for terms in alternatives for term in terms)
-    paths = {name: path_through_structs(choose(name), name, into_variants) for name in names}
-    keys = {
-        name: _keys(name, path)
-        for name, path in paths.items()
-        if into_variants and is_variant(path[-1])
-    }
-    bound: list[tuple[dict[_Subject, ValueSet], list[BoundPredicate], list[int]]] = []
-    boxes_alone: dict[str, dict[int, Box]] = {}
-    alone: dict[_Subject, dict[int, ValueSet]] = {}
-    for position, terms in enumerate(alternatives):
-        accepted: dict[_Subject, list[ValueSet]] = {}
-        spatial = []
-        # Equalities first, as they tend to leave the fewest rows.
-        for term in sorted(terms, key=lambda term: term.operator not in ("==", "in")):
-            name, literals = term.column, _literals(term)
-            if term.operator == INTERSECTS:
-                spatial.append(_meeting(name, paths[name], (term.value,), name in from_text))
-                continue
-            kind = type_of_literals(name, literals) if name in untyped else None
-            if name in keys:
-                _check_not_null(term, map(unwrap, literals))
-                values = accepted_in_variant(term.operator, literals, name)
+    return _Binder(choose, from_text, untyped, into_variants).alternatives(filter)
+
+
+def expressions_in(alternatives: Iterable[BoundAlternative]) -> Iterator[Expression]:
+    for alternative in alternatives:
+        yield from alternative.expressions
+        for choice in alternative.choices:
+            yield from expressions_in(choice.alternatives)
+
+
+def united(predicates: Sequence[BoundPredicate]) -> BoundPredicate:
+    """It passes the rows that any of them passes."""
+    if len(predicates) == 1:
+        return predicates[0]
+    return predicates[0]._replace(
+        values=union([each.values for each in predicates]),
+        boxes=tuple([box for each in predicates for box in each.boxes]),
+    )
+
+
+class _Binder:
+    def __init__(
+        self,
+        choose: Callable[[str], ArrowField],
+        from_text: Container[str],
+        untyped: Container[str],
+        into_variants: bool,
+    ) -> None:
+        self._choose, self._into_variants = choose, into_variants
+        self._from_text, self._untyped = from_text, untyped
+        self._paths: dict[tuple[str, bool], list[ArrowField]] = {}
+
+    def alternatives(self, filter: Filter) -> list[BoundAlternative]:
+        bound: list[BoundAlternative] = []
+        alone: dict[tuple[object, ...], dict[int, BoundPredicate]] = {}
+        for position, operand in enumerate(operands(filter, "or")):
+            predicates, choices, expressions, _ = self._all_of(operand)
+            if len(predicates) == 1 and not (choices or expressions):
+                alone.setdefault(predicates[0].subject, {})[position] = predicates[0]
+            elif len(choices) == 1 and not (predicates or expressions or choices[0].is_negated):
+                bound += [each._replace(origins=[position]) for each in choices[0].alternatives]
             else:
-                values = _accepted(term, literals, kind or paths[name][-1], name in from_text)
-            accepted.setdefault((name, kind), []).append(values)
-        sets = {subject: intersection(each) for subject, each in accepted.items()}
-        if len(terms) == len(spatial) == 1:
-            boxes_alone.setdefault(terms[0].column, {})[position] = terms[0].value
-        elif len(sets) == 1 and not spatial:
-            [(subject, values)] = sets.items()
-            alone.setdefault(subject, {})[position] = values
+                bound.append(BoundAlternative(predicates, choices, expressions, [position]))
+        for same in alone.values():
+            bound.append(BoundAlternative([united([*same.values()])], origins=[*same]))
+        return bound
+
+    def _all_of(self, filter: Filter) -> BoundAlternative:
+        # Equalities first, as they tend to leave the fewest rows.
+        parts = map(self._part, sorted(operands(filter, "and"), key=_is_no_equality))
+        on_column: dict[tuple[object, ...], list[BoundPredicate]] = {}
+        others, choices, expressions = [], [], []
+        for part in parts:
+            choices += part.choices
+            expressions += part.expressions
+            for each in part.predicates:
+                if each.is_one_set:
+                    on_column.setdefault(each.subject, []).append(each)
+                else:
+                    others.append(each)
+        predicates = [*map(_intersected, on_column.values()), *others]
+        # Geometries are the dearest to test. Text that cannot be compared is an error only where
+        # the other terms hold.
+        predicates.sort(key=lambda each: (bool(each.boxes), each.is_on_text))
+        return BoundAlternative(predicates, choices, expressions)
+
+    def _part(self, filter: Filter) -> BoundAlternative:
+        if isinstance(filter, Term):
+            return BoundAlternative([self._predicate(filter)])
+        if isinstance(filter, Expression):
+            pushed = filter.translate(self._field_at)
+            bound = self._all_of(pushed.filter)
+            return bound if pushed.is_exact else bound._replace(expressions=[filter])
+        if not isinstance(filter, Not):
+            inner = self.alternatives(filter)
+            return inner[0] if len(inner) == 1 else BoundAlternative((), [Choice(inner)])
+        if not isinstance(filter.part, Term):
+            assert isinstance(filter.part, Expression)
+            opposite = BoundAlternative((), expressions=[filter.part])
+        elif (predicate := self._predicate(filter.part)).is_one_set:
+            return BoundAlternative([predicate._replace(values=complement(predicate.values))])
         else:
-            bound.append((sets, spatial, [position]))
-    bound += [({subject: union([*each.values()])}, [], [*each]) for subject, each in alone.items()]
-    for name, boxes in boxes_alone.items():
-        bound.append(({}, [_meeting(name, paths[name], tuple(boxes.values()))], [*boxes]))
+            opposite = BoundAlternative([predicate])
+        return BoundAlternative((), [Choice([opposite], is_negated=True)])
 
-    def predicates(sets: dict[_Subject, ValueSet]) -> list[BoundPredicate]:
-        return [
-            BoundPredicate(
-                name, [kind] if kind else paths[name], values, bool(kind), keys=keys.get(name)
+    def _predicate(self, term: Term) -> BoundPredicate:
+        name, literals = term.column, _literals(term)
+        path, is_partition = self._path(name, term.operator == CONTAINS), name in self._from_text
+        if term.operator == INTERSECTS:
+            return _meeting(name, path, term.value, is_partition)
+        if term.operator == CONTAINS:
+            values = _accepted(term, literals, path[-1], False)
+            return BoundPredicate(name, path, values, is_on_elements=path[-1].type.kind != "null")
+        if term.operator == STARTS_WITH and not isinstance(unwrap(term.value), str | bytes):
+            raise TypeError(
+                f"{STARTS_WITH!r} takes a str or bytes, not {term.value!r},"
+                f" in the filter on {name!r}"
             )
-            # Text that cannot be compared is an error only where the other terms hold.
-            for (name, kind), values in sorted(sets.items(), key=lambda item: bool(item[0][1]))
-        ]
+        if self._into_variants and is_variant(path[-1]):
+            _check_not_null(term, map(unwrap, literals))
+            values = accepted_in_variant(term.operator, literals, name)
+            return BoundPredicate(name, path, values, keys=_keys(name, path))
+        kind = type_of_literals(name, literals) if name in self._untyped else None
+        values = _accepted(term, literals, kind or path[-1], is_partition)
+        return BoundPredicate(name, [kind] if kind else path, values, bool(kind))
 
-    # Geometries come last, as they are the dearest to test.
-    return [BoundAlternative(predicates(sets) + last, origins) for sets, last, origins in bound]
+    def _path(self, name: str, to_elements: bool = False) -> list[ArrowField]:
+        if (path := self._paths.get((name, to_elements))) is None:
+            find = path_to_elements if to_elements else path_through_structs
+            path = find(self._choose(name), name, self._into_variants)
+            self._paths[name, to_elements] = path
+        return path
+
+    def _field_at(self, names: tuple[str, ...]) -> ArrowField | None:
+        try:
+            path = self._path(".".join(names))
+        except ValueError:
+            return None
+        is_that = tuple([field.name for field in path]) == names  # Names may hold dots.
+        return path[-1] if is_that and not is_variant(path[-1]) else None
 
 
-def _meeting(
-    name: str, path: list[ArrowField], boxes: tuple[Box, ...], is_partition: bool = False
-) -> BoundPredicate:
+def _is_no_equality(filter: Filter) -> bool:
+    return not (isinstance(filter, Term) and filter.operator in ("==", "in"))
+
+
+def _intersected(predicates: list[BoundPredicate]) -> BoundPredicate:
+    if len(predicates) == 1:
+        return predicates[0]
+    return predicates[0]._replace(values=intersection([each.values for each in predicates]))
+
+
+def _meeting(name: str, path: list[ArrowField], box: Box, is_partition: bool) -> BoundPredicate:
     type = path[-1].value_type
     if is_partition or type.kind not in ("binary", "null") or type.form == "fixed":
         found = "a partition column" if is_partition else format_type(path[-1])
         raise TypeError(f"{INTERSECTS!r} needs a column of WKB, but {name!r} is {found}")
-    return BoundPredicate(name, path, accepted_by("is not null", []), boxes=boxes)
+    return BoundPredicate(name, path, accepted_by("is not null", []), boxes=(box,))
 
 
 def _literals(term: Term) -> tuple[Any, ...]:
-    if term.operator in COMPARISONS:
-        return (term.value,)
-    return term.value if term.operator in MEMBERSHIPS else ()
+    if term.operator in (*NULL_TESTS, INTERSECTS):
+        return ()
+    return term.value if term.operator in MEMBERSHIPS else (term.value,)
 
 
 def _folder_value(text: str, field: ArrowField) -> Exact:
@@ -140,7 +254,17 @@ def _accepted(
 ) -> ValueSet:
     if term.operator in ("<", "<=", ">", ">=") and family_of(field) == "interval":
         raise TypeError(f"cannot use {term.operator} on {term.column!r}: intervals have no order")
-    if takes_text and any(isinstance(literal, str) for literal in literals):
+    if term.operator == STARTS_WITH and family_of(field) != "bytes":
+        if family_of(field) == "null":
+            return ValueSet()
+        raise TypeError(
+            f"{STARTS_WITH!r} needs strings or bytes, but {term.column!r} is {format_type(field)}"
+        )
+    if (
+        takes_text
+        and term.operator != STARTS_WITH
+        and any(isinstance(literal, str) for literal in literals)
+    ):
         values = [
             exact_of_text(each, field)
             if isinstance(each, str)
@@ -150,10 +274,12 @@ def _accepted(
     else:
         values = to_exact(literals, field, term.column)
     _check_not_null(term, values)
-    return accepted_by(term.operator, values)
+    return accepted_by("in" if term.operator == CONTAINS else term.operator, values)
 
 
 def _check_not_null(term: Term, values: Iterable[object]) -> None:
+    if term.operator == CONTAINS and None in values:
+        raise ValueError(f"{CONTAINS!r} cannot look for a null, in the filter on {term.column!r}")
     if term.operator in COMPARISONS and any(value is None for value in values):
         raise ValueError(
             f"nothing is {term.operator} null: use ({term.column!r}, 'is null') or 'is not null'"
@@ -163,25 +289,3 @@ def _check_not_null(term: Term, values: Iterable[object]) -> None:
 def _keys(name: str, path: list[ArrowField]) -> tuple[str, ...]:
     column = ".".join(field.name for field in path)
     return () if name == column else parse_path(name[len(column) + 1 :])
-
-
-def path_through_structs(root: ArrowField, name: str, into_variants: bool) -> list[ArrowField]:
-    paths = _paths_to(root, name, into_variants)
-    if not paths:
-        raise ValueError(f"cannot filter on {name!r}, which lies inside a list or a map")
-    if len(paths) > 1:
-        raise ValueError(f"cannot filter on {name!r}, as several columns have that name")
-    return paths[0]
-
-
-def _paths_to(parent: ArrowField, name: str, into_variants: bool) -> list[list[ArrowField]]:
-    """Names may hold dots themselves."""
-    if into_variants and is_variant(parent):
-        return [[]]
-    members = parent.children if parent.type.kind == "struct" else ()
-    return [[member] for member in members if member.name == name] or [
-        [member, *path]
-        for member in members
-        if name.startswith(f"{member.name}.")
-        for path in _paths_to(member, name[len(member.name) + 1 :], into_variants)
-    ]

@@ -41,6 +41,7 @@ class PhysicalPredicate(NamedTuple):
     nanoseconds_per_tick: int = 0  # for INT96
     boxes: Sequence[Box] = ()  # for geometries, which have no boundaries
     edges: int = 0  # a member of the native Edges
+    is_on_elements: bool = False  # a row matches if any of its values does
 
 
 def to_physical(
@@ -84,6 +85,11 @@ def to_physical(
     if column.rebase and not (values.cuts and values.cuts[0][0] >= _AFTER_ANY_REBASING):
         return predicate._replace(probes=None)
     return predicate
+
+
+def reading(column: Node, provenance: Provenance) -> PhysicalPredicate:
+    """One that statistics never decide. It stands for a column that a filter decodes."""
+    return PhysicalPredicate(column, trust_in(provenance, column), -1, True, True, True, [])
 
 
 def _has_gap_in(values: ValueSet, tick: int) -> bool:

@@ -1,18 +1,17 @@
-"""The `filters=` argument: tuples that must all hold, or lists of which one must."""
+"""A filter as a tree of and, or and not. A row passes a node or does not: there is no null."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from parquetx.arrow.ingest import is_arrow
-from parquetx.arrow.table import Table
-from parquetx.geospatial.box import parse_box
+if TYPE_CHECKING:
+    from parquetx.filter.expression import Expression
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 MEMBERSHIPS = ("in", "not in")
 NULL_TESTS = ("is null", "is not null")
-INTERSECTS = "intersects"
+STARTS_WITH, CONTAINS, INTERSECTS = "starts with", "contains", "intersects"
 
-_OTHER_SPELLINGS = {"=": "==", "<>": "!="}
+Word: TypeAlias = Literal["and", "or"]
 
 
 class Term(NamedTuple):
@@ -21,68 +20,79 @@ class Term(NamedTuple):
     value: Any = None  # a tuple for a membership, and a Box for INTERSECTS
 
 
-Filters: TypeAlias = Sequence[Any] | None
-Alternatives: TypeAlias = tuple[tuple[Term, ...], ...]
-
-EVERY_ROW: Alternatives = ((),)
-
-
-def parse_filters(filters: Filters) -> Alternatives:
-    if filters is None:
-        return EVERY_ROW
-    if _is_term(filters):
-        return ((_parse_term(filters),),)
-    if isinstance(filters, list | tuple):
-        if all(map(_is_term, filters)):
-            return (tuple(map(_parse_term, filters)),)
-        if all(isinstance(terms, list | tuple) and all(map(_is_term, terms)) for terms in filters):
-            return tuple(tuple(map(_parse_term, terms)) for terms in filters)
-    raise TypeError(
-        "filters must be a list of (column, operator, value) tuples, or a list of such lists,"
-        f" not {filters!r}"
-    )
+class Junction(NamedTuple):
+    word: Word
+    parts: "tuple[Filter, ...]"
 
 
-def both(left: Alternatives, right: Alternatives) -> Alternatives:
-    return tuple(first + second for first in left for second in right)
+class Not(NamedTuple):
+    """The rows that `part` does not pass, those with a null among them."""
+
+    part: "Filter"
 
 
-def _is_term(item: object) -> bool:
-    return isinstance(item, list | tuple) and len(item) > 1 and isinstance(item[1], str)
+class EngineExpression(Protocol):
+    """One of pyarrow or of polars."""
+
+    def is_null(self) -> Any: ...
 
 
-def _parse_term(item: Sequence[Any]) -> Term:
-    column, spelling, *values = item
-    if isinstance(column, list | tuple) and all(isinstance(name, str) for name in column):
-        column = ".".join(column)
-    if not isinstance(column, str):
-        raise TypeError(f"a filter starts with a column's name, not {column!r}")
-    operator = " ".join(spelling.lower().split())
-    operator = _OTHER_SPELLINGS.get(operator, operator)
-    if operator in NULL_TESTS:
-        if len(values) > 1 or any(value is not None for value in values):
-            raise ValueError(f"{operator!r} takes no value, in the filter on {column!r}")
-        return Term(column, operator)
-    if operator not in (*COMPARISONS, *MEMBERSHIPS, INTERSECTS):
-        known = ", ".join(map(repr, (*COMPARISONS, *MEMBERSHIPS, *NULL_TESTS, INTERSECTS)))
-        raise ValueError(f"{spelling!r} is not a filter's operator: those are {known}")
-    if len(values) != 1:
-        raise ValueError(f"{operator!r} takes one value, in the filter on {column!r}")
-    (value,) = values
-    if operator in COMPARISONS:
-        return Term(column, operator, value)
-    if operator == INTERSECTS:
-        return Term(column, operator, parse_box(value, column))
-    # A series of pandas gives exact values as it is, and Arrow would make nulls of its NaNs.
-    if is_arrow(value) and not hasattr(value, "iloc"):
-        value = _exact_values(value)
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        raise TypeError(
-            f"{operator!r} takes a list of values, not {value!r}, in the filter on {column!r}"
-        )
-    return Term(column, operator, tuple(value))
+Filter: TypeAlias = "Term | Junction | Not | Expression"
+Filters: TypeAlias = "Sequence[Any] | EngineExpression | Expression | None"
+
+EVERY_ROW = Junction("and", ())
+NO_ROW = Junction("or", ())
 
 
-def _exact_values(array: Any) -> list[Any]:
-    """The conversions of polars and pyarrow drop nanoseconds."""
-    return Table({"values": array})["values"].to_pylist()
+def all_of(parts: Iterable[Filter]) -> Filter:
+    return _joined("and", parts)
+
+
+def any_of(parts: Iterable[Filter]) -> Filter:
+    return _joined("or", parts)
+
+
+def _joined(word: Word, parts: Iterable[Filter]) -> Filter:
+    flat = tuple([each for part in parts for each in operands(part, word)])
+    if (decisive := NO_ROW if word == "and" else EVERY_ROW) in flat:
+        return decisive
+    return flat[0] if len(flat) == 1 else Junction(word, flat)
+
+
+def operands(filter: Filter, word: Word) -> Sequence[Filter]:
+    """The parts that, joined by `word`, are the filter. Only terms and expressions are negated."""
+    match filter:
+        case Junction(own, parts) if own == word:
+            return [each for part in parts for each in operands(part, word)]
+        case Not(Junction(own, parts)):
+            opposite: Word = "and" if own == "or" else "or"
+            return operands(Junction(opposite, tuple(map(Not, parts))), word)
+        case Not(Not(part)):
+            return operands(part, word)
+    return (filter,)
+
+
+def leaves_of(filter: Filter) -> "Iterator[Term | Expression]":
+    if isinstance(filter, Junction):
+        for part in filter.parts:
+            yield from leaves_of(part)
+    elif isinstance(filter, Not):
+        yield from leaves_of(filter.part)
+    else:
+        yield filter
+
+
+def columns_of(filter: Filter) -> list[str]:
+    """Each once."""
+    names: dict[str, None] = {}
+    for leaf in leaves_of(filter):
+        names |= dict.fromkeys((leaf.column,) if isinstance(leaf, Term) else leaf.columns)
+    return list(names)
+
+
+def relaxed(filter: Filter, is_known: Callable[[str], bool]) -> Filter:
+    """It passes all that the filter does, and has no term on a column that is not known."""
+    filter = all_of([filter])
+    if isinstance(filter, Junction):
+        return _joined(filter.word, [relaxed(part, is_known) for part in filter.parts])
+    return filter if any(map(is_known, columns_of(filter))) else EVERY_ROW

@@ -7,8 +7,7 @@ rules out a node, such as a partition value or statistics, so rules out all of i
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from parquetx.filter.binding import BoundAlternative, BoundPredicate
-from parquetx.filter.value_set import union
+from parquetx.filter.binding import BoundAlternative, BoundPredicate, united
 
 _FAN_OUT = 8
 
@@ -18,15 +17,14 @@ Judge = Callable[[BoundPredicate], bool]
 class FilterNode:
     """One alternative, or else several that test the same columns."""
 
-    __slots__ = ("children", "origins", "predicates")
+    __slots__ = ("children", "choices", "expressions", "origins", "predicates")
 
     def __init__(
-        self,
-        predicates: list[BoundPredicate],
-        origins: Sequence[int] = (),
-        children: Sequence["FilterNode"] = (),
+        self, alternative: BoundAlternative, children: Sequence["FilterNode"] = ()
     ) -> None:
-        self.predicates, self.origins, self.children = predicates, origins, children
+        self.predicates, choices, self.expressions, self.origins = alternative
+        self.choices = [(to_tree(inner), is_negated) for inner, is_negated in choices]
+        self.children = children
 
     def passes(self, judge: Judge) -> bool:
         try:
@@ -41,13 +39,11 @@ class FilterNode:
 def to_tree(alternatives: list[BoundAlternative]) -> list[FilterNode]:
     """The nodes at the top. A few alternatives stay as they are."""
     if len(alternatives) <= _FAN_OUT:
-        return [FilterNode(*each) for each in alternatives]
+        return list(map(FilterNode, alternatives))
     by_columns: dict[tuple[object, ...], list[FilterNode]] = {}
-    for predicates, origins in alternatives:
-        columns = tuple(
-            (each.name, each.is_on_text and each.path[0], bool(each.boxes)) for each in predicates
-        )
-        by_columns.setdefault(columns, []).append(FilterNode(predicates, origins))
+    for alternative in alternatives:
+        columns = tuple([each.subject for each in alternative.predicates])
+        by_columns.setdefault(columns, []).append(FilterNode(alternative))
     top = []
     for nodes in by_columns.values():
         nodes.sort(key=_first_values)
@@ -58,9 +54,14 @@ def to_tree(alternatives: list[BoundAlternative]) -> list[FilterNode]:
 
 
 def any_passes(nodes: Iterable[FilterNode], judge: Judge) -> bool:
-    """Whether all predicates of some alternative do. What passes a set must pass a larger one."""
+    """Whether a row may pass, if `judge` says that of one predicate.
+
+    What passes a set must pass a larger one.
+    """
     return any(
-        node.passes(judge) and (not node.children or any_passes(node.children, judge))
+        node.passes(judge)
+        and (not node.children or any_passes(node.children, judge))
+        and all(is_negated or any_passes(inner, judge) for inner, is_negated in node.choices)
         for node in nodes
     )
 
@@ -71,11 +72,4 @@ def _first_values(node: FilterNode) -> list[tuple[Any, ...]]:
 
 def _parent(children: list[FilterNode]) -> FilterNode:
     columns = zip(*(child.predicates for child in children), strict=True)
-    united = [
-        same[0]._replace(
-            values=union([each.values for each in same]),
-            boxes=tuple(box for each in same for box in each.boxes),
-        )
-        for same in columns
-    ]
-    return FilterNode(united, children=children)
+    return FilterNode(BoundAlternative(list(map(united, columns))), children)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from parquetx.filter.literals import Exact
+from parquetx.filter.terms import STARTS_WITH
 
 # A place between values: just below one or just above it.
 Cut: TypeAlias = tuple[Exact, int]
@@ -32,6 +33,10 @@ class ValueSet(NamedTuple):
 
     def is_inside(self, rank: int) -> bool:
         return self.starts_inside != rank % 2
+
+
+def complement(values: ValueSet) -> ValueSet:
+    return ValueSet(values.cuts, not values.starts_inside, not values.has_nan, not values.has_null)
 
 
 def union(sets: Sequence[ValueSet]) -> ValueSet:
@@ -67,6 +72,8 @@ def accepted_by(operator: str, values: list[Exact]) -> ValueSet:
     if operator in ("is null", "is not null"):
         is_null = operator == "is null"
         return ValueSet((), not is_null, not is_null, is_null)
+    if operator == STARTS_WITH:
+        return _starting_with(*values) if values else ValueSet()
     ordered = sorted({value for value in values if value is not None and value == value})
     if operator in _SIDES:
         cuts = [(value, _SIDES[operator]) for value in ordered]
@@ -77,3 +84,11 @@ def accepted_by(operator: str, values: list[Exact]) -> ValueSet:
         return ValueSet(cuts, is_negated, is_negated)
     has_nan, has_null = any(value != value for value in values), None in values
     return ValueSet(cuts, is_negated, has_nan != is_negated, has_null != is_negated)
+
+
+def _starting_with(prefix: bytes) -> ValueSet:
+    """They end at the least bytes that are greater and do not start so, if there are such."""
+    cuts = [(prefix, BELOW)]
+    if start := prefix.rstrip(b"\xff"):
+        cuts.append((start[:-1] + bytes([start[-1] + 1]), BELOW))
+    return ValueSet(cuts)

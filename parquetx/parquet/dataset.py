@@ -9,8 +9,9 @@ import pyarrow as pa
 from pyarrow import fs
 
 from parquetx.arrow.pandas_metadata import index_columns
+from parquetx.filter.pyarrow_tree import columns_in, parse
 from parquetx.parquet.errors import translated
-from parquetx.parquet.expressions import columns_in, filters_to_expression, parse
+from parquetx.parquet.expressions import filters_to_expression
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow
 from parquetx.parquet.files import native_place
 from parquetx.parquet.listing import list_files

@@ -12,15 +12,17 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx.arrow.table import Table
 from parquetx.dataset.catalog import DataFile
 from parquetx.dataset.partitioning import Partitions, Undecided
+from parquetx.filter.expression import Pushdown
+from parquetx.filter.from_pyarrow import Translator
+from parquetx.filter.pyarrow_tree import columns_in, parse
+from parquetx.filter.terms import leaves_of
 from parquetx.metadata.calendar import without_calendar
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import GEO
 from parquetx.metadata.keys.parts import Part
 from parquetx.metadata.keys.union import unite
 from parquetx.parquet.casting import cast_exactly, shredded_as
-from parquetx.parquet.expressions import columns_in, parse
 from parquetx.parquet.listing import ManyFiles, SingleFile
-from parquetx.parquet.pushdown import Pushdown, Translator
 from parquetx.parquet.read_options import PyarrowOptions
 from parquetx.read.fragment import Fragment
 from parquetx.read.projection import project
@@ -35,7 +37,7 @@ _ADDED = {field.name: field for field in (_FILE_NAME, _FILE_NUMBER)}
 
 _ROWS_TO_FILTER_AT_ONCE = 1 << 21  # bounds the memory of those that pyarrow then drops
 _MOST_ROWS_TO_SHARE_A_CHUNK = 1 << 15
-_FEW_ALTERNATIVES = 8
+_FEW_TERMS = 8
 
 
 class DatasetReader:
@@ -146,7 +148,7 @@ class _Scan:
                 (field.name,): field.type for field in keys
             }
             pushed = Translator(types.get).rows_where(self._tree)
-        if len(pushed.alternatives) <= _FEW_ALTERNATIVES:
+        if len(list(leaves_of(pushed.filter))) <= _FEW_TERMS:
             return files.may_match(self._expression, self._reader.schema)
         values = [files.partition_values(field, self.numbers) for field in keys]
         table = Table(pa.table(values, schema=pa.schema(keys)))
@@ -159,7 +161,7 @@ class _Scan:
                 files.paths, files.partition_keys, table.to_pylist(), strict=True
             )
         ]
-        admitted = Partitions(table._schema._root.children, listed).admitted(pushed.alternatives)
+        admitted = Partitions(table._schema._root.children, listed).admitted(pushed.filter)
         kept = {file.listed.path for file in admitted}
         return [number for number, path in enumerate(files.paths) if path in kept]
 
@@ -210,7 +212,7 @@ class _Scan:
             schema = self._schema if pushed.is_exact else self._with_tested
             columns = metadata.fields_among([name for name in schema.names if name not in keys])
         query = self._reader.options.query(metadata, self._use_threads)._replace(
-            columns=None if columns is None else tuple(columns), alternatives=pushed.alternatives
+            columns=None if columns is None else tuple(columns), filter=pushed.filter
         )
         scanner = Scanner(query, metadata)
         for batch in scanner.chosen_rows(row_groups()):

@@ -18,7 +18,7 @@ from parquetx.read.query import Query
 from parquetx.schema.matching import MatchBy
 from parquetx.schema.nodes import Node
 from parquetx.schema.select import Selected, chooser, select_with_keys
-from parquetx.types.formats import root_of
+from parquetx.types.formats import leaves, root_of
 from parquetx.types.names import starts_of
 from parquetx.types.variant import as_variant, has_variants, unshredded
 from parquetx.variant.paths import to_keys
@@ -62,6 +62,8 @@ class OwnLayout:
 
     def tested(self, name: str, path: list[ArrowField]) -> Tested | None:
         return self._chosen[name].columns[0], path
+
+    tested_elements = tested
 
 
 class ViewLayout:
@@ -116,6 +118,16 @@ class ViewLayout:
         if name not in self._tested:
             self._tested[name] = self._find(path)
         return self._tested[name]
+
+    def tested_elements(self, name: str, path: list[ArrowField]) -> Tested | None:
+        """As `tested`, for a path into a list or a map. It gives only the last stored field."""
+        stored = self._stored
+        conformed = conform(stored, self._view.root.replace(children=(path[0],)), self._view.match)
+        if not conformed.columns or next(leaves(root_of(conformed.fields))).type.kind == "null":
+            return None
+        column = conformed.columns[0]
+        pairs = zip(stored.columns, leaves(stored.root), strict=True)
+        return column, [next(leaf for each, leaf in pairs if each.index == column.index)]
 
     def of_variant(self, path: list[ArrowField], keys: tuple[str, ...]) -> "ViewLayout | None":
         """For reading one field of the variant at `path`. None if the files lack that variant."""

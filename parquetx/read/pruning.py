@@ -1,8 +1,8 @@
 """Narrows row groups down to their matching rows, by the cheapest means first."""
 
-from collections.abc import Callable, Iterable, Iterator
-from copy import copy
-from typing import Protocol
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Protocol, TypeAlias
 
 from parquetx._core.filter.bloom import bloom_filter_extents, passes_bloom_filter
 from parquetx._core.filter.bounds import judge_row_group, prune_pages
@@ -33,91 +33,108 @@ class RowTest(Protocol):
 
     conditions: list[Condition]  # on the columns that it may read
 
-    def keep(self, rows: RowSelection, pruner: "Pruner") -> RowSelection: ...
+    def keep(self, groups: list[RowSelection], pruner: "Pruner") -> list[RowSelection]:
+        """The matching rows of each."""
 
 
-Requirement = Condition | RowTest
+class AnyOf:
+    """Within an alternative, lists of requirements of which one must hold, or else none."""
+
+    __slots__ = ("conditions", "is_negated", "ways")
+
+    def __init__(self, ways: "list[list[Requirement]]", is_negated: bool = False) -> None:
+        self.ways, self.is_negated = ways, is_negated
+        self.conditions: list[Condition] = [each for way in ways for each in conditions_in(way)]
+
+
+Requirement: TypeAlias = Condition | AnyOf | RowTest
+# Some rows, and the lists of requirements of which one must hold for them.
+_Search: TypeAlias = tuple[RowSelection, Iterable[list[Requirement]]]
 
 
 class _Candidate:
     """The rows of a row group that one alternative may accept, and what is left to check."""
 
-    __slots__ = ("conditions", "number", "rows", "tests")
+    __slots__ = ("choices", "conditions", "number", "rows", "tests")
 
-    def __init__(
-        self, number: int, rows: RowSelection, conditions: list[Condition], tests: list[RowTest]
-    ) -> None:
-        self.number, self.rows, self.conditions, self.tests = number, rows, conditions, tests
+    def __init__(self, number: int, rows: RowSelection, requirements: list[Requirement]) -> None:
+        self.number, self.rows = number, rows
+        self.conditions = [each for each in requirements if isinstance(each, Condition)]
+        self.choices = [each for each in requirements if isinstance(each, AnyOf)]
+        self.tests = [each for each in requirements if not isinstance(each, Condition | AnyOf)]
 
 
 class Pruner:
-    """`alternatives` gives, for a row group, the lists of conditions of which one must hold."""
-
     def __init__(
-        self,
-        alternatives: Callable[[RowSelection], Iterable[list[Requirement]]],
-        threads: int,
-        budget: MemoryBudget,
-        most_decoded: int,
+        self, threads: int, budget: MemoryBudget, most_decoded: int, observer: Observer | None
     ) -> None:
-        self._alternatives = alternatives
-        self._run = threads, budget
+        self._run, self._observer = (threads, budget), observer
         self._room = min(_MOST_CANDIDATE_BYTES, most_decoded // 4)
-        self._observer: Observer | None = None
-        self._is_inner = False
 
-    def prune(
-        self, groups: list[RowSelection], observe: Observer | None = None
-    ) -> list[RowSelection]:
-        self._observer = observe
-        stages = {
-            "bloom filter": _by_bloom_filters,
-            "page index": _by_page_index,
-            "dictionary": self._by_dictionaries,
-            "values": self._by_values,
-        }
+    def prune(self, searches: Iterable[_Search]) -> list[RowSelection]:
+        """The matching rows of those that have any."""
+        return list(self._matches(searches, True, self._observer).values())
+
+    def _matches(
+        self, searches: Iterable[_Search], reads_pages: bool, observer: Observer | None = None
+    ) -> dict[int, RowSelection]:
+        """By the position of their search. Unless it `reads_pages`, they may be too many."""
+        stages = {"bloom filter": _by_bloom_filters, "page index": self._by_page_index}
+        if reads_pages:
+            stages |= {"dictionary": self._by_dictionaries, "values": self._by_values}
         matches: dict[int, RowSelection] = {}
-        for candidates in self._by_statistics(groups):
-            self._note_left("statistics", candidates)
+        for candidates in self._by_statistics(searches):
+            _note_left(observer, "statistics", candidates)
             for name, stage in stages.items():
                 candidates = stage(candidates)
-                self._note_left(name, candidates)
+                _note_left(observer, name, candidates)
             for candidate in candidates:
                 earlier = matches.get(candidate.number)
                 rows = candidate.rows
                 matches[candidate.number] = earlier.union(rows) if earlier else rows
-        return list(matches.values())
-
-    def any_of(self, rows: RowSelection, alternatives: list[list[Requirement]]) -> RowSelection:
-        """For a RowTest: the rows that one of its own alternatives accepts."""
-        inner = copy(self)
-        inner._alternatives, inner._is_inner = lambda _: alternatives, True
-        return next(iter(inner.prune([rows], self._observer)), rows.slice(0, 0))
+        return matches
 
     def note_decoded(self, rows: RowSelection, conditions: list[Condition]) -> None:
         """For a RowTest that reads the columns of these conditions itself."""
         if self._observer:
             self._observer.note_read("values", [(rows, condition) for condition in conditions])
 
-    def _note_left(self, stage: str, candidates: list[_Candidate]) -> None:
-        if self._observer and not self._is_inner:
-            self._observer.note_left(stage, [candidate.rows for candidate in candidates])
-
-    def _by_statistics(self, groups: list[RowSelection]) -> Iterator[list[_Candidate]]:
-        """The candidates in the order of `groups`, as many at a time as there is room for."""
+    def _by_statistics(self, searches: Iterable[_Search]) -> Iterator[list[_Candidate]]:
+        """The candidates in the order of `searches`, as many at a time as there is room for."""
         candidates: list[_Candidate] = []
         size = 0
-        for number, rows in enumerate(groups):
-            for conditions in self._alternatives(rows):
-                if (undecided := _undecided(rows, conditions)) is None:
+        for number, (rows, ways) in enumerate(searches):
+            for requirements in ways:
+                if (undecided := _undecided(rows, requirements)) is None:
                     continue
                 needed = _CANDIDATE_OVERHEAD + rows.group_rows // 8
                 if candidates and size + needed > self._room:
                     yield candidates
                     candidates, size = [], 0
-                candidates.append(_Candidate(number, rows, *undecided))
+                candidates.append(_Candidate(number, rows, undecided))
                 size += needed
         yield candidates
+
+    def _by_page_index(self, candidates: list[_Candidate]) -> list[_Candidate]:
+        prefetch(_pairs(candidates), lambda rows, test: index_extents(rows, test.column, True))
+        for candidate in candidates:
+            for condition in candidate.conditions:
+                candidate.rows = prune_pages(candidate.rows, condition)
+        self._by_choices(candidates, reads_pages=False)
+        return [candidate for candidate in candidates if candidate.rows.count]
+
+    def _by_choices(self, candidates: list[_Candidate], reads_pages: bool) -> None:
+        """Each candidate's next choice is searched with the others', to keep all threads busy."""
+        for position in count():
+            candidates = [c for c in candidates if position < len(c.choices) and c.rows.count]
+            if not candidates:
+                return
+            pairs = [(candidate, candidate.choices[position]) for candidate in candidates]
+            pairs = [pair for pair in pairs if reads_pages or not pair[1].is_negated]
+            found = self._matches([(c.rows, choice.ways) for c, choice in pairs], reads_pages)
+            for number, (candidate, choice) in enumerate(pairs):
+                rows = found.get(number) or candidate.rows.slice(0, 0)
+                candidate.rows = candidate.rows.difference(rows) if choice.is_negated else rows
 
     def _by_dictionaries(self, candidates: list[_Candidate]) -> list[_Candidate]:
         trials = [
@@ -143,10 +160,27 @@ class Pruner:
                 self._observer.note_read("values", pairs)
             for candidate, rows in zip(pending, prune(pairs, *self._run), strict=True):
                 candidate.rows = rows
-        for candidate in candidates:
-            while candidate.tests and candidate.rows.count:
-                candidate.rows = candidate.tests.pop(0).keep(candidate.rows, self)
+        self._by_choices(candidates, reads_pages=True)
+        while pending := [c for c in candidates if c.tests and c.rows.count]:
+            by_test: dict[RowTest, list[_Candidate]] = {}
+            for candidate in pending:
+                by_test.setdefault(candidate.tests.pop(0), []).append(candidate)
+            for test, tested in by_test.items():
+                kept = test.keep([candidate.rows for candidate in tested], self)
+                for candidate, rows in zip(tested, kept, strict=True):
+                    candidate.rows = rows
         return [candidate for candidate in candidates if candidate.rows.count]
+
+
+def one_of(rows: RowSelection, ways: list[list[Requirement]]) -> list[Requirement]:
+    """Where statistics leave no way, one that fails stands for them all."""
+    possible = []
+    for way in ways:
+        if (undecided := _undecided(rows, way)) == []:
+            return way
+        if undecided:
+            possible.append(way)
+    return [AnyOf(possible)] if len(possible) > 1 else (possible or ways)[0]
 
 
 def may_hold(rows: RowSelection, requirements: list[Requirement]) -> bool:
@@ -154,19 +188,21 @@ def may_hold(rows: RowSelection, requirements: list[Requirement]) -> bool:
     return _undecided(rows, requirements) is not None
 
 
-def _undecided(
-    rows: RowSelection, requirements: list[Requirement]
-) -> tuple[list[Condition], list[RowTest]] | None:
+def _undecided(rows: RowSelection, requirements: list[Requirement]) -> list[Requirement] | None:
     """Those that statistics leave open. None if they show that one fails."""
-    conditions, tests = [], []
+    left = []
     for each in requirements:
-        if not isinstance(each, Condition):
-            tests.append(each)
-        elif (verdict := judge_row_group(rows, each)) is None:
-            conditions.append(each)
+        verdict = judge_row_group(rows, each) if isinstance(each, Condition) else None
+        if verdict is None:
+            left.append(each)
         elif not verdict:
             return None
-    return conditions, tests
+    return left
+
+
+def _note_left(observer: Observer | None, stage: str, candidates: list[_Candidate]) -> None:
+    if observer:
+        observer.note_left(stage, [candidate.rows for candidate in candidates])
 
 
 def conditions_in(requirements: list[Requirement]) -> Iterator[Condition]:
@@ -181,14 +217,6 @@ def _by_bloom_filters(candidates: list[_Candidate]) -> list[_Candidate]:
         for candidate in candidates
         if all(passes_bloom_filter(candidate.rows, test) for test in candidate.conditions)
     ]
-
-
-def _by_page_index(candidates: list[_Candidate]) -> list[_Candidate]:
-    prefetch(_pairs(candidates), lambda rows, test: index_extents(rows, test.column, True))
-    for candidate in candidates:
-        for condition in candidate.conditions:
-            candidate.rows = prune_pages(candidate.rows, condition)
-    return [candidate for candidate in candidates if candidate.rows.count]
 
 
 def _pairs(candidates: list[_Candidate]) -> list[tuple[RowSelection, Condition]]:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.pandas_metadata import index_columns
-from parquetx.filter.terms import EVERY_ROW, Alternatives, Filters, parse_filters
+from parquetx.filter.parsing import parse_filters
+from parquetx.filter.terms import EVERY_ROW, Filter, Filters, columns_of
 from parquetx.options import check_integer, check_names, merged
 from parquetx.read.fragment import ByteRange, check_byte_range
 from parquetx.read.properties import ReaderProperties
@@ -14,7 +15,7 @@ from parquetx.read.properties import ReaderProperties
 class Query(NamedTuple):
     properties: ReaderProperties
     columns: tuple[str, ...] | None = None
-    alternatives: Alternatives = EVERY_ROW
+    filter: Filter = EVERY_ROW
     offset: int = 0
     limit: int | None = None
     row_index: str | None = None
@@ -26,13 +27,12 @@ class Query(NamedTuple):
 
     @property
     def has_filter(self) -> bool:
-        return self.alternatives != EVERY_ROW
+        return self.filter != EVERY_ROW
 
     @property
     def named_columns(self) -> list[str]:
         """Those in `columns` and in the filter."""
-        filtered = dict.fromkeys(term.column for terms in self.alternatives for term in terms)
-        return [*(self.columns or ()), *filtered]
+        return [*(self.columns or ()), *columns_of(self.filter)]
 
     @property
     def wants_index(self) -> bool:

@@ -57,7 +57,7 @@ class Scanner:
         if query.has_filter:
             from parquetx.read import matcher
 
-            self.matcher = matcher.Matcher(query, self.layouts, threads, self._budget)
+            self.matcher = matcher.Matcher(query, schema, self.layouts, threads, self._budget)
 
     def fragments(self) -> Iterator[Fragment]:
         """Each file is opened as it is reached."""

@@ -23,32 +23,22 @@ from parquetx.filter.variant import CONTAINERS, variant_family, within
 from parquetx.metadata.trust import Provenance
 from parquetx.read.fetching import prefetch_pages
 from parquetx.read.layout import ViewLayout
-from parquetx.read.pruning import Pruner, Requirement, conditions_in, may_hold
-from parquetx.schema.from_arrow import leaves, to_parquet_schema
+from parquetx.read.pruning import Pruner, Requirement
+from parquetx.schema.from_arrow import to_parquet_schema
 from parquetx.schema.nodes import Node
-from parquetx.types.formats import root_of
+from parquetx.types.formats import leaves, root_of
 from parquetx.variant.paths import member, shredded_fields
 
 _NULL, _NOT_NULL = accepted_by("is null", []), accepted_by("is not null", [])
 
 
-class VariantFilter:
-    def __init__(self, ways: list[list[Requirement]]) -> None:
-        self._ways = ways
-
-    def requirements(self, rows: RowSelection) -> list[Requirement]:
-        """Where no way is left, one that fails stands for them all."""
-        ways = [way for way in self._ways if may_hold(rows, way)] or self._ways[:1]
-        return ways[0] if len(ways) == 1 else [_AnyOf(ways)]
-
-
 def filter_variant(
     predicate: BoundPredicate, whole: ViewLayout, threads: int, budget: MemoryBudget
-) -> VariantFilter | None:
-    """None if no row of such files has the field."""
+) -> list[list[Requirement]]:
+    """The ways in which a row matches. None are given if no row of such files has the field."""
     keys, values = predicate.keys or (), predicate.values
     if (layout := whole.of_variant(predicate.path, keys)) is None:
-        return None
+        return []
     path = [layout.fields[0]]
     for _ in predicate.path[1:]:
         path.append(path[-1].children[0])
@@ -71,7 +61,7 @@ def filter_variant(
         ways.append([condition(value, _NOT_NULL), _Encoded(predicate, layout, threads, budget)])
     if ways and values.has_null:
         ways.append([condition(field, _NULL) for field in (typed, value) if field])
-    return VariantFilter(ways) if ways else None
+    return ways
 
 
 def _condition(
@@ -87,15 +77,6 @@ def _first_column(path: list[ArrowField], columns: Sequence[Node]) -> Node:
         before = parent.children[: parent.children.index(child)]
         position += len(list(leaves(root_of(before))))
     return columns[position]
-
-
-class _AnyOf:
-    def __init__(self, ways: list[list[Requirement]]) -> None:
-        self._ways = ways
-        self.conditions = [condition for way in ways for condition in conditions_in(way)]
-
-    def keep(self, rows: RowSelection, pruner: Pruner) -> RowSelection:
-        return pruner.any_of(rows, self._ways)
 
 
 class _Encoded:
@@ -120,7 +101,10 @@ class _Encoded:
         containers = within(values, CONTAINERS).starts_inside
         self._test = ValueTest(condition_for, values.has_null, containers)
 
-    def keep(self, rows: RowSelection, pruner: Pruner) -> RowSelection:
+    def keep(self, groups: list[RowSelection], pruner: Pruner) -> list[RowSelection]:
+        return [self._keep(rows, pruner) for rows in groups]
+
+    def _keep(self, rows: RowSelection, pruner: Pruner) -> RowSelection:
         layout, budget, spent = self._layout, self._budget, self._budget.spent
         prefetch_pages([(rows, layout.columns)])
         pruner.note_decoded(rows, self.conditions)

@@ -1,6 +1,6 @@
 """From an Arrow schema to the Parquet schema that stores it."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import NamedTuple
 
 from parquetx._core.arrow.datatype import DataType
@@ -110,15 +110,6 @@ def has_dictionaries(field: ArrowField) -> bool:
         if child.dictionary or (child.children and has_dictionaries(child)):
             return True
     return False
-
-
-def leaves(field: ArrowField) -> Iterator[ArrowField]:
-    """The fields under it that become columns, in their order."""
-    for child in field.children:
-        if child.children:
-            yield from leaves(child)
-        else:
-            yield child
 
 
 def _node(field: ArrowField, path: tuple[str, ...], nullable: bool, choices: _Choices) -> Node:

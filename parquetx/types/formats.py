@@ -1,6 +1,6 @@
 """Builds the format strings of the C data interface, which `DataType` parses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from operator import is_
 
@@ -30,6 +30,15 @@ def timestamp_format(unit: str, zone: str = "") -> str:
 def root_of(fields: Iterable[ArrowField], metadata: dict[bytes, bytes] | None = None) -> ArrowField:
     """A schema of these columns."""
     return ArrowField("", "+s", False, tuple(fields), metadata)
+
+
+def leaves(field: ArrowField) -> Iterator[ArrowField]:
+    """The fields under it that become columns, in their order."""
+    for child in field.children:
+        if child.children:
+            yield from leaves(child)
+        else:
+            yield child
 
 
 def with_leaves(field: ArrowField, change: Callable[[ArrowField], ArrowField]) -> ArrowField:

@@ -23,10 +23,10 @@ from parquetx.schema.enums import (
     Encoding,
     PhysicalType,
 )
-from parquetx.schema.from_arrow import has_dictionaries, leaves
+from parquetx.schema.from_arrow import has_dictionaries
 from parquetx.schema.logical import UNORDERED_TYPES
 from parquetx.schema.nodes import Node, ParquetSchema
-from parquetx.types.formats import WIDE_INTEGERS
+from parquetx.types.formats import WIDE_INTEGERS, leaves
 from parquetx.write.auto import AUTO, candidates
 from parquetx.write.chunking import chunk_options
 from parquetx.write.file import SortingKeys

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as theirs
 import pytest
 
+import parquetx as px
 import parquetx.parquet as ours
-from parquetx.parquet.expressions import Call, FieldRef, parse
-from parquetx.parquet.pushdown import Translator
+from parquetx.filter.from_pyarrow import Translator
+from parquetx.filter.pyarrow_tree import Call, FieldRef, parse
+from parquetx.filter.terms import Not, Term, all_of
 from tests.parquet.comparing import assert_same, check_both
 
 NAN = float("nan")
@@ -65,6 +67,7 @@ def random_expression(rng, depth):
             *[compare(field, literal), compare(pc.scalar(literal), field)] * 2,
             field.isin([literal, rng.choice([literal, None])]),
             field.is_null(nan_is_null=rng.random() < 0.5),
+            pc.starts_with(field, literal) if name == "text" else pc.is_nan(field),
             field.is_valid() & pc.field("flag"),
             pc.bit_wise_and(pc.field("row"), 1) == 0,
         ]
@@ -81,6 +84,8 @@ def test_random_expressions(file, depth):
         except pa.ArrowException:
             continue
         assert ours.read_table(file, columns=["row"], filters=expression)[0] == expected, expression
+        native = px.read_table(file.to_pybytes(), ["row"], filters=expression)
+        assert native["row"].to_pylist() == expected.to_pylist(), expression
         compared += 1
     assert compared > 200
 
@@ -128,7 +133,7 @@ def test_the_installed_pyarrow_shows_what_is_in_an_expression():
     tree = parse(~pc.field("a", "b").isin([1, None]) & (pc.scalar(3) < pc.field("c")))
     assert tree.arguments[0].arguments[0][:2] == Call("is_in", [FieldRef(("a", "b"))], None)[:2]
     pushed = Translator(lambda path: pa.int32()).rows_where(tree)
-    assert pushed == (((("a.b", "not in", (1, None)), ("c", ">", 3)),), True)
+    assert pushed == (all_of([Not(Term("a.b", "in", (1, None))), Term("c", ">", 3)]), True)
 
 
 def written(table):

@@ -22,8 +22,7 @@ from parquetx.metadata.stored import stored_fields
 from parquetx.read.file import ParquetFile
 from parquetx.read.projection import project
 from parquetx.read.properties import StoredIntervals
-from parquetx.schema.from_arrow import leaves
-from parquetx.types.formats import WIDE_INTEGERS
+from parquetx.types.formats import WIDE_INTEGERS, leaves
 from parquetx.types.variant import has_variants
 from parquetx.variant.columns import check_variants
 

@@ -48,7 +48,7 @@ class OwnScan:
             names = query.columns and [whole[name].name for name in dict.fromkeys(query.columns)]
             if query.has_filter:
                 keys = table.metadata().partition_columns
-                predicate = to_sql(query.alternatives, whole._root, keys)
+                predicate = to_sql(query.filter, whole._root, keys)
             root, batches = open_batches(
                 table.scan(None if names is None else list(names), predicate)
             )

@@ -8,9 +8,9 @@ from itertools import accumulate
 from parquetx._core.arrow.datatype import DataType
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import UnsupportedError
-from parquetx.filter.binding import BoundPredicate, bind
+from parquetx.filter.binding import BoundAlternative, BoundPredicate, bind
 from parquetx.filter.literals import family_of
-from parquetx.filter.terms import Alternatives
+from parquetx.filter.terms import Filter
 from parquetx.filter.value_set import ABOVE, Cut
 from parquetx.schema.select import chooser
 
@@ -21,11 +21,24 @@ _TIME_TYPES = {
 }
 
 
-def to_sql(alternatives: Alternatives, root: ArrowField, keys: Container[str]) -> str:
-    bound = bind(alternatives, chooser(root), keys)
-    return _joined(
-        "OR", [_joined("AND", list(map(_predicate, predicates))) for predicates, _ in bound]
-    )
+def to_sql(filter: Filter, root: ArrowField, keys: Container[str]) -> str:
+    return _any_of(bind(filter, chooser(root), keys))
+
+
+def _any_of(alternatives: list[BoundAlternative]) -> str:
+    """It is never null, so it can be negated."""
+    return _joined("OR", list(map(_all_of, alternatives)))
+
+
+def _all_of(alternative: BoundAlternative) -> str:
+    if alternative.expressions:
+        raise UnsupportedError(
+            "deltalake's own scan takes only an expression that tuples could state too"
+        )
+    choices = [
+        f"({'NOT ' * is_negated}{_any_of(inner)})" for inner, is_negated in alternative.choices
+    ]
+    return _joined("AND", [*map(_predicate, alternative.predicates), *choices])
 
 
 def _joined(word: str, parts: list[str]) -> str:
@@ -39,6 +52,10 @@ def _joined(word: str, parts: list[str]) -> str:
 def _predicate(predicate: BoundPredicate) -> str:
     if predicate.boxes:
         raise UnsupportedError("deltalake's own scan cannot test geometries", column=predicate.name)
+    if predicate.is_on_elements:
+        raise UnsupportedError(
+            "deltalake's own scan cannot look into a list or a map", column=predicate.name
+        )
     if predicate.keys is not None:
         raise UnsupportedError(
             "deltalake's own scan cannot filter a variant", column=predicate.name
@@ -77,7 +94,10 @@ def _above(column: str, field: ArrowField, cut: Cut) -> str:
         return f"({column} {comparison} CAST('{value + 0.0}' AS DOUBLE))"
     if not (type := field.type).has_range:
         if type.kind == "string":
-            return f"({column} {comparison} {_quoted(value.decode())})"
+            try:
+                return f"({column} {comparison} {_quoted(value.decode())})"
+            except UnicodeDecodeError:  # The end of the strings with a prefix need not be text.
+                column = f"arrow_cast({column}, 'Binary')"
         return f"({column} {comparison} X'{value.hex()}')"
     if math.isinf(value):
         return "TRUE" if value < 0 else "FALSE"

@@ -38,7 +38,7 @@ class LogStatistics:
     def may_match(self, file: int, predicate: BoundPredicate) -> bool:
         field, values = predicate.path[-1], predicate.values
         # Bounds from before a type was widened are read as the new type, and may then be others.
-        if field.children or TYPE_CHANGES in (field.metadata or {}):
+        if predicate.is_on_elements or field.children or TYPE_CHANGES in (field.metadata or {}):
             return True
         rows, *by_column = self._by_file[file]
         nulls, least, greatest = (self._entry(tree, predicate.path) for tree in by_column)

@@ -117,7 +117,7 @@ class DeltaSnapshot(Dataset):
         if not query.has_filter:
             return list(range(len(files)))
         keys = {field.name: position for position, field in enumerate(view.constants)}
-        tree = to_tree(bind(query.alternatives, chooser(view.root), keys))
+        tree = to_tree(bind(query.filter, chooser(view.root), keys))
 
         def may_match(number: int, predicate: BoundPredicate) -> bool:
             if predicate.name in keys:

@@ -15,7 +15,7 @@ from parquetx.dataset.dataset import Dataset
 from parquetx.dataset.partitioning import Undecided
 from parquetx.dataset.splits import plan_splits
 from parquetx.errors import UnsupportedError, naming
-from parquetx.filter.terms import parse_filters
+from parquetx.filter.parsing import parse_filters
 from parquetx.integrations.spark.matching import decoded_as, named_as, spelled
 from parquetx.integrations.spark.options import READING, NamedKeys, one_of, parse_options
 from parquetx.integrations.spark.types import stored_root, to_arrow_root, to_spark_schema

@@ -61,8 +61,17 @@ cdef int judge_bytes(const Test* test, const StoredStatistics* statistics) noexc
     return outcome(is_inside(test, rank))
 
 
+cdef int judge_elements(const Test* test, const StoredStatistics* statistics) noexcept:
+    """A list may be empty, and writers disagree on what counts as a null in one."""
+    if test.matches_nan or statistics.least.data == NULL or statistics.greatest.data == NULL:
+        return EITHER
+    return SOME_FAIL | (judge_bytes if test.order >= BYTES else judge_keys)(test, statistics)
+
+
 cdef int judge(const Test* test, const StoredStatistics* statistics, int64_t row_count) noexcept:
     """`statistics` has passed the condition's `trust`."""
+    if test.is_on_elements:
+        return judge_elements(test, statistics)
     cdef int64_t nulls = statistics.null_count if test.leaf.max_definition else 0
     cdef int64_t nans = statistics.nan_count if test.order == FLOATING else 0
     cdef bint has_bounds = statistics.least.data != NULL and statistics.greatest.data != NULL
@@ -84,7 +93,9 @@ cdef int judge(const Test* test, const StoredStatistics* statistics, int64_t row
 
 cdef inline bint is_about_values(const Test* test) noexcept:
     """Statistics count a column's null values, and not the null groups above it."""
-    return test.leaf.max_repetition == 0 and test.valid_level == test.leaf.max_definition
+    return test.is_on_elements or (
+        test.leaf.max_repetition == 0 and test.valid_level == test.leaf.max_definition
+    )
 
 
 def judge_row_group(RowSelection rows not None, Condition condition not None):
@@ -95,7 +106,9 @@ def judge_row_group(RowSelection rows not None, Condition condition not None):
             f"the column chunk has {chunk.value_count} values for {rows.group_rows} rows",
             column=condition.column.path,
         ))
-    if chunk.value_count != rows.group_rows or not is_about_values(&condition.test):
+    if not is_about_values(&condition.test) or (
+        chunk.value_count != rows.group_rows and not condition.test.is_on_elements
+    ):
         return None
     cdef ChunkIndexes indexes = read_indexes(
         rows.file.footer, rows.row_group, condition.test.leaf.column

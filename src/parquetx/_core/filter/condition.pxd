@@ -20,6 +20,7 @@ cdef struct Test:
     bint matches_null
     bint matches_nan
     int valid_level  # below this definition level, a row counts as null
+    bint is_on_elements  # a row matches if any of its values does
     Region region  # if it has boxes, they take the place of the boundaries
 
 

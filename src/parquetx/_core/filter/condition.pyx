@@ -39,7 +39,7 @@ cdef class Condition:
         test.order, test.bits = order_named(predicate.order), predicate.bits
         test.starts_inside, test.valid_level = predicate.starts_inside, predicate.valid_level
         test.matches_null, test.matches_nan = predicate.matches_null, predicate.matches_nan
-        test.boundary_count = len(self.boundaries)
+        test.boundary_count, test.is_on_elements = len(self.boundaries), predicate.is_on_elements
         if predicate.boxes:
             fill_region(&test.region, predicate.boxes, predicate.edges, &self.storage)
         describe_leaf(

@@ -172,6 +172,20 @@ cdef void flag_rows(
         row += levels.repetitions == NULL or levels.repetitions[entry] == 0
 
 
+cdef void add_lists(
+    FilterTask* trial, LevelBatch levels, const uint8_t* value_flags, int64_t first_new_row
+) noexcept nogil:
+    """Those with an element that matches. The first entries may go on with the row before."""
+    cdef int highest = trial.test.leaf.max_definition
+    cdef int64_t entry, value = 0, row = first_new_row - 1
+    for entry in range(levels.count):
+        row += levels.repetitions == NULL or levels.repetitions[entry] == 0
+        if levels.definitions == NULL or levels.definitions[entry] == highest:
+            if value_flags[value] and trial.start <= row < trial.stop:
+                add_bits(&trial.matches, row, bits_from(&trial.group.wanted, row, row + 1))
+            value += 1
+
+
 cdef Status check_geometries(
     const RowSet* wanted, const uint8_t* flags, int64_t start, int64_t stop, Error* error
 ) noexcept nogil:
@@ -199,12 +213,15 @@ cdef Status filter_batch(
     cdef int64_t count = levels.count
     if levels.definitions != NULL:
         count = count_at_least(definitions, levels.count, trial.test.leaf.max_definition)
-    if not has_rows(wanted, row, decoder.row):
+    if not has_rows(wanted, row - trial.test.is_on_elements, decoder.row):
         if trial.test.leaf.layout == abi.ALL_NULL:
             return OK
         return skip_values(&decoder.values, count, error)
     if test_values(trial.test, state, count, value_flags, error):
         return FAILED
+    if trial.test.is_on_elements:
+        add_lists(trial, levels, value_flags, row)
+        return OK
     if count < levels.count or levels.repetitions != NULL:
         flag_rows(trial.test, levels, value_flags, row_flags)
         flags = row_flags
@@ -217,6 +234,15 @@ cdef Status filter_batch(
     return OK
 
 
+cdef inline bint may_go_on(const ColumnDecoder* decoder) noexcept nogil:
+    """Whether the last row may have more entries. With an offset index, rows end with a page."""
+    if decoder.leaf.max_repetition == 0:
+        return False
+    if decoder.held_start < decoder.held_end:
+        return decoder.held[decoder.held_start] != 0
+    return decoder.levels_left or (decoder.values_ahead and not decoder.index.page_count)
+
+
 cdef Status filter_rows(FilterTask* trial, FilterState* state, Worker* worker) noexcept nogil:
     cdef ColumnDecoder* decoder = &state.decoder
     cdef int64_t rows, end, row = next_row(&trial.group.wanted, trial.start, trial.stop)
@@ -225,7 +251,7 @@ cdef Status filter_rows(FilterTask* trial, FilterState* state, Worker* worker) n
         if seek_stretch(decoder, row, trial.stop, &end, worker):
             return FAILED
         rows = end - row
-        while rows:
+        while rows or (trial.test.is_on_elements and may_go_on(decoder)):
             batches += 1
             if batches % BATCHES_PER_CHECK == 0 and check_in(worker):
                 return FAILED

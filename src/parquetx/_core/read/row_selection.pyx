@@ -1,13 +1,13 @@
 """Chosen rows of one row group: what filters narrow down, and what a scan reads."""
 
 cimport cython
-from libc.stdint cimport INT64_MAX, uint64_t
+from libc.stdint cimport INT64_MAX, uint8_t, uint64_t
 
-from parquetx._core.arrow.abi cimport FIXED, ArrowArray
+from parquetx._core.arrow.abi cimport FIXED, ArrowArray, is_valid
 from parquetx._core.arrow.array cimport init_array, release_array, seal_array, storage_of
-from parquetx._core.arrow.chunked cimport ChunkedArray, new_chunked
+from parquetx._core.arrow.chunked cimport Chunk, ChunkedArray, new_chunked
 from parquetx._core.arrow.field cimport ArrowField
-from parquetx._core.bits cimport add_overflows, bit_width, popcount, trailing_zeros
+from parquetx._core.bits cimport add_overflows, bit_width, get_bit, popcount, trailing_zeros
 from parquetx._core.read.row_set cimport (
     add_bits,
     add_rows,
@@ -69,6 +69,10 @@ cdef class Mask:
         deallocate(self.words)
 
 
+cdef inline bint is_true(const ArrowArray* array, int64_t index) noexcept:
+    return is_valid(array, index) and get_bit(<uint8_t*>array.buffers[1], array.offset + index)
+
+
 cdef RowSelection copy_of(RowSelection rows):
     cdef RowSelection copy = RowSelection.__new__(RowSelection)
     copy.file, copy.row_group, copy.fetched = rows.file, rows.row_group, rows.fetched
@@ -120,6 +124,41 @@ cdef class RowSelection:
         )
         add_rows(&rows.set, &self.set, self.set.start, self.set.stop)
         add_rows(&rows.set, &other.set, other.set.start, other.set.stop)
+        return rows.settled()
+
+    def difference(self, RowSelection other not None):
+        """`other` has some of these rows."""
+        cdef RowSelection rows = self.blank(self.set.start, self.set.stop)
+        cdef int64_t row, start = self.set.stop, stop = start
+        if other.count:
+            start, stop = other.set.start, other.set.stop
+        if not self.set.start <= start <= stop <= self.set.stop:
+            raise IndexError("the other rows are not among these")
+        add_rows(&rows.set, &self.set, self.set.start, start)
+        for row in range(start, stop, 64):
+            add_bits(
+                &rows.set, row, bits_from(&self.set, row, stop) & ~bits_from(&other.set, row, stop)
+            )
+        add_rows(&rows.set, &self.set, stop, self.set.stop)
+        return rows.settled()
+
+    def where(self, ChunkedArray mask not None):
+        """`mask` has a boolean for each row. A null counts as false."""
+        if mask.field.format != "b" or mask.length != self.count:
+            raise ValueError("the mask does not have a boolean for each row")
+        cdef RowSelection rows = self.blank(self.set.start, self.set.stop)
+        cdef const Chunk* chunk = mask.chunks
+        cdef int64_t row, used = 0
+        cdef uint64_t bits, kept
+        for row in range(self.set.start, self.set.stop, 64):
+            bits, kept = bits_from(&self.set, row, self.set.stop), 0
+            while bits:
+                while used == chunk.length:
+                    chunk, used = chunk + 1, 0
+                kept |= <uint64_t>is_true(chunk.array, chunk.start + used) << trailing_zeros(bits)
+                used += 1
+                bits &= bits - 1
+            add_bits(&rows.set, row, kept)
         return rows.settled()
 
     def without(self, bytes deleted not None):
