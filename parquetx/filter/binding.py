@@ -144,7 +144,9 @@ class _Binder:
         # Equalities first, as they tend to leave the fewest rows.
         parts = map(self._part, sorted(operands(filter, "and"), key=_is_no_equality))
         on_column: dict[tuple[object, ...], list[BoundPredicate]] = {}
-        others, choices, expressions = [], [], []
+        others: list[BoundPredicate] = []
+        choices: list[Choice] = []
+        expressions: list[Expression] = []
         for part in parts:
             choices += part.choices
             expressions += part.expressions
