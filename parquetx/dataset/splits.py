@@ -1,7 +1,7 @@
 """Cuts a dataset into parts that each read on their own, in any process."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple, Unpack
 
 from parquetx._core.read.extents import row_group_extent
@@ -9,8 +9,8 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.dataset.dataset import Dataset, DatasetScanner, DatasetSource, as_dataset
 from parquetx.dataset.partitioning import Partitions
-from parquetx.filter.terms import Filter, Filters, any_of, operands
-from parquetx.filter.tree import FilterNode
+from parquetx.filter.terms import Filters
+from parquetx.filter.tree import Branch, filter_of
 from parquetx.keywords import typed_keywords
 from parquetx.options import check_bytes
 from parquetx.read.fragment import midpoint
@@ -28,7 +28,7 @@ class _RowGroups(NamedTuple):
     file: DataFile
     size: int
     rows: int
-    possible: list[FilterNode]  # the alternatives of the filter that its rows may meet
+    possible: list[Branch]  # the alternatives of the filter that its rows may meet
 
 
 class Split(Dataset):
@@ -39,15 +39,12 @@ class Split(Dataset):
     num_rows: int
     """Before any filter."""
 
-    def __init__(
-        self,
-        whole: Dataset,
-        scanner: DatasetScanner,
-        pieces: list[_RowGroups],
-        always: Filter,
-    ) -> None:
+    def __init__(self, whole: Dataset, scanner: DatasetScanner, pieces: list[_RowGroups]) -> None:
         self._properties, self._filesystem = whole._properties, whole._filesystem
-        self._root, self._match, self._always = scanner.root, whole._match, always
+        self._root, self._match = scanner.root, whole._match
+        if scanner.matcher:
+            # Without the alternatives that are for other splits, which each would have to bind.
+            self._always = filter_of(branch for piece in pieces for branch in piece.possible)
         self._partitions = scanner.partitions._replace(files=_joined([p.file for p in pieces]))
         self.size = sum(piece.size for piece in pieces)
         self.num_rows = sum(piece.rows for piece in pieces)
@@ -95,16 +92,7 @@ def plan_splits(
                 room = most
             shares[-1].append(piece)
             room -= cost
-    alternatives = operands(scanner.query.filter, "or")
-    return [Split(dataset, scanner, pieces, _filter_for(pieces, alternatives)) for pieces in shares]
-
-
-def _filter_for(pieces: list[_RowGroups], alternatives: Sequence[Filter]) -> Filter:
-    """Without the alternatives that are for other splits, which each would have to bind."""
-    if len(alternatives) == 1:
-        return alternatives[0]
-    nodes = {node for piece in pieces for node in piece.possible}
-    return any_of(alternatives[n] for n in sorted({n for node in nodes for n in node.origins}))
+    return [Split(dataset, scanner, pieces) for pieces in shares]
 
 
 def _pieces(
@@ -119,7 +107,7 @@ def _pieces(
     starts = sorted(by_midpoint)
     for start, stop in zip(starts, [*starts[1:], file.listed.size or 0], strict=False):
         together = by_midpoint[start]
-        possible = [node for rows in together for node in matcher.possible(rows)] if matcher else []
+        possible = [each for rows in together for each in matcher.possible(rows)] if matcher else []
         if matcher is None or possible:
             size = sum(row_group_extent(rows)[1] for rows in together)
             stop = min(stop, file.byte_range[1]) if file.byte_range else stop

@@ -23,6 +23,7 @@ from parquetx.filter.terms import (
     NULL_TESTS,
     STARTS_WITH,
     Filter,
+    Junction,
     Not,
     Term,
     operands,
@@ -41,6 +42,7 @@ class BoundPredicate(NamedTuple):
     name: str
     path: list[ArrowField]  # from a top-level field down
     values: ValueSet
+    origin: Filter  # the terms that it was made from
     is_on_text: bool = False  # the column's values are text, to be read as the type in `path`
     boxes: tuple[Box, ...] = ()  # if any, a value is also WKB whose box meets one of them
     keys: tuple[str, ...] | None = None  # if `path` ends at a variant, the way on into its values
@@ -69,9 +71,6 @@ class BoundAlternative(NamedTuple):
     predicates: Sequence[BoundPredicate]
     choices: "Sequence[Choice]" = ()
     expressions: Sequence[Expression] = ()  # for their engine to evaluate
-    # The positions among the filter's operands of those it was made from. All that are on one
-    # column become one.
-    origins: Sequence[int] = ()
 
 
 class Choice(NamedTuple):
@@ -109,6 +108,7 @@ def united(predicates: Sequence[BoundPredicate]) -> BoundPredicate:
         return predicates[0]
     return predicates[0]._replace(
         values=union([each.values for each in predicates]),
+        origin=Junction("or", tuple([each.origin for each in predicates])),
         boxes=tuple([box for each in predicates for box in each.boxes]),
     )
 
@@ -127,18 +127,16 @@ class _Binder:
 
     def alternatives(self, filter: Filter) -> list[BoundAlternative]:
         bound: list[BoundAlternative] = []
-        alone: dict[tuple[object, ...], dict[int, BoundPredicate]] = {}
-        for position, operand in enumerate(operands(filter, "or")):
-            predicates, choices, expressions, _ = self._all_of(operand)
+        alone: dict[tuple[object, ...], list[BoundPredicate]] = {}
+        for alternative in map(self._all_of, operands(filter, "or")):
+            predicates, choices, expressions = alternative
             if len(predicates) == 1 and not (choices or expressions):
-                alone.setdefault(predicates[0].subject, {})[position] = predicates[0]
+                alone.setdefault(predicates[0].subject, []).append(predicates[0])
             elif len(choices) == 1 and not (predicates or expressions or choices[0].is_negated):
-                bound += [each._replace(origins=[position]) for each in choices[0].alternatives]
+                bound += choices[0].alternatives
             else:
-                bound.append(BoundAlternative(predicates, choices, expressions, [position]))
-        for same in alone.values():
-            bound.append(BoundAlternative([united([*same.values()])], origins=[*same]))
-        return bound
+                bound.append(alternative)
+        return bound + [BoundAlternative([united(same)]) for same in alone.values()]
 
     def _all_of(self, filter: Filter) -> BoundAlternative:
         # Equalities first, as they tend to leave the fewest rows.
@@ -175,7 +173,8 @@ class _Binder:
             assert isinstance(filter.part, Expression)
             opposite = BoundAlternative((), expressions=[filter.part])
         elif (predicate := self._predicate(filter.part)).is_one_set:
-            return BoundAlternative([predicate._replace(values=complement(predicate.values))])
+            others = complement(predicate.values)
+            return BoundAlternative([predicate._replace(values=others, origin=filter)])
         else:
             opposite = BoundAlternative([predicate])
         return BoundAlternative((), [Choice([opposite], is_negated=True)])
@@ -184,10 +183,11 @@ class _Binder:
         name, literals = term.column, _literals(term)
         path, is_partition = self._path(name, term.operator == CONTAINS), name in self._from_text
         if term.operator == INTERSECTS:
-            return _meeting(name, path, term.value, is_partition)
+            return _meeting(term, path, is_partition)
         if term.operator == CONTAINS:
             values = _accepted(term, literals, path[-1], False)
-            return BoundPredicate(name, path, values, is_on_elements=path[-1].type.kind != "null")
+            has_elements = path[-1].type.kind != "null"
+            return BoundPredicate(name, path, values, term, is_on_elements=has_elements)
         if term.operator == STARTS_WITH and not isinstance(unwrap(term.value), str | bytes):
             raise TypeError(
                 f"{STARTS_WITH!r} takes a str or bytes, not {term.value!r},"
@@ -196,10 +196,10 @@ class _Binder:
         if self._into_variants and is_variant(path[-1]):
             _check_not_null(term, map(unwrap, literals))
             values = accepted_in_variant(term.operator, literals, name)
-            return BoundPredicate(name, path, values, keys=_keys(name, path))
+            return BoundPredicate(name, path, values, term, keys=_keys(name, path))
         kind = type_of_literals(name, literals) if name in self._untyped else None
         values = _accepted(term, literals, kind or path[-1], is_partition)
-        return BoundPredicate(name, [kind] if kind else path, values, bool(kind))
+        return BoundPredicate(name, [kind] if kind else path, values, term, bool(kind))
 
     def _path(self, name: str, to_elements: bool = False) -> list[ArrowField]:
         if (path := self._paths.get((name, to_elements))) is None:
@@ -224,15 +224,18 @@ def _is_no_equality(filter: Filter) -> bool:
 def _intersected(predicates: list[BoundPredicate]) -> BoundPredicate:
     if len(predicates) == 1:
         return predicates[0]
-    return predicates[0]._replace(values=intersection([each.values for each in predicates]))
+    return predicates[0]._replace(
+        values=intersection([each.values for each in predicates]),
+        origin=Junction("and", tuple([each.origin for each in predicates])),
+    )
 
 
-def _meeting(name: str, path: list[ArrowField], box: Box, is_partition: bool) -> BoundPredicate:
-    type = path[-1].value_type
+def _meeting(term: Term, path: list[ArrowField], is_partition: bool) -> BoundPredicate:
+    name, type = term.column, path[-1].value_type
     if is_partition or type.kind not in ("binary", "null") or type.form == "fixed":
         found = "a partition column" if is_partition else format_type(path[-1])
         raise TypeError(f"{INTERSECTS!r} needs a column of WKB, but {name!r} is {found}")
-    return BoundPredicate(name, path, accepted_by("is not null", []), boxes=(box,))
+    return BoundPredicate(name, path, accepted_by("is not null", []), term, boxes=(term.value,))
 
 
 def _literals(term: Term) -> tuple[Any, ...]:

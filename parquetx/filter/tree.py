@@ -4,10 +4,11 @@ An inner node accepts, in each column, the values that any alternative under it 
 rules out a node, such as a partition value or statistics, so rules out all of its alternatives.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from parquetx.filter.binding import BoundAlternative, BoundPredicate, united
+from parquetx.filter.terms import Filter, Not, all_of, any_of
 
 _FAN_OUT = 8
 
@@ -17,12 +18,12 @@ Judge = Callable[[BoundPredicate], bool]
 class FilterNode:
     """One alternative, or else several that test the same columns."""
 
-    __slots__ = ("children", "choices", "expressions", "origins", "predicates")
+    __slots__ = ("children", "choices", "expressions", "predicates")
 
     def __init__(
         self, alternative: BoundAlternative, children: Sequence["FilterNode"] = ()
     ) -> None:
-        self.predicates, choices, self.expressions, self.origins = alternative
+        self.predicates, choices, self.expressions = alternative
         self.choices = [(to_tree(inner), is_negated) for inner, is_negated in choices]
         self.children = children
 
@@ -34,6 +35,13 @@ class FilterNode:
             if self.children:
                 return True
             raise
+
+
+class Branch(NamedTuple):
+    """An alternative, and the node and position of the choice that it is in, if it is in one."""
+
+    node: FilterNode
+    choice: tuple[FilterNode, int] | None = None
 
 
 def to_tree(alternatives: list[BoundAlternative]) -> list[FilterNode]:
@@ -64,6 +72,24 @@ def any_passes(nodes: Iterable[FilterNode], judge: Judge) -> bool:
         and all(is_negated or any_passes(inner, judge) for inner, is_negated in node.choices)
         for node in nodes
     )
+
+
+def filter_of(branches: Iterable[Branch]) -> Filter:
+    """The filter without its other alternatives, at any depth. Negated choices stay whole."""
+    kept: dict[tuple[FilterNode, int] | None, list[FilterNode]] = {}
+    for node, choice in dict.fromkeys(branches):
+        kept.setdefault(choice, []).append(node)
+
+    def any_node(nodes: Iterable[FilterNode]) -> Filter:
+        return any_of(all_of(parts(node)) for node in nodes)
+
+    def parts(node: FilterNode) -> Iterator[Filter]:
+        yield from (predicate.origin for predicate in node.predicates)
+        yield from node.expressions
+        for position, (inner, is_negated) in enumerate(node.choices):
+            yield Not(any_node(inner)) if is_negated else any_node(kept.get((node, position), ()))
+
+    return any_node(kept.get(None, ()))
 
 
 def _first_values(node: FilterNode) -> list[tuple[Any, ...]]:

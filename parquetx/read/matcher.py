@@ -13,7 +13,7 @@ from parquetx.filter.binding import BoundPredicate, bind, expressions_in
 from parquetx.filter.expression import Expression
 from parquetx.filter.physical import to_physical
 from parquetx.filter.terms import INTERSECTS, Term, leaves_of
-from parquetx.filter.tree import FilterNode, to_tree
+from parquetx.filter.tree import Branch, FilterNode, to_tree
 from parquetx.geospatial.geoparquet import GeoColumn
 from parquetx.metadata.file import FileMetaData
 from parquetx.read.fragment import fragment_of
@@ -86,27 +86,37 @@ class Matcher:
         pruner = Pruner(self._threads, self._budget, self._most_decoded, observe)
         return pruner.prune((rows, self.alternatives(rows)) for rows in groups)
 
-    def possible(self, rows: RowSelection) -> list[FilterNode]:
+    def possible(self, rows: RowSelection) -> list[Branch]:
         """The alternatives that may hold for some of the rows, as far as the footer tells."""
-        reached = self._reached(rows)
-        return list({node: None for node, conditions in reached if may_hold(rows, conditions)})
+
+        def among(nodes: list[FilterNode]) -> dict[FilterNode, None]:
+            return {node: None for node, way in self._reached(nodes, rows) if may_hold(rows, way)}
+
+        branches = list(map(Branch, among(self._tree)))
+        for node, _ in branches:  # It grows by the alternatives that are nested in these.
+            for position, (inner, is_negated) in enumerate(node.choices):
+                if not is_negated:
+                    branches += [Branch(each, (node, position)) for each in among(inner)]
+        return branches
 
     def alternatives(self, rows: RowSelection) -> Iterator[list[Requirement]]:
         """What is left of the filter once all that is constant in the file is decided.
 
         An inner node that statistics rule out stands for all the alternatives under it.
         """
-        return (conditions for _, conditions in self._reached(rows))
+        return (conditions for _, conditions in self._reached(self._tree, rows))
 
     def conditions(self, rows: RowSelection) -> Iterator[Condition]:
         """Those of all `alternatives`."""
         return chain.from_iterable(map(conditions_in, self.alternatives(rows)))
 
-    def _reached(self, rows: RowSelection) -> Iterator[tuple[FilterNode, list[Requirement]]]:
+    def _reached(
+        self, nodes: list[FilterNode], rows: RowSelection
+    ) -> Iterator[tuple[FilterNode, list[Requirement]]]:
         layout = self._layouts.of(rows)
         # Files that share a layout may still differ in their edges and covering columns.
         described = described_in(rows, layout.metadata) if self._is_spatial else ()
-        return self._search(self._tree, rows, layout, described)
+        return self._search(nodes, rows, layout, described)
 
     def _search(
         self,

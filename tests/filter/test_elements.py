@@ -137,3 +137,11 @@ def test_a_prefix_of_partitions_and_of_variants(tmp_path):
     assert px.explain(tmp_path, filters=("key", "starts with", "a")).read.files == 2
     found = px.read_table(tmp_path, filters=("v.s", "starts with", "a"))
     assert found["key"].to_pylist() == ["ab", "b"]
+
+
+def test_splits_keep_a_negated_contains(tmp_path):
+    table = {"n": range(6), "x": [[1], [2], None, [2, 1], [], [3]]}
+    px.write_table(table, tmp_path / "t", max_row_group_length=2)
+    terms = [Not(Term("x", "contains", 1)), Not(Term("n", "==", 4))]
+    splits = px.plan_splits(tmp_path / "t", 1, filters=terms)
+    assert [split.read()["n"].to_pylist() for split in splits] == [[1], [2], [5]]

@@ -1,9 +1,12 @@
 """Filters of many terms or alternatives: their rows are right, and the work grows as they do."""
 
+import operator
 import random
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
@@ -61,6 +64,20 @@ def test_an_alternative_for_each_partition(read, tmp_path):
         px.write_dataset(numbers(count), root := tmp_path / str(count), partition_by="k")
         assert sorted_values(read(root, filters=alternatives(count))) == list(range(0, count, 2))
         return lambda: read(root, filters=alternatives(count))
+
+    assert_linear(work, 24)
+
+
+@pytest.mark.parametrize("read", [px.read_table, read_splits])
+def test_alternatives_nested_in_an_expression(read, tmp_path):
+    k, v = pc.field("k"), pc.field("v")
+
+    def work(count):
+        px.write_dataset(numbers(count), root := tmp_path / str(count), partition_by="k")
+        chosen = [(k == number) & (v >= 0) for number in range(0, count, 2)]
+        expression = (v > 0) & reduce(operator.or_, chosen)
+        assert sorted_values(read(root, filters=expression)) == list(range(2, count, 2))
+        return lambda: read(root, filters=expression)
 
     assert_linear(work, 24)
 
