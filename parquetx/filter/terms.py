@@ -19,6 +19,14 @@ class Term(NamedTuple):
     operator: str
     value: Any = None  # a tuple for a membership, and a Box for INTERSECTS
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """pyarrow pickles a scalar as its Python value, which may be rounded or out of range."""
+        from parquetx.filter.literals import unwrap
+
+        is_list = self.operator in MEMBERSHIPS
+        value = tuple(map(unwrap, self.value)) if is_list else unwrap(self.value)
+        return Term, (self.column, self.operator, value)
+
 
 class Junction(NamedTuple):
     word: Word

@@ -95,3 +95,14 @@ def test_any_depth(folder):
     for n in range(1, 400):
         expression = (expression | (n == ID)) & (f"a{n - 3}" != NAME)
     assert ids(px.read_table(folder, filters=expression)) == ids(TABLE.filter(expression))
+
+
+@pytest.mark.parametrize(
+    ("type", "value"), [(pa.time64("ns"), 1), (pa.timestamp("ms"), 2**60), (pa.date32(), 2**30)]
+)
+def test_a_pickled_split_keeps_times_that_python_cannot_hold(tmp_path, type, value):
+    times = pa.array([0, value], type)
+    px.write_table({"id": [0, 1], "t": times}, tmp_path / "t")
+    for filters in pc.field("t") == times[1], ("t", "==", times[1]), ("t", "in", [times[1]]):
+        (split,) = pickle.loads(pickle.dumps(px.plan_splits(tmp_path / "t", filters=filters)))
+        assert ids(split.read(["id"])) == [1]
