@@ -58,6 +58,10 @@ class BoundPredicate(NamedTuple):
         """Whether a row passes just if its one value is among `values`."""
         return not (self.boxes or self.is_on_elements)
 
+    def opposite(self) -> "BoundPredicate":
+        """Of one that `is_one_set`."""
+        return self._replace(values=complement(self.values), origin=Not(self.origin))
+
     def admits(self, value: object) -> bool:
         """Of a partition column's value."""
         if self.is_on_text and isinstance(value, str):
@@ -173,8 +177,7 @@ class _Binder:
             assert isinstance(filter.part, Expression)
             opposite = BoundAlternative((), expressions=[filter.part])
         elif (predicate := self._predicate(filter.part)).is_one_set:
-            others = complement(predicate.values)
-            return BoundAlternative([predicate._replace(values=others, origin=filter)])
+            return BoundAlternative([predicate.opposite()])
         else:
             opposite = BoundAlternative([predicate])
         return BoundAlternative((), [Choice([opposite], is_negated=True)])

@@ -7,10 +7,11 @@ rules out a node, such as a partition value or statistics, so rules out all of i
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from parquetx.filter.binding import BoundAlternative, BoundPredicate, united
+from parquetx.filter.binding import BoundAlternative, BoundPredicate, Choice, united
 from parquetx.filter.terms import Filter, Not, all_of, any_of
 
 _FAN_OUT = 8
+_MOST_SEPARATE_CHOICES = 32
 
 Judge = Callable[[BoundPredicate], bool]
 
@@ -61,6 +62,31 @@ def to_tree(alternatives: list[BoundAlternative]) -> list[FilterNode]:
     return top
 
 
+def with_choices_joined(alternative: BoundAlternative) -> BoundAlternative:
+    """Each row group is tried against every choice, but only some alternatives of one choice.
+
+    So many choices such as `a != 1 or b != 2` become a negated one, of `a == 1 and b == 2` and
+    the like. A few stay as they are, since statistics can then rule row groups out.
+    """
+    excluded, others = [], []
+    for choice in alternative.choices:
+        if not choice.is_negated and all(map(_has_opposite, choice.alternatives)):
+            opposites = [each.predicates[0].opposite() for each in choice.alternatives]
+            excluded.append(BoundAlternative(opposites))
+        else:
+            others.append(choice)
+    if len(excluded) <= _MOST_SEPARATE_CHOICES:
+        return alternative
+    return alternative._replace(choices=[*others, Choice(excluded, is_negated=True)])
+
+
+def _has_opposite(alternative: BoundAlternative) -> bool:
+    match alternative:
+        case BoundAlternative([predicate], [], []):
+            return predicate.is_one_set and not predicate.is_on_text
+    return False
+
+
 def any_passes(nodes: Iterable[FilterNode], judge: Judge) -> bool:
     """Whether a row may pass, if `judge` says that of one predicate.
 
@@ -75,7 +101,7 @@ def any_passes(nodes: Iterable[FilterNode], judge: Judge) -> bool:
 
 
 def filter_of(branches: Iterable[Branch]) -> Filter:
-    """The filter without its other alternatives, at any depth. Negated choices stay whole."""
+    """The filter without its other alternatives, at any depth."""
     kept: dict[tuple[FilterNode, int] | None, list[FilterNode]] = {}
     for node, choice in dict.fromkeys(branches):
         kept.setdefault(choice, []).append(node)
@@ -86,8 +112,9 @@ def filter_of(branches: Iterable[Branch]) -> Filter:
     def parts(node: FilterNode) -> Iterator[Filter]:
         yield from (predicate.origin for predicate in node.predicates)
         yield from node.expressions
-        for position, (inner, is_negated) in enumerate(node.choices):
-            yield Not(any_node(inner)) if is_negated else any_node(kept.get((node, position), ()))
+        for position, (_, is_negated) in enumerate(node.choices):
+            inner = any_node(kept.get((node, position), ()))
+            yield Not(inner) if is_negated else inner
 
     return any_node(kept.get(None, ()))
 

@@ -13,7 +13,7 @@ from parquetx.filter.binding import BoundPredicate, bind, expressions_in
 from parquetx.filter.expression import Expression
 from parquetx.filter.physical import to_physical
 from parquetx.filter.terms import INTERSECTS, Term, leaves_of
-from parquetx.filter.tree import Branch, FilterNode, to_tree
+from parquetx.filter.tree import Branch, FilterNode, to_tree, with_choices_joined
 from parquetx.geospatial.geoparquet import GeoColumn
 from parquetx.metadata.file import FileMetaData
 from parquetx.read.fragment import fragment_of
@@ -60,7 +60,7 @@ class Matcher:
         view, properties = layouts.view, query.properties
         keys, untyped = ([f.name for f in view.constants], view.untyped) if view else ([], ())
         bound = bind(query.filter, layouts.choose, keys, untyped, properties.unshred_variants)
-        self._tree = to_tree(bound)
+        self._tree = to_tree(list(map(with_choices_joined, bound)))
         self._is_spatial = any(
             isinstance(leaf, Term) and leaf.operator == INTERSECTS
             for leaf in leaves_of(query.filter)
@@ -94,9 +94,8 @@ class Matcher:
 
         branches = list(map(Branch, among(self._tree)))
         for node, _ in branches:  # It grows by the alternatives that are nested in these.
-            for position, (inner, is_negated) in enumerate(node.choices):
-                if not is_negated:
-                    branches += [Branch(each, (node, position)) for each in among(inner)]
+            for position, (inner, _) in enumerate(node.choices):
+                branches += [Branch(each, (node, position)) for each in among(inner)]
         return branches
 
     def alternatives(self, rows: RowSelection) -> Iterator[list[Requirement]]:

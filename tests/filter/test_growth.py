@@ -13,6 +13,7 @@ from deltalake import write_deltalake
 
 import parquetx as px
 import parquetx.parquet as dropin
+from parquetx.filter import tree
 from parquetx.read import pruning
 from tests.filter import oracle
 from tests.filter.files import ORDERS, ROWS, by_parquetx
@@ -78,6 +79,22 @@ def test_alternatives_nested_in_an_expression(read, tmp_path):
         expression = (v > 0) & reduce(operator.or_, chosen)
         assert sorted_values(read(root, filters=expression)) == list(range(2, count, 2))
         return lambda: read(root, filters=expression)
+
+    assert_linear(work, 24)
+
+
+@pytest.mark.parametrize("read", [px.read_table, read_splits])
+def test_many_excluded_pairs(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(tree, "_MOST_SEPARATE_CHOICES", 2)
+    k, v = pc.field("k"), pc.field("v")
+
+    def work(count):
+        keys = [None, None, *range(2, count)]
+        table = pa.table({"k": keys, "v": range(count)})
+        px.write_table(table, path := tmp_path / str(count), max_row_group_length=5)
+        expression = ~reduce(operator.or_, [(k == n) & (v == n) for n in range(0, count, 2)])
+        assert sorted_values(read(path, filters=expression)) == list(range(1, count, 2))
+        return lambda: read(path, filters=expression)
 
     assert_linear(work, 24)
 
