@@ -24,6 +24,7 @@ _COMPARISONS = {
     "greater_equal": ">=",
 }
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_MAY_BE_NAN = ("float", None)  # of kinds
 _NULLS_MATCH = 0  # of SetLookupOptions
 _NOT_A_TIME = -(2**63)  # to NumPy, which carries the literals
 _LARGEST_EXACT_INTEGERS = {"float": 2**24, "double": 2**53}
@@ -98,7 +99,7 @@ def _test(call: Call, name: str, column: pa.DataType, outcome: bool) -> Pushdown
     match call.function:
         case "is_valid":
             return _never_null(Term(name, "is not null"), outcome)
-        case "is_null" if not options["nan_is_null"].as_py() or _kind(column) in ("int", "bytes"):
+        case "is_null" if not options["nan_is_null"].as_py() or _kind(column) not in _MAY_BE_NAN:
             return _never_null(Term(name, "is null"), outcome)
         case "is_null" if is_float:
             return _never_null(Term(name, "in", (None, math.nan)), outcome)
