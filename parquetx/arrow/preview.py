@@ -1,64 +1,64 @@
-"""The first rows of a table, as text of a bounded size."""
+"""The first rows of a table, as text or as HTML of a bounded size."""
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.python.to_python import to_values
-from parquetx.errors import ParquetError
-from parquetx.types.names import printable
+from parquetx.arrow.value_text import NULL, value_texts
+from parquetx.types.markup import cell, grid
+from parquetx.types.names import counted, printable
 from parquetx.types.type_text import format_type
 
 _ROWS = 10
 _LINE_WIDTH = 100
 _CELL_WIDTH = 32
 _GAP = "  "
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+# A page has more room, and `head(20)` should show them all.
+_HTML_ROWS = 20
+_HTML_COLUMNS = 50
+_HTML_CELL_WIDTH = 48
 
 
 def preview(title: str, columns: list[ChunkedArray]) -> str:
     """A grid of as many columns as fit a line, each under its name and type."""
-    grid: list[list[str]] = []
+    shown: list[list[str]] = []
     room = _LINE_WIDTH
     for column in columns:
-        cells = [printable(cell, _CELL_WIDTH) for cell in _cells(column)]
+        cells = _cells(column, _ROWS, _CELL_WIDTH)
         width = max(map(len, cells))
         room -= width + len(_GAP)
         if room < 0:
             break
         cells.insert(2, "-" * width)
-        grid.append([cell.ljust(width) for cell in cells])
-    lines = [title, *(_GAP.join(row).rstrip() for row in zip(*grid, strict=True))]
+        shown.append([text.ljust(width) for text in cells])
+    lines = [title, *(_GAP.join(row).rstrip() for row in zip(*shown, strict=True))]
+    return "\n".join([*lines, *_left_out(columns, _ROWS, len(shown))])
 
+
+def html_preview(title: str, columns: list[ChunkedArray]) -> str:
+    shown = []
+    for column in columns[:_HTML_COLUMNS]:
+        name, type, *values = _cells(column, _HTML_ROWS, _HTML_CELL_WIDTH)
+        right = column.field.value_type.kind in ("integer", "float", "decimal")
+        shown.append(
+            [
+                cell(name, right=right, heading=True),
+                cell(type, right=right, heading=True, faint=True),
+                *(cell(text, right=right, faint=text == NULL) for text in values),
+            ]
+        )
+    rows = list(zip(*shown, strict=True))
+    return grid(title, rows[:2], rows[2:], _left_out(columns, _HTML_ROWS, len(shown)))
+
+
+def _cells(column: ChunkedArray, rows: int, width: int) -> list[str]:
+    headings = column.field.name, format_type(column.field)
+    return [*(printable(text, width) for text in headings), *value_texts(column, rows, width)]
+
+
+def _left_out(columns: list[ChunkedArray], rows: int, shown: int) -> list[str]:
+    """A line, unless all is shown."""
     hidden = []
-    if columns and columns[0].length > _ROWS:
-        hidden.append(counted(columns[0].length - _ROWS, "more row"))
-    if len(columns) > len(grid):
-        names = ", ".join(column.field.name for column in columns[len(grid) :][:_LINE_WIDTH])
-        hidden.append(f"{counted(len(columns) - len(grid), 'more column')}: {names}")
-    if hidden:
-        lines.append(printable(f"... {' and '.join(hidden)}", _LINE_WIDTH))
-    return "\n".join(lines)
-
-
-def _cells(column: ChunkedArray) -> list[str]:
-    head = column.slice(0, _ROWS)
-    try:
-        texts = [_text(value) for value in to_values(head)]
-    except (ParquetError, ValueError):  # values that Python has no form for
-        texts = ["?"] * head.length
-    return [column.field.name, format_type(column.field), *texts]
-
-
-def _text(value: object) -> str:
-    if value is None:
-        return "null"
-    if isinstance(value, str | bytes):
-        return repr(value[:_CELL_WIDTH])
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{name}: {_text(member)}' for name, member in value.items())}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_text, value[:_CELL_WIDTH]))}]"
-    if type(value) is tuple:  # an entry of a map
-        return ": ".join(map(_text, value))
-    return str(value)
+    if columns and columns[0].length > rows:
+        hidden.append(counted(columns[0].length - rows, "more row"))
+    if len(columns) > shown:
+        names = ", ".join(column.field.name for column in columns[shown : shown + _LINE_WIDTH])
+        hidden.append(f"{counted(len(columns) - shown, 'more column')}: {names}")
+    return [printable(f"... {' and '.join(hidden)}", _LINE_WIDTH)] if hidden else []

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+from operator import index
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -12,12 +13,12 @@ from parquetx._core.python.to_python import to_rows, to_values
 from parquetx.arrow.from_values import fit_columns
 from parquetx.arrow.ingest import gather_columns
 from parquetx.arrow.pandas_metadata import LabelRun, may_have_named_range
-from parquetx.arrow.preview import counted, preview
 from parquetx.arrow.substitutes import substituted
 from parquetx.arrow.to_duckdb import for_consumer
 from parquetx.errors import SchemaError, UnsupportedError
 from parquetx.machine import thread_count
 from parquetx.types.formats import with_decimals, with_leaves
+from parquetx.types.names import counted
 from parquetx.types.schema import Schema, SchemaLike, pyarrow_refusals
 from parquetx.types.type_text import format_type
 from parquetx.types.variant import is_variant
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 # Handed over alone, a column keeps its chunks, and is freed apart from the others. That costs some
 # microseconds more than in a record batch, which is nothing from this many rows on.
 _ROWS_TO_IMPORT_BY_COLUMN = 16_384
+_VALUES_AS_OBJECTS = 1024  # at a time, while a column is iterated over
 
 
 class Column:
@@ -59,8 +61,9 @@ class Column:
         return len(self) if self._data.field.type.kind == "null" else self._data.null_count
 
     def to_numpy(self) -> NDArray[Any]:
-        """The values as a one-dimensional array.
+        """The values as an array, which has one dimension unless they are of a fixed shape.
 
+        Fixed-size lists and tensors without null rows add their dimensions after the first.
         One chunk of numbers, timestamps or durations without nulls gives a read-only view;
         anything else is copied. Nulls become NaN or NaT, and integers with nulls become float64,
         or objects if float64 could change one. Other types give objects, with None for null.
@@ -111,7 +114,30 @@ class Column:
     def __len__(self) -> int:
         return self._data.length
 
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> Any: ...
+    @overload
+    def __getitem__(self, key: slice) -> Column: ...
+    def __getitem__(self, key: SupportsIndex | slice) -> Any:
+        """A value as `to_pylist` gives it, or a column for a slice. Only a step makes a copy."""
+        if isinstance(key, slice):
+            return Column(_sliced(self._data, range(len(self))[key]))
+        position = index(key)
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"no row {position}: there are {len(self)}")
+        return to_values(self._data.slice(position % len(self), 1))[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        for chunk in self._data.split():
+            for start in range(0, chunk.length, _VALUES_AS_OBJECTS):
+                yield from to_values(chunk.slice(start, _VALUES_AS_OBJECTS))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Column, (self._data,)
+
     def __repr__(self) -> str:
+        from parquetx.arrow.preview import preview
+
         return preview(f"parquetx.Column: {counted(len(self), 'value')}", [self._data])
 
 
@@ -212,6 +238,10 @@ class Table:
             table._labels = sliced(label_runs(self), rows)
         return table._mark_excerpt(self._is_excerpt or len(rows) < self._num_rows)
 
+    def head(self, n: int = 5) -> Table:
+        """The first `n` rows, without a copy. A negative `n` leaves out so many at the end."""
+        return self.slice(0, len(range(self._num_rows)[: index(n)]))
+
     def to_pyarrow(self) -> pyarrow.Table:
         """The same memory as a pyarrow table. Integers of 128 bits become decimals."""
         try:
@@ -287,9 +317,52 @@ class Table:
     def __len__(self) -> int:
         return self._num_rows
 
+    def __reduce__(self) -> tuple[object, ...]:
+        parts = self._schema._root, self._columns, self._num_rows
+        return _unpickled, (*parts, self._is_excerpt, self._labels)
+
     def __repr__(self) -> str:
+        from parquetx.arrow.preview import preview
+
+        return preview(self._title(), self._columns)
+
+    def _repr_html_(self) -> str:
+        from parquetx.arrow.preview import html_preview
+
+        return html_preview(self._title(), self._columns)
+
+    def _title(self) -> str:
         shape = f"{counted(self._num_rows, 'row')}, {counted(self.num_columns, 'column')}"
-        return preview(f"parquetx.Table: {shape}", self._columns)
+        return f"parquetx.Table: {shape}"
+
+
+def _unpickled(
+    root: ArrowField,
+    columns: list[ChunkedArray],
+    num_rows: int,
+    is_excerpt: bool,
+    labels: tuple[LabelRun, ...],
+) -> Table:
+    found = [(column.field, column.length) for column in columns]
+    if num_rows < 0 or found != [(field, num_rows) for field in root.children]:
+        from pickle import UnpicklingError
+
+        raise UnpicklingError("the table is damaged: its columns do not fit its schema or length")
+    table = Table._from_columns(root, columns, num_rows)
+    table._labels = labels
+    return table._mark_excerpt(is_excerpt)
+
+
+def _sliced(column: ChunkedArray, rows: range) -> ChunkedArray:
+    if rows.step == 1 or len(rows) < 2:
+        return column.slice(max(rows.start, 0), len(rows))
+    import numpy as np
+
+    from parquetx._core.compute.reorder import reorder
+
+    first, last = sorted((rows[0], rows[-1]))
+    positions = np.arange(len(rows), dtype=np.int64) * rows.step + (rows.start - first)
+    return reorder(column.slice(first, last - first + 1), positions.data)
 
 
 def _check_request(capsule: object, field: ArrowField) -> None:

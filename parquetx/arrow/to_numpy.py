@@ -1,6 +1,8 @@
 """Columns as NumPy arrays."""
 
+import json
 from collections.abc import Collection
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,10 @@ from numpy.typing import NDArray
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.python.buffers import ValueBytes, copy_values, flatten_lists
+from parquetx._core.python.buffers import ValueBytes, copy_values, fixed_items, flatten_lists
 from parquetx._core.python.numpy_types import NUMBER_FORMATS
 from parquetx._core.python.to_python import to_values
-from parquetx.types.type_text import extension_name
+from parquetx.types.type_text import EXTENSION_METADATA, extension_name
 from parquetx.types.variant import is_variant
 
 _DTYPES = {format: code for code, format in NUMBER_FORMATS.items()} | {"tdD": "i4"}
@@ -26,6 +28,8 @@ def to_numpy(column: ChunkedArray) -> NDArray[Any]:
         code = f"{'m' if type.kind == 'duration' else 'M'}8[{type.unit}]"
     if code:
         return _fixed_width(column, field.dictionary or field, np.dtype(code))
+    if field.type.kind == "list" and field.type.form == "fixed":
+        return _fixed_lists(column)
     if field.type.kind == "list":
         return _lists(column)
     if is_variant(field):
@@ -61,6 +65,36 @@ def _with_nulls(values: NDArray[Any], nulls: NDArray[np.bool_]) -> NDArray[Any]:
         values = values.astype(object)
     values[nulls] = {"f": np.nan, "m": "NaT", "M": "NaT", "O": None}[values.dtype.kind]
     return values
+
+
+def _fixed_lists(column: ChunkedArray) -> NDArray[Any]:
+    if not column.null_count:
+        return _shaped(column.field, to_numpy(fixed_items(column)), column.length)
+    flat, sizes = flatten_lists(column)
+    rows = iter(_shaped(column.field, to_numpy(flat), column.length - column.null_count))
+    return _objects([None if size is None else next(rows) for size in sizes])
+
+
+def _shaped(field: ArrowField, items: NDArray[Any], count: int) -> NDArray[Any]:
+    """A view of the items of `count` fixed-size lists or tensors."""
+    shape, order = _tensor_axes(field) or ([field.width], [0])
+    rows = items.reshape(count, *shape, *items.shape[1:])
+    return rows.transpose(0, *(axis + 1 for axis in order), *range(len(order) + 1, rows.ndim))
+
+
+def _tensor_axes(field: ArrowField) -> tuple[list[int], list[int]] | None:
+    """A tensor's stored shape, and the stored axis of each logical one, if they fit its type."""
+    if extension_name(field) != "arrow.fixed_shape_tensor":
+        return None
+    try:
+        parameters = json.loads((field.metadata or {})[EXTENSION_METADATA])
+        shape = parameters["shape"]
+        order = parameters.get("permutation") or list(range(len(shape)))
+        are_counts = all(type(number) is int and number >= 0 for number in [*shape, *order])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    fits = are_counts and prod(shape) == field.width and sorted(order) == list(range(len(shape)))
+    return (shape, order) if fits else None
 
 
 def _lists(column: ChunkedArray) -> NDArray[Any]:

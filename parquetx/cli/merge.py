@@ -9,10 +9,11 @@ import click
 import parquetx as px
 from parquetx.cli.inputs import check_target, find_files, open_sources, sources_and_target
 from parquetx.cli.keys import decryption
-from parquetx.cli.output import note, pretty_size, progress
+from parquetx.cli.output import note, progress
 from parquetx.cli.rewrite import folder_columns, rewrite
 from parquetx.dataset.discovery import is_delta_table
 from parquetx.errors import NeedsRewriteError
+from parquetx.types.names import pretty_size
 
 _MANY_ROW_GROUPS = 10
 _TINY_ROW_GROUP_BYTES = 1 << 20

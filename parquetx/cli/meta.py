@@ -14,7 +14,7 @@ import click
 from parquetx import ColumnChunkMetaData, ParquetFile, RowGroupMetaData
 from parquetx.cli.inputs import files_argument, find_files
 from parquetx.cli.keys import decryption
-from parquetx.cli.output import cropped, escape, pretty_size, print_json, print_lines, print_table
+from parquetx.cli.output import cropped, escape, print_json, print_lines, print_table
 from parquetx.cli.schema import original_option
 from parquetx.cli.stored import StoredValues, type_text
 from parquetx.errors import MissingKeyError, naming
@@ -24,6 +24,7 @@ from parquetx.schema.nodes import Node
 from parquetx.schema.text import format_schema
 from parquetx.schema.to_arrow import TypeChoices, to_arrow_field
 from parquetx.types.formats import root_of
+from parquetx.types.names import pretty_size
 from parquetx.types.type_text import format_type
 from parquetx.variant.paths import member
 from parquetx.variant.places import names_to, variants_in

@@ -47,14 +47,6 @@ def cropped(text: str, width: int) -> str:
     return shortened(escape_controls(text), width) if sys.stdout.isatty() else text
 
 
-def pretty_size(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
-        if abs(size) < 1024 or unit == "TiB":
-            break
-        size /= 1024
-    return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
-
-
 def print_lines(lines: Iterable[str]) -> None:
     """Unlike `click.echo`, this neither flushes nor removes escape sequences from data."""
     sys.stdout.write("\n".join([*lines, ""]))

@@ -7,11 +7,12 @@ import click
 from parquetx import DeltaSnapshot, FileMetaData, read_metadata
 from parquetx.cli.inputs import files_argument, find_files
 from parquetx.cli.keys import decryption
-from parquetx.cli.output import escape, pretty_size, print_lines, progress
+from parquetx.cli.output import escape, print_lines, progress
 from parquetx.dataset.discovery import is_delta_table
 from parquetx.errors import naming
 from parquetx.read.properties import DEFAULTS
 from parquetx.read.query import Query
+from parquetx.types.names import pretty_size
 
 _detailed_option = click.option("-d", "--detailed", is_flag=True, help="Also list each file.")
 

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias, Unpack
+from typing import Any, SupportsIndex, TypeAlias, Unpack
 
 from parquetx.arrow.table import Table
+from parquetx.caching import cached_property
 from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.dataset.commit.listing import Versions
 from parquetx.dataset.discovery import discover, list_files, total_size
@@ -19,6 +20,7 @@ from parquetx.dataset.partitioning import (
     hive_partitions,
     no_partitions,
 )
+from parquetx.dataset.positions import Plan, RowPositions
 from parquetx.errors import SchemaError
 from parquetx.filter.terms import EVERY_ROW, Filter, all_of, columns_of
 from parquetx.keywords import typed_keywords
@@ -142,6 +144,32 @@ class Dataset(Scannable):
     def files(self) -> list[str]:
         """Their paths, in the order in which they are read."""
         return [file.listed.path for file in self._partitions.files]
+
+    @property
+    def num_rows(self) -> int:
+        """The rows of `read`, counted from the footers."""
+        return self._positions.count(self, Query(self._properties, ()))
+
+    @cached_property
+    def _positions(self) -> RowPositions:
+        return RowPositions()
+
+    def _take(self, query: Query, indices: Iterable[SupportsIndex]) -> Table:
+        if self._always != EVERY_ROW:  # No footer tells how many rows pass it.
+            return super()._take(query, indices)
+        return self._positions.take(self, query, indices)
+
+    def _changeable_paths(self) -> Iterable[str]:
+        """Of the files whose changes can be seen without a request."""
+        return self.files if self._filesystem is None else ()
+
+    def _planned(self, query: Query) -> tuple[Scanner, Plan]:
+        scanner = self._scanner(query, True)
+        settled = scanner.query, scanner.view, False, scanner.partitions
+        return scanner, Plan(scanner.files, partial(DatasetScanner, *settled))
+
+    def _opener_of_some(self, query: Query) -> Opener:
+        return Opener(self._filesystem, query.properties, 0)
 
     def __repr__(self) -> str:
         keys = [field.name for field in self._partitions.fields]

@@ -36,8 +36,6 @@ class Split(Dataset):
 
     size: int
     """The bytes of its row groups."""
-    num_rows: int
-    """Before any filter."""
 
     def __init__(self, whole: Dataset, scanner: DatasetScanner, pieces: list[_RowGroups]) -> None:
         self._properties, self._filesystem = whole._properties, whole._filesystem
@@ -47,7 +45,12 @@ class Split(Dataset):
             self._always = filter_of(branch for piece in pieces for branch in piece.possible)
         self._partitions = scanner.partitions._replace(files=_joined([p.file for p in pieces]))
         self.size = sum(piece.size for piece in pieces)
-        self.num_rows = sum(piece.rows for piece in pieces)
+        self._num_rows = sum(piece.rows for piece in pieces)
+
+    @property
+    def num_rows(self) -> int:
+        """The rows of its row groups, before any filter."""
+        return self._num_rows
 
     @property
     def byte_ranges(self) -> list[tuple[int, int]]:

@@ -203,6 +203,11 @@ class FileMetaData:
             self, "num_rows", "num_row_groups", "num_columns", "created_by", "serialized_size"
         )
 
+    def _repr_html_(self) -> str:
+        from parquetx.metadata.preview import html_preview
+
+        return html_preview(self.footer, self.row_counts, self.schema.columns)
+
 
 def _prefixes(paths: Iterable[str]) -> set[bytes]:
     """Every name that a path's top-level field could have, since names may hold dots too."""

@@ -42,6 +42,13 @@ class ColumnChunkMetaData:
     geospatial_statistics: GeospatialStatistics | None = None
 
 
+def stored_row_group(footer: Footer, index: int) -> structs.RowGroup:
+    """Without its columns, which take long to decode."""
+    fields, _ = split_struct(footer.row_group_bytes(index))
+    fields.pop(COLUMNS_ID, None)
+    return structs.RowGroup.decode(join_struct(fields))
+
+
 class RowGroups(dict[int, "RowGroupMetaData"]):
     """Those of one footer, each made when it is first asked for."""
 
@@ -84,9 +91,7 @@ class RowGroupMetaData:
     @cached_property
     def stored(self) -> structs.RowGroup:
         """Its struct, which lacks the columns."""
-        fields, _ = split_struct(self._footer.row_group_bytes(self._index))
-        fields.pop(COLUMNS_ID, None)
-        return structs.RowGroup.decode(join_struct(fields))
+        return stored_row_group(self._footer, self._index)
 
     @property
     def num_rows(self) -> int:

@@ -96,6 +96,9 @@ class Scannable(ABC):
         query = make_query(
             merged(self._properties, properties, options), columns, row_index=row_index
         )
+        return self._take(query, indices)
+
+    def _take(self, query: Query, indices: Iterable[SupportsIndex]) -> Table:
         return self._scanner(query).take(indices)
 
     @typed_keywords

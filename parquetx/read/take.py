@@ -24,7 +24,7 @@ def take(
 
     A file stands for all of its rows.
     """
-    positions, order = _check_positions(indices), None
+    positions, order = check_positions(indices), None
     if np.any(positions[1:] <= positions[:-1]):
         positions, order = np.unique(positions, return_inverse=True)
     if isinstance(groups, Fragment):
@@ -57,10 +57,13 @@ def _rows_at(
 ) -> Iterator[RowSelection]:
     start = 0
     for rows in groups if len(positions) else ():
-        count = int(np.searchsorted(positions, start + rows.count))
-        if count and rows.count == rows.group_rows:
+        if positions[0] >= start + rows.count:
+            start += rows.count
+            continue
+        count = int(positions.searchsorted(start + rows.count))
+        if rows.count == rows.group_rows:
             yield rows.only(positions[:count] - start + rows.group_start)
-        elif count:  # Some of its rows are deleted, or filtered out.
+        else:  # Some of its rows are deleted, or filtered out.
             in_file = Column(row_numbers(ArrowField("", "l", False), [rows])).to_numpy()
             yield rows.only(in_file[positions[:count] - start])
         positions, start = positions[count:], start + rows.count
@@ -70,7 +73,7 @@ def _rows_at(
         raise IndexError(f"no row {positions[-1]}: there are {start}")
 
 
-def _check_positions(indices: Any) -> NDArray[np.int64]:
+def check_positions(indices: Any) -> NDArray[np.int64]:
     is_iterator = isinstance(indices, Iterable) and not hasattr(indices, "__getitem__")
     positions = np.asarray(list(indices) if is_iterator else indices)
     are_integers = positions.dtype.kind in "iu" or all(  # those beyond 64 bits stay objects

@@ -1,4 +1,4 @@
-"""Names in messages."""
+"""Names and amounts in messages."""
 
 from collections.abc import Iterable
 from itertools import accumulate
@@ -42,6 +42,18 @@ def printable(text: str, limit: int) -> str:
     """At most `limit` characters of `text`, with control characters escaped."""
     shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[: limit + 1])
     return shown if len(shown) <= limit else shown[: limit - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def pretty_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if abs(size) < 1024 or unit == "TiB":
+            break
+        size /= 1024
+    return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
 
 
 def attribute_lines(subject: object, *names: str) -> str:

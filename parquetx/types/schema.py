@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, SupportsIndex
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import UnsupportedError
 from parquetx.types.formats import root_of, with_decimals, with_leaves
-from parquetx.types.names import UnknownColumnError, printable, unknown_column
+from parquetx.types.names import UnknownColumnError, counted, printable, unknown_column
 from parquetx.types.type_parser import parse_field
 from parquetx.types.type_text import EXTENSION_METADATA, extension_name, format_field, format_type
 
@@ -184,9 +184,24 @@ class Schema:
         if len(self) > len(lines):
             lines.append(f"... and {len(self) - len(lines):,} more")
         if self._root.metadata:
-            keys = b", ".join(self._root.metadata).decode(errors="replace")
-            lines.append(f"-- metadata: {keys}")
+            lines.append(f"-- metadata: {self._metadata_keys()}")
         return "\n  ".join(["parquetx.Schema", *(printable(line, _LONGEST_LINE) for line in lines)])
+
+    def _repr_html_(self) -> str:
+        from parquetx.types.markup import cell, grid
+
+        rows = [
+            [cell(field.name), cell(format_type(field)), cell("yes" if field.nullable else "no")]
+            for field in self._root.children[:_MOST_FIELDS_SHOWN]
+        ]
+        notes = [f"... and {len(self) - len(rows):,} more"] if len(self) > len(rows) else []
+        if self._root.metadata:
+            notes.append(f"Metadata: {self._metadata_keys()}")
+        head = [cell(text, heading=True) for text in ("column", "type", "nullable")]
+        return grid(f"parquetx.Schema: {counted(len(self), 'column')}", [head], rows, notes)
+
+    def _metadata_keys(self) -> str:
+        return b", ".join(self._root.metadata or ()).decode(errors="replace")
 
 
 def as_root(field: ArrowField) -> ArrowField:

@@ -112,6 +112,10 @@ class DeltaSnapshot(Dataset):
         opener = self._opener(query, is_stream)
         return DatasetScanner(query, view, is_stream, self._partitions, files, opener)
 
+    def _changeable_paths(self) -> tuple[()]:
+        """Delta never changes a file."""
+        return ()
+
     def _survivors(self, query: Query, view: TableView) -> list[int]:
         files = self._partitions.files
         if not query.has_filter:

@@ -80,6 +80,14 @@ def test_deletions_with_pruning_and_row_indices(thinned, filters, expression):
     assert actual.to_pyarrow().columns == expected.select(["list", "n", "kind"]).columns
 
 
+def test_positions_leave_out_deleted_rows(thinned):
+    root, expected = thinned
+    snapshot = px.DeltaSnapshot(root)
+    assert snapshot.num_rows == len(expected)
+    for rows in ([len(expected) - 1, 0, 58_000], [5, 5]):
+        assert snapshot.take(rows).to_pyarrow() == expected.take(rows)
+
+
 def test_deletion_vectors_load_only_for_a_surviving_file(tmp_path):
     actions = [
         add(tmp_path, "a", ONE, partition={"k": "a"}),

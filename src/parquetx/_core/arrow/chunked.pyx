@@ -59,6 +59,12 @@ cdef class ChunkedArray:
         finally:
             release_shared(owner)
 
+    def __reduce_ex__(self, protocol):
+        from parquetx._core.python.pickling import take_apart
+        from parquetx._core.python.unpickling import put_together
+
+        return put_together, (self.field, take_apart(self, protocol >= 5))
+
     @property
     def null_count(self):
         return sum([count_nulls(&self.chunks[index]) for index in range(self.chunk_count)])

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from parquetx._core.arrow cimport abi
-from parquetx._core.arrow.abi cimport ArrowArray, Range, extent_at, is_valid
+from parquetx._core.arrow.abi cimport ArrowArray, Range, Span, bytes_at, extent_at, is_valid
 from parquetx._core.arrow.array cimport export_array, release_array
 from parquetx._core.arrow.chunked cimport Chunk, ChunkedArray, new_chunked
 from parquetx._core.arrow.elements cimport dictionary_index, fixed_at
@@ -188,3 +188,43 @@ def flatten_lists(ChunkedArray column not None):
             run.length += extent.count
         items.add(run)
     return items, sizes
+
+
+def fixed_items(ChunkedArray column not None):
+    """The items of all fixed-size lists, also of those that are null. No list is looked at."""
+    if column.field.layout != abi.FIXED_LIST:
+        raise TypeError(f"{column.field.format!r} is not a fixed-size list type")
+    cdef ChunkedArray items = new_chunked(column.field.children[0])
+    cdef int64_t start, size = column.field.width
+    cdef Chunk chunk
+    for chunk in column.chunks[:column.chunk_count]:
+        start = (chunk.array.offset + chunk.start) * size
+        items.add(Chunk(chunk.owner, chunk.array.children[0], start, chunk.length * size))
+    return items
+
+
+def first_bytes(ChunkedArray column not None, int64_t most):
+    """The start of a column's first string or bytes. A null has none."""
+    cdef ArrowField field = column.field
+    if field.type.kind not in ("string", "binary") or column.length == 0 or most < 0:
+        raise ValueError("the column has no string and no bytes")
+    cdef Chunk chunk = column.chunks[0]
+    cdef Span value
+    if not is_valid(chunk.array, chunk.start):
+        return b""
+    if field.layout == abi.FIXED:
+        value = Span(fixed_at(chunk.array, field.width, chunk.start), field.width)
+    else:
+        value = bytes_at(chunk.array, field.layout, chunk.start)
+    return value.data[:min(value.size, most)]
+
+
+def dictionary_entry(ChunkedArray column not None):
+    """The entry that a dictionary column's first value stands for, as a column of one."""
+    if column.field.dictionary is None or column.length == 0:
+        raise ValueError("the column has no index into a dictionary")
+    cdef ChunkedArray entry = new_chunked(column.field.dictionary)
+    cdef Chunk chunk = column.chunks[0]
+    cdef int64_t position = dictionary_index(column.field, chunk.array, chunk.start)
+    entry.add(Chunk(chunk.owner, chunk.array.dictionary, position, 1))
+    return entry

@@ -1,0 +1,3 @@
+from parquetx._core.arrow.chunked import ChunkedArray
+
+def take_apart(column: ChunkedArray, shares: bool) -> list[object]: ...

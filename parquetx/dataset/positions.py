@@ -1,0 +1,110 @@
+"""Finds a dataset's rows by position, and opens only the files that hold them.
+
+The first call reads every footer. What it learns is kept for as long as the files stay the same.
+"""
+
+import os
+from array import array
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsIndex
+
+from parquetx.arrow.table import Table
+from parquetx.dataset.catalog import DataFile, Opener
+from parquetx.errors import CorruptFileError, StateError
+from parquetx.read.query import Query
+from parquetx.read.scanner import Scanner
+
+if TYPE_CHECKING:
+    from numpy import int64
+    from numpy.typing import NDArray
+
+_MOST_PLANS = 8
+
+
+class Plan(NamedTuple):
+    """A query whose schema is settled. `scanner_of` carries it out on any of the `files`."""
+
+    files: list[DataFile]
+    scanner_of: Callable[[list[DataFile], Opener], Scanner]
+
+
+class Files(Protocol):
+    """What is needed of a dataset."""
+
+    def _changeable_paths(self) -> Iterable[str]: ...
+    def _planned(self, query: Query) -> tuple[Scanner, Plan]: ...
+    def _opener_of_some(self, query: Query) -> Opener: ...
+
+
+class _Census(NamedTuple):
+    stamp: int
+    starts: "array[int]"  # the position of each file's first row, and then the number of rows
+    checksums: list[int]
+    plans: list[tuple[Query, Plan]]
+
+
+class RowPositions:
+    """Of one dataset without a filter. Threads may share it, and it holds no file and no footer."""
+
+    _census: _Census | None = None
+
+    def count(self, dataset: Files, query: Query) -> int:
+        stamp = _stamp(dataset._changeable_paths())
+        return (self._current(stamp) or self._counted(dataset, query, stamp)).starts[-1]
+
+    def take(self, dataset: Files, query: Query, indices: Iterable[SupportsIndex]) -> Table:
+        from parquetx.read.take import check_positions
+
+        positions, stamp = check_positions(indices), _stamp(dataset._changeable_paths())
+        if census := self._current(stamp):
+            with suppress(StateError):  # A file has changed, which its stamp did not show.
+                return _take(dataset, query, census, positions)
+        return _take(dataset, query, self._counted(dataset, query, stamp), positions)
+
+    def _current(self, stamp: int) -> _Census | None:
+        census = self._census
+        return census if census and census.stamp == stamp else None
+
+    def _counted(self, dataset: Files, query: Query, stamp: int) -> _Census:
+        scanner, plan = dataset._planned(query)
+        census = _Census(stamp, array("q", [0]), [], [(query, plan)])
+        for fragment in scanner.fragments():
+            stop = census.starts[-1] + sum([rows.count for rows in fragment.rows()])
+            if stop >= 2**63:
+                raise CorruptFileError("the files claim more than 2**63 rows", file=fragment.name)
+            census.starts.append(stop)
+            census.checksums.append(fragment.checksum())
+        self._census = census
+        return census
+
+
+def _stamp(paths: Iterable[str]) -> int:
+    """It changes when one of the files does."""
+    statuses = map(os.stat, paths)
+    return hash(tuple([(each.st_ino, each.st_size, each.st_ctime_ns) for each in statuses]))
+
+
+def _plan(dataset: Files, query: Query, census: _Census) -> Plan:
+    for known, plan in census.plans[:]:
+        if known == query:
+            return plan
+    plan = dataset._planned(query)[1]
+    census.plans[:] = [(query, plan), *census.plans][:_MOST_PLANS]
+    return plan
+
+
+def _take(dataset: Files, query: Query, census: _Census, positions: "NDArray[int64]") -> Table:
+    import numpy as np
+
+    starts = np.frombuffer(census.starts, np.int64)
+    if len(positions) and positions.max() >= starts[-1]:
+        raise IndexError(f"no row {positions.max()}: there are {starts[-1]}")
+    plan = _plan(dataset, query, census)
+    holders = np.searchsorted(starts, positions, "right") - 1
+    needed, ranks = np.unique(holders, return_inverse=True)
+    files = [plan.files[n]._replace(checksum=census.checksums[n]) for n in needed.tolist()]
+    # Positions then count the rows of those files alone.
+    counts = starts[needed + 1] - starts[needed]
+    positions = positions - starts[holders] + (np.cumsum(counts) - counts)[ranks]
+    return plan.scanner_of(files, dataset._opener_of_some(query)).take(positions)
