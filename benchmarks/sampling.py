@@ -2,16 +2,19 @@
 
 Times are medians, in milliseconds. Every call gets other rows, and both sides get the same ones.
 
-A fresh dataset is made for its call, which then includes listing the folder and reading the footers.
+A fresh dataset is made for its call, which then includes listing the folder and reading footers.
 An open one has served earlier calls. parquetx then keeps the paths, the schema and each file's
 number of rows. pyarrow keeps the paths, the schema and the parsed footers. Neither keeps a page,
 and the files are in the system's cache.
+
+A row costs the page that it is in, so the gain grows with the files. In the smaller ones, the rows
+are in most of the pages that pyarrow writes.
 """
 
 import argparse
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +29,9 @@ from benchmarks.report import milliseconds
 from benchmarks.timing import warm_medians
 
 _ROWS = 256
+_SIZES = (1, 4)  # times the rows of the workload
 _WRITERS: dict[str, Callable[[pa.Table, Path], object]] = {
     "pyarrow": pq.write_table,
-    "pyarrow, with a page index": partial(pq.write_table, write_page_index=True),
     "parquetx": px.write_table,
 }
 
@@ -39,17 +42,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     add_rounds_argument(parser, 7)
     parser.add_argument("--files", type=positive(int), default=100, help="(default: 100)")
     args = parser.parse_args(argv)
-    table = datasets.embeddings(args.scale)
     args.cache.mkdir(parents=True, exist_ok=True)
-    lines = [["written by", "dataset", "parquetx", "pyarrow", "times as fast"]]
-    for writer, write in _WRITERS.items():
-        with tempfile.TemporaryDirectory(dir=args.cache) as folder:
-            ends = np.linspace(0, len(table), args.files + 1).astype(int)
-            for number in range(args.files):
-                write(table[ends[number] : ends[number + 1]], Path(folder, f"{number:08}.parquet"))
-            lines += [[writer, *cells] for cells in _measure(table, folder, args.rounds)]
-    print(f"{len(table):,} rows in {args.files:,} files")
-    print(report.table(lines, text_columns=2))
+    lines = [["rows in a file", "written by", "dataset", "parquetx", "pyarrow", "times as fast"]]
+    for size in _SIZES:
+        table = datasets.embeddings(size * args.scale)
+        ends = np.linspace(0, len(table), args.files + 1).astype(int)
+        for writer, write in _WRITERS.items():
+            with tempfile.TemporaryDirectory(dir=args.cache) as folder:
+                for number, (start, stop) in enumerate(pairwise(ends)):
+                    write(table[start:stop], Path(folder, f"{number:08}.parquet"))
+                measured = _measure(table, folder, args.rounds)
+            lines += [[f"{len(table) // args.files:,}", writer, *cells] for cells in measured]
+    print(report.table(lines, text_columns=3))
 
 
 def _measure(table: pa.Table, folder: str, rounds: int) -> list[list[str]]:

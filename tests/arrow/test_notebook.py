@@ -145,7 +145,7 @@ def test_a_matrix_keeps_its_shape(shape, dtype):
     assert np.shares_memory(part, matrix) == (dtype != "?" and len(matrix) > 0)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_a_tensor_has_its_logical_shape(order):
     stored = np.arange(5 * 24).reshape(5, 2, 3, 4)
     type = pa.fixed_shape_tensor(pa.int64(), (2, 3, 4), permutation=order)

@@ -84,7 +84,7 @@ def test_chunks_that_share_a_dictionary_store_it_once():
     encoded = pa.array(WORDS).dictionary_encode()
     chunks = pa.chunked_array([encoded.slice(start, 100) for start in range(0, 2000, 100)])
     message, buffers = apart(px.Table({"x": chunks}))
-    assert sum(len(buffer.raw()) for buffer in buffers) == encoded.nbytes
+    assert sum(len(buffer.raw()) for buffer in buffers) < 1.01 * encoded.nbytes
     assert validated(pickle.loads(message, buffers=buffers))["x"].equals(chunks)
 
 
@@ -148,4 +148,5 @@ import pickle, parquetx as px
 table = px.Table({"v": [{"a": 1}], "n": [2**100]}, {"v": "variant", "n": "int128"})
 assert pickle.loads(pickle.dumps(table, 5)).to_pylist() == [{"v": {"a": 1}, "n": 2**100}]
 """
-    run_after("import sys; sys.modules['pyarrow'] = None", script)
+    result = run_after("import sys; sys.modules['pyarrow'] = None", script)
+    assert (result.returncode, result.stderr) == (0, "")

@@ -33,6 +33,7 @@ cdef bint gather_words(
 ) noexcept nogil
 cdef uint32_t highest_word(RleDecoder decoder, int64_t count) noexcept nogil
 cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil
+cdef int64_t skip_rows(RleDecoder* decoder, int64_t count, int64_t* rows) noexcept nogil
 
 cdef bint take_repeats(RleDecoder* decoder, uint32_t value, int64_t count) noexcept nogil
 

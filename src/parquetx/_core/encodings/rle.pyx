@@ -15,8 +15,10 @@ from parquetx._core.bits cimport (
     load32,
     load64,
     low_bits,
+    popcount,
     put_run,
     store32,
+    trailing_zeros,
 )
 from parquetx._core.cursor cimport MAX_VARINT_SIZE, read_varint, remaining, take, write_varint
 from parquetx._core.encodings.bitpack cimport (
@@ -191,6 +193,42 @@ cdef bint skip_runs(RleDecoder* decoder, int64_t count) noexcept nogil:
         decoder.left -= step
         count -= step
     return True
+
+
+cdef int64_t skip_rows(RleDecoder* shared, int64_t count, int64_t* rows) noexcept nogil:
+    """As `span_of_rows`, for repetition levels of one bit, which are passed without decoding them.
+
+    Gives the number of levels passed, or FAILED if they end early or are out of range.
+    """
+    cdef RleDecoder decoder = shared[0]
+    cdef int64_t step, found, done = 0, allowed = rows[0]
+    cdef uint64_t starts
+    while done < count:
+        if decoder.left == 0 and not next_run(&decoder):
+            return FAILED
+        step, found = min(count - done, decoder.left), 0
+        if decoder.packed != NULL:
+            step = min(step, 56)
+            starts = ~load64(decoder.packed + (decoder.position >> 3)) >> (decoder.position & 7)
+            starts &= low_bits(step)
+            found = popcount(starts)
+            if found > allowed:
+                for _ in range(allowed):
+                    starts &= starts - 1
+                step = trailing_zeros(starts)
+        elif decoder.value == 0:
+            step, found = min(step, allowed), step
+        elif decoder.value > 1:
+            return FAILED
+        decoder.position += step
+        decoder.left -= step
+        done += step
+        if found > allowed:
+            allowed = 0
+            break
+        allowed -= found
+    shared[0], rows[0] = decoder, allowed
+    return done
 
 
 cdef bint take_repeats(RleDecoder* decoder, uint32_t value, int64_t count) noexcept nogil:

@@ -9,7 +9,7 @@ from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.bits cimport bit_width
 from parquetx._core.cursor cimport Cursor, cursor_over, read_uint32, take_cursor
 from parquetx._core.encodings.levels cimport count_at_least
-from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, rle_decoder
+from parquetx._core.encodings.rle cimport convert_bit_packed, decode_bytes, rle_decoder, skip_rows
 from parquetx._core.parquet cimport BATCH
 from parquetx._core.read.field_tree cimport SAME_BYTES
 from parquetx._core.read.last_page cimport (
@@ -113,18 +113,31 @@ cdef Status take_dictionary(
     return OK
 
 
+cdef inline bint is_stored_as_in_arrow(const Leaf* leaf) noexcept nogil:
+    return (
+        leaf.layout == FIXED and leaf.conversion == SAME_BYTES and leaf.plain_width
+        and not leaf.largest_dictionary
+    )
+
+
 cdef Status load_dictionary(
     ColumnDecoder* decoder, PageReader* pages, const ChunkPage* page, int64_t values_wanted,
     Error* error,
 ) noexcept nogil:
-    """Long byte arrays are loaded straight into the dictionary, which saves copying them."""
+    """A large one is loaded straight into the dictionary if it can stay as it is stored."""
+    cdef const Leaf* leaf = decoder.leaf
     cdef Buffer* values = &decoder.values.dictionary.values
-    cdef int64_t size = page.header.uncompressed_size
-    if not (
-        size >= LARGE_DICTIONARY and size >= LONG_ENTRY * <int64_t>page.header.value_count
-        and decoder.leaf.physical == parquet.BYTE_ARRAY
-        and (is_binary(decoder.leaf.layout) or decoder.leaf.largest_dictionary)
-        and has_body_of_size(pages, size)
+    cdef int64_t size = page.header.uncompressed_size, count = page.header.value_count
+    cdef bint has_long_entries = (
+        size >= LONG_ENTRY * count and leaf.physical == parquet.BYTE_ARRAY
+        and (is_binary(leaf.layout) or leaf.largest_dictionary)
+    )
+    if size < LARGE_DICTIONARY or not (
+        (has_long_entries and has_body_of_size(pages, size))
+        or (
+            is_stored_as_in_arrow(leaf) and not leaf.domain.width
+            and can_load_into(pages, count * leaf.width)
+        )
     ):
         return load_page(pages, values_wanted, error)
     if make_room(values, size, error) or load_page_into(pages, values.data, error):
@@ -316,7 +329,12 @@ cdef Status count_rows(
 
 cdef Status count_row_starts(ColumnDecoder* decoder, int64_t* rows, Error* error) noexcept nogil:
     """Decode `rows` repetition levels, and leave in it the number of those that are 0."""
-    cdef int64_t step, left = rows[0]
+    cdef int64_t step, left = rows[0], unseen = rows[0]
+    if decoder.leaf.max_repetition == 1:
+        if skip_rows(&decoder.repetitions, left, &unseen) < 0:
+            return damaged_levels(error)
+        rows[0] -= unseen
+        return OK
     while left:
         step = min(left, BATCH)
         if not decode_bytes(&decoder.repetitions, decoder.held, step):
@@ -334,9 +352,7 @@ cdef bint fits_in_place(
     """Whether the page's body seems to be exactly the next slots of the output."""
     cdef const Leaf* leaf = decoder.leaf
     return (
-        page.header.encoding == parquet.PLAIN
-        and leaf.layout == FIXED and leaf.conversion == SAME_BYTES and leaf.plain_width
-        and not leaf.largest_dictionary
+        page.header.encoding == parquet.PLAIN and is_stored_as_in_arrow(leaf)
         and (page.header.type == parquet.DATA_PAGE_V2 or leaf.max_definition == 0)
         and rows >= (page.header.row_count if leaf.max_repetition else page.header.value_count)
         and can_load_into(&decoder.pages, page.header.value_count * leaf.width)

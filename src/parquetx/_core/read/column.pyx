@@ -5,7 +5,13 @@ from libc.stdint cimport uint16_t
 from parquetx._core.arrow.abi cimport ALL_NULL
 from parquetx._core.arrow.array cimport storage_of
 from parquetx._core.encodings.levels cimport count_at_least, highest_level, span_of_rows
-from parquetx._core.encodings.rle cimport RleDecoder, decode_bits, decode_bytes, take_repeats
+from parquetx._core.encodings.rle cimport (
+    RleDecoder,
+    decode_bits,
+    decode_bytes,
+    skip_rows,
+    take_repeats,
+)
 from parquetx._core.parquet cimport BATCH, BATCH_ROOM
 from parquetx._core.read.chunk cimport BATCHES_PER_CHECK, check_chunk_end, damaged_levels, next_page
 from parquetx._core.read.gather cimport (
@@ -19,6 +25,7 @@ from parquetx._core.read.gather cimport (
 )
 from parquetx._core.read.nested cimport SlotCount, append_container, append_validity, open_validity
 from parquetx._core.read.output cimport append_values
+from parquetx._core.read.row_set cimport RowSet, has_rows, next_row
 from parquetx._core.read.values cimport detach_values, skip_values
 from parquetx._core.runtime.budget cimport spend
 from parquetx._core.runtime.pool cimport check_in
@@ -26,6 +33,7 @@ from parquetx._core.runtime.status cimport CORRUPT, FAILED, OK, fail
 
 cdef enum:
     CHARGE_STEP = 1 << 20  # threads share the count
+    LONGEST_SKIP = 64 * BATCH  # in entries, so that Ctrl-C is seen
 
 
 cdef inline Status decode_levels(
@@ -109,6 +117,42 @@ cdef Status skip_entries(ColumnDecoder* decoder, LevelBatch levels, Error* error
     if decoder.leaf.layout == ALL_NULL:
         return OK
     return skip_values(&decoder.values, count_values(decoder, levels), error)
+
+
+cdef int64_t skip_lists(
+    ColumnDecoder* decoder, int64_t* rows, bint skips_all, Error* error
+) noexcept nogil:
+    """Pass the entries before the next wanted of `rows` rows, run by run. Gives their number.
+
+    It leaves to `take_entries` lists in lists, and the start of a page, which has to be checked.
+    """
+    cdef const RowSet* wanted = &decoder.group.wanted
+    cdef int64_t gap = rows[0], row = decoder.row - rows[0], done = 0
+    if decoder.leaf.max_repetition != 1 or decoder.held_start != decoder.held_end or (
+        decoder.levels_left == decoder.page_values
+    ):
+        return 0
+    if not skips_all:
+        if wanted.words == NULL or has_rows(wanted, row - 1, row):  # which may go on here
+            return 0
+        gap = next_row(wanted, row, decoder.row) - row
+    rows[0] -= gap
+    cdef int64_t count = skip_rows(
+        &decoder.repetitions, min(decoder.levels_left, LONGEST_SKIP), &gap
+    )
+    if count < 0:
+        return damaged_levels(error)
+    rows[0] += gap
+    decoder.levels_left -= count
+    if count and decoder.leaf.layout != ALL_NULL and take_repeats(
+        &decoder.definitions, decoder.leaf.max_definition, count
+    ):
+        return FAILED if skip_values(&decoder.values, count, error) else count
+    while done < count:
+        if skip_entries(decoder, LevelBatch(NULL, NULL, min(count - done, BATCH)), error):
+            return FAILED
+        done += BATCH
+    return count
 
 
 cdef Status append_slots(
@@ -214,17 +258,21 @@ cdef Status advance(
     cdef Error* error = &worker.error
     cdef Output* output = target.output if target != NULL else NULL
     cdef bint all_rows = decoder.group.wanted.words == NULL
-    cdef int64_t first_row, batches = 0
+    cdef bint is_repeated = decoder.leaf.max_repetition
+    cdef int64_t first_row, skipped, batches = 0
     cdef LevelBatch levels
     cdef Status status
     decoder.row += rows
     # With no row left to start, a repeated column goes on to the end of the last one.
-    while rows or decoder.leaf.max_repetition:
+    while rows or is_repeated:
         if decoder.levels_left:
             first_row, batches = decoder.row - rows, batches + 1
             if batches % BATCHES_PER_CHECK == 0 and check_in(worker):
                 return FAILED
-            if take_entries(decoder, &rows, BATCH, &levels, error):
+            skipped = skip_lists(decoder, &rows, target == NULL, error) if is_repeated else 0
+            if skipped > 0:
+                continue
+            if skipped < 0 or take_entries(decoder, &rows, BATCH, &levels, error):
                 return FAILED
             if levels.count == 0:
                 break

@@ -8,6 +8,7 @@ from parquetx._core.bits cimport load32
 from parquetx._core.codecs.block cimport BLOCKS_AT_ONCE, Block
 from parquetx._core.codecs.codec cimport decompress, decompress_start, highest_ratio
 from parquetx._core.codecs.crc32 cimport crc32
+from parquetx._core.codecs.snappy_literal cimport only_literal
 from parquetx._core.codecs.zstd_decode cimport is_mostly_literals, is_mostly_runs
 from parquetx._core.cursor cimport cursor_over
 from parquetx._core.encryption.chunk cimport ChunkDecryptor
@@ -360,6 +361,7 @@ cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) n
     cdef int ordinals[ZSTD_BLOCKS_AT_ONCE]
     cdef int index, failed_block, count = 0
     cdef int64_t size = 0
+    cdef const uint8_t* literal
     cdef ChunkPage* page
     if reader.queue[reader.head].loaded:
         return OK
@@ -379,6 +381,10 @@ cdef Status load_page(PageReader* reader, int64_t values_wanted, Error* error) n
         page.body = cursor_over(page.levels.end, body_size(reader, page))
         if is_compressed(reader, page) and body_size(reader, page):
             blocks[count] = block_of(reader, page, end_of(&reader.bodies))
+            literal = only_literal(&blocks[count]) if reader.codec == SNAPPY else NULL
+            if literal != NULL:
+                page.body = cursor_over(literal, blocks[count].target_size)
+                continue
             ordinals[count] = page.ordinal
             page.body = cursor_over(blocks[count].target, blocks[count].target_size)
             reader.bodies.size += blocks[count].target_size + PADDING

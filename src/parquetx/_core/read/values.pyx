@@ -220,7 +220,7 @@ cdef Status read_dictionary(
         return ends_early(error)
     dictionary.count, dictionary.longest, dictionary.entries.size = count, 0, 0
     if body.position == dictionary.values.data:
-        return index_in_place(decoder, count, error)
+        return OK if leaf.plain_width else index_in_place(decoder, count, error)
     decoder.form, decoder.input = PLAIN_VALUES, body
     cdef int64_t size = remaining(&body) if gives_byte_arrays(leaf) else count * leaf.width
     if make_room(&dictionary.values, size, error):
