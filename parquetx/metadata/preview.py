@@ -87,7 +87,7 @@ def _row_group_sizes(footer: Footer) -> int:
 
 def _row(total: _Total, whole: float) -> list[str]:
     column = total.column
-    type = column.physical_type.name + (f" {column.logical_type}" if column.logical_type else "")
+    type = column.logical_type.name if column.logical_type else column.physical_type.name
     cells = [cell(column.path), cell(type, faint=True)]
     if total.unknown:
         return [*cells, cell(total.unknown, faint=True), *[cell("")] * 4]

@@ -94,6 +94,7 @@ def test_shares_of_the_file():
     groups = list(map(pq.read_metadata(file).row_group, range(4)))
     sizes = [sum(group.column(n).total_compressed_size for group in groups) for n in (0, 1)]
     rows, _ = parsed(px.read_metadata(file.getvalue()))
+    assert rows[1][:3] == ["wide", "DOUBLE", "SNAPPY"]
     assert [row[5] for row in rows[1:]] == [f"{size / sum(sizes):.1%}" for size in sizes]
 
 

@@ -40,6 +40,8 @@ def test_to_numpy_follows_pyarrow(sample, nulls):
     parts = [sample[1:9], sample[9:]] if nulls else [sample[:count]]
     # Joined first, since pyarrow misplaces the nulls of a sliced list view.
     expected = pa.concat_arrays(parts).to_numpy(zero_copy_only=False)
+    if pa.types.is_fixed_size_list(sample.type) and not nulls:
+        expected = np.stack(expected)
     assert_same(column(pa.chunked_array(parts)).to_numpy(), expected)
 
 
