@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, SupportsIndex, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack
 
 from parquetx.arrow.table import Table
 from parquetx.caching import cached_property
@@ -20,7 +20,6 @@ from parquetx.dataset.partitioning import (
     hive_partitions,
     no_partitions,
 )
-from parquetx.dataset.positions import Plan, RowPositions
 from parquetx.errors import SchemaError
 from parquetx.filter.terms import EVERY_ROW, Filter, all_of, columns_of
 from parquetx.keywords import typed_keywords
@@ -37,6 +36,9 @@ from parquetx.schema.matching import MatchBy, check_match
 from parquetx.storage.location import FileSystem, StorageOptions, after_fork
 from parquetx.types.names import UnknownColumnError, unknown_column
 from parquetx.types.schema import Schema, SchemaLike
+
+if TYPE_CHECKING:
+    from parquetx.dataset.positions import Plan, RowPositions
 
 DatasetSource: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
 
@@ -151,8 +153,10 @@ class Dataset(Scannable):
         return self._positions.count(self, Query(self._properties, ()))
 
     @cached_property
-    def _positions(self) -> RowPositions:
-        return RowPositions()
+    def _positions(self) -> "RowPositions":
+        from parquetx.dataset.positions import RowPositions
+
+        return RowPositions(self._changeable_paths())
 
     def _take(self, query: Query, indices: Iterable[SupportsIndex]) -> Table:
         if self._always != EVERY_ROW:  # No footer tells how many rows pass it.
@@ -163,7 +167,9 @@ class Dataset(Scannable):
         """Of the files whose changes can be seen without a request."""
         return self.files if self._filesystem is None else ()
 
-    def _planned(self, query: Query) -> tuple[Scanner, Plan]:
+    def _planned(self, query: Query) -> tuple[Scanner, "Plan"]:
+        from parquetx.dataset.positions import Plan
+
         scanner = self._scanner(query, True)
         settled = scanner.query, scanner.view, False, scanner.partitions
         return scanner, Plan(scanner.files, partial(DatasetScanner, *settled))

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsIndex
 
+from parquetx._core.io.stamps import stamp_files
 from parquetx.arrow.table import Table
 from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.errors import CorruptFileError, StateError
+from parquetx.machine import thread_count
 from parquetx.read.query import Query
 from parquetx.read.scanner import Scanner
 
@@ -32,13 +34,12 @@ class Plan(NamedTuple):
 class Files(Protocol):
     """What is needed of a dataset."""
 
-    def _changeable_paths(self) -> Iterable[str]: ...
     def _planned(self, query: Query) -> tuple[Scanner, Plan]: ...
     def _opener_of_some(self, query: Query) -> Opener: ...
 
 
 class _Census(NamedTuple):
-    stamp: int
+    stamp: bytes
     starts: "array[int]"  # the position of each file's first row, and then the number of rows
     checksums: list[int]
     plans: list[tuple[Query, Plan]]
@@ -47,26 +48,32 @@ class _Census(NamedTuple):
 class RowPositions:
     """Of one dataset without a filter. Threads may share it, and it holds no file and no footer."""
 
-    _census: _Census | None = None
+    def __init__(self, changeable_paths: Iterable[str]) -> None:
+        self._paths = tuple(map(os.fsencode, changeable_paths))
+        self._census: _Census | None = None
 
     def count(self, dataset: Files, query: Query) -> int:
-        stamp = _stamp(dataset._changeable_paths())
+        stamp = self._stamp(query)
         return (self._current(stamp) or self._counted(dataset, query, stamp)).starts[-1]
 
     def take(self, dataset: Files, query: Query, indices: Iterable[SupportsIndex]) -> Table:
         from parquetx.read.take import check_positions
 
-        positions, stamp = check_positions(indices), _stamp(dataset._changeable_paths())
+        positions, stamp = check_positions(indices), self._stamp(query)
         if census := self._current(stamp):
             with suppress(StateError):  # A file has changed, which its stamp did not show.
                 return _take(dataset, query, census, positions)
         return _take(dataset, query, self._counted(dataset, query, stamp), positions)
 
-    def _current(self, stamp: int) -> _Census | None:
+    def _stamp(self, query: Query) -> bytes:
+        properties = query.properties
+        return stamp_files(self._paths, thread_count(properties.use_threads, properties.threads))
+
+    def _current(self, stamp: bytes) -> _Census | None:
         census = self._census
         return census if census and census.stamp == stamp else None
 
-    def _counted(self, dataset: Files, query: Query, stamp: int) -> _Census:
+    def _counted(self, dataset: Files, query: Query, stamp: bytes) -> _Census:
         scanner, plan = dataset._planned(query)
         census = _Census(stamp, array("q", [0]), [], [(query, plan)])
         for fragment in scanner.fragments():
@@ -77,12 +84,6 @@ class RowPositions:
             census.checksums.append(fragment.checksum())
         self._census = census
         return census
-
-
-def _stamp(paths: Iterable[str]) -> int:
-    """It changes when one of the files does."""
-    statuses = map(os.stat, paths)
-    return hash(tuple([(each.st_ino, each.st_size, each.st_ctime_ns) for each in statuses]))
 
 
 def _plan(dataset: Files, query: Query, census: _Census) -> Plan:
