@@ -38,6 +38,7 @@ def stamp_files(tuple paths not None, int threads):
     """Bytes that change with any of the files. The `paths` are bytes too."""
     cdef Work work = Work(NULL, NULL, len(paths))
     cdef int64_t index, jobs = (work.count + FILES_IN_A_JOB - 1) // FILES_IN_A_JOB
+    cdef bytes path
     cdef Error error
     cdef Status status
     if not paths:
@@ -46,8 +47,8 @@ def stamp_files(tuple paths not None, int threads):
     try:
         work.paths = <const char**>allocate_or_raise(work.count, sizeof(char*))
         work.stamps = <Stamp*>allocate_or_raise(work.count, sizeof(Stamp))
-        for index in range(work.count):
-            work.paths[index] = <bytes?>paths[index]
+        for index, path in enumerate(paths):
+            work.paths[index] = path
         with nogil:
             status = run_jobs(stamp_job, &work, jobs, min(threads, jobs), &error)
         if status:
