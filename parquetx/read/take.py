@@ -1,6 +1,6 @@
 """Reads the rows at given positions."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -55,21 +55,19 @@ def _rows_in_file(positions: NDArray[np.int64], file: Fragment) -> Iterator[RowS
 def _rows_at(
     positions: NDArray[np.int64], groups: Iterable[RowSelection]
 ) -> Iterator[RowSelection]:
-    start = 0
-    for rows in groups if len(positions) else ():
-        if positions[0] >= start + rows.count:
-            start += rows.count
-            continue
-        count = int(positions.searchsorted(start + rows.count))
-        if rows.count == rows.group_rows:
-            yield rows.only(positions[:count] - start + rows.group_start)
-        else:  # Some of its rows are deleted, or filtered out.
+    start = done = 0
+    wanted = positions.data  # whose items are Python's integers, which compare faster
+    for rows in groups if wanted else ():
+        first, done = done, bisect_left(wanted, start + rows.count, done)
+        if first < done and rows.count == rows.group_rows:
+            yield rows.only(positions[first:done] + (rows.group_start - start))
+        elif first < done:  # Some of its rows are deleted, or filtered out.
             in_file = Column(row_numbers(ArrowField("", "l", False), [rows])).to_numpy()
-            yield rows.only(in_file[positions[:count] - start])
-        positions, start = positions[count:], start + rows.count
-        if not len(positions):
+            yield rows.only(in_file[positions[first:done] - start])
+        start += rows.count
+        if done == len(wanted):
             return
-    if len(positions):
+    if wanted:
         raise IndexError(f"no row {positions[-1]}: there are {start}")
 
 

@@ -35,10 +35,9 @@ def test_chosen_rows(version, has_index, lengths, rows, null_share):
         dictionary_pagesize_limit=300_000,
     )
     file = px.ParquetFile(stored.getvalue())
+    expected = pq.read_table(stored)
+    assert file.read().to_pyarrow() == expected
     for count in (1, 2, 9, 70):
         chosen = [*rng.integers(rows, size=count), *[rows - 1] * (count == 9)]
-        assert (
-            file.take(chosen).to_pyarrow()["x"].to_pylist() == table["x"].take(chosen).to_pylist()
-        )
-        part = file.read(offset=chosen[0], limit=3).to_pyarrow()
-        assert part["x"].to_pylist() == table["x"].slice(chosen[0], 3).to_pylist()
+        assert file.take(chosen).to_pyarrow() == expected.take(chosen)
+        assert file.read(offset=chosen[0], limit=3).to_pyarrow() == expected.slice(chosen[0], 3)

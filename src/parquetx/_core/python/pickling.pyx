@@ -24,7 +24,7 @@ from parquetx.errors import UnsupportedError
 
 
 def take_apart(ChunkedArray column not None, bint shares):
-    """A node for each chunk. If `shares`, its buffers are for protocol 5, and else they are bytes."""
+    """A node for each chunk. Its buffers are for protocol 5 if it `shares`, and else bytes."""
     cdef Pickler pickler = Pickler(shares)
     cdef int64_t index
     return [
@@ -165,8 +165,10 @@ cdef class Pickler:
         return chunk.length, (), ((used.count, (None, moved), (), None), values), None
 
     cdef object items(self, ChunkedArray column, const void* data, int64_t width, Range extent):
+        if extent.count * width == 0:
+            return b""
         cdef const char* first = <const char*>data + extent.start * width
-        if not (self.shares and extent.count * width):
+        if not self.shares:
             return PyBytes_FromStringAndSize(first, extent.count * width)
         cdef Memory memory = Memory.__new__(Memory)
         memory.column, memory.data, memory.size = column, first, extent.count * width

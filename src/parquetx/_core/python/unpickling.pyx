@@ -122,10 +122,10 @@ cdef class Node:
     cdef int hold(self, ArrowField field, tuple buffers) except -1:
         cdef int64_t index, count = len(buffers)
         cdef bint has_views = field.layout == abi.BINARY_VIEW
-        cdef uintptr_t alignment = 16 if has_views or field.width >= 16 else 8
+        cdef uintptr_t alignment = 16 if has_views else abi.offset_width(field.layout)
         cdef Py_buffer* view
-        if field.layout == abi.FIXED and field.width in (1, 2, 4):
-            alignment = field.width
+        if field.layout == abi.FIXED:
+            alignment = 1 if field.type.kind == "binary" else max(min(field.width, 16), 1)
         require(
             count >= 2 if has_views else count == buffer_count(field),
             "it has the buffers of another type",
@@ -305,15 +305,16 @@ cdef bint indices_fit(const ArrowArray* array, int width, bint is_signed) noexce
 
 
 cdef bint is_text(const ArrowArray* array, Layout layout) noexcept nogil:
-    """A block is checked at once. Only if that fails are nulls, which may hold anything, left out."""
+    """A block is checked at once. If that fails, its nulls, which may hold anything, are passed."""
     cdef int64_t offsets[TEXT_BLOCK + 1]
     cdef int64_t index, count, start = 0
+    cdef int width = abi.offset_width(layout)
     cdef Span value
     while start < array.length:
         count = min(array.length - start, TEXT_BLOCK)
         if layout != abi.BINARY_VIEW:
             for index in range(count + 1):
-                offsets[index] = number_at(array.buffers[1], abi.offset_width(layout), start + index)
+                offsets[index] = number_at(array.buffers[1], width, start + index)
         if layout == abi.BINARY_VIEW or not is_utf8(<uint8_t*>array.buffers[2], offsets, count):
             for index in range(start, start + count):
                 if is_valid(array, index):
