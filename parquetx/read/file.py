@@ -82,6 +82,12 @@ class ParquetFile(Scannable):
             raise StateError("the file has changed since it was first opened", file=self._name)
         return metadata, None if self._closed else source
 
+    def __copy__(self) -> Self:
+        """It shares the open file, whatever its source, and is closed by itself."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         if self._origin is None:
             raise TypeError(

@@ -74,3 +74,9 @@ def test_keys_go_along(path):
 def test_other_sources_are_refused(path, wrap):
     with pytest.raises(TypeError, match="open it by its path"):
         pickle.dumps(px.ParquetFile(wrap(path.read_bytes())))
+
+
+def test_a_shallow_copy_shares_any_source(path):
+    with px.ParquetFile(path.read_bytes()) as file:
+        shared = copy.copy(file)
+    assert shared.take([5])["x"][0] == 5
