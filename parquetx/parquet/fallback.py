@@ -10,6 +10,7 @@ import pyarrow.parquet.core
 
 from parquetx.errors import warn
 from parquetx.options import check_choice
+from parquetx.parquet.counts import counted, is_counting
 from parquetx.parquet.errors import UnsupportedError
 
 original = pyarrow.parquet.core  # `patch` leaves this module alone
@@ -30,7 +31,10 @@ def or_pyarrow(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
         if _falls_through(function, args, kwargs):
             result: Result = _call_original(function.__name__, args, kwargs)
             return result
-        return function(*args, **kwargs)
+        if not is_counting():
+            return function(*args, **kwargs)
+        with counted(function.__name__, is_served=True):
+            return function(*args, **kwargs)
 
     return call
 
@@ -42,7 +46,10 @@ class OrPyarrow(type):
         # A subclass's own methods would be lost.
         if _is_ours(cls) and _falls_through(vars(cls)["__init__"], (None, *args), kwargs):
             return _call_original(cls.__name__, args, kwargs)
-        return super().__call__(*args, **kwargs)
+        if not is_counting():
+            return super().__call__(*args, **kwargs)
+        with counted(next(filter(_is_ours, cls.__mro__)).__name__, is_served=True):
+            return super().__call__(*args, **kwargs)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return super().__instancecheck__(instance) or (
@@ -93,9 +100,10 @@ def _falls_through(
 def _call_original(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if kwargs.pop("max_row_group_size", None) is not None:
         warn("max_row_group_size has no effect, as pyarrow handles this call")
-    return getattr(original, name)(
-        *map(_for_pyarrow, args), **{key: _for_pyarrow(value) for key, value in kwargs.items()}
-    )
+    with counted(name, is_served=False):
+        return getattr(original, name)(
+            *map(_for_pyarrow, args), **{key: _for_pyarrow(value) for key, value in kwargs.items()}
+        )
 
 
 def _for_pyarrow(value: Any) -> Any:

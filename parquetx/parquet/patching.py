@@ -8,17 +8,19 @@ from typing import Self
 import pyarrow.parquet
 
 import parquetx.parquet
+from parquetx.parquet.counts import Counts
 
 _lock = threading.Lock()
 _active: set["Patch"] = set()
 _originals: list[tuple[object, str, object]] = []
 
 
-class Patch:
+class Patch(Counts):
     """In force from `patch()` until `undo()`, or the end of its `with` block."""
 
     def undo(self) -> None:
         """The originals return once no patch is left. A second call does nothing."""
+        self._stop_counting()
         with _lock:
             _active.discard(self)
             while _originals and not _active:

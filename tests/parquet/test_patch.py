@@ -67,6 +67,22 @@ def test_patches_nest_and_end_in_any_order(first):
     assert attributes() == before
 
 
+def test_each_patch_counts_the_calls_of_its_own_time(monkeypatch):
+    with patch() as outer:
+        plain().to_parquet("file")
+        with patch() as inner:
+            pd.read_parquet("file")
+            pq.write_metadata(pq.ParquetFile("file").schema_arrow, "schema")
+        monkeypatch.setenv("PARQUETX_FALLBACK", "always")
+        pq.read_metadata("file")
+    ours.read_table("file")
+    assert inner.served == {"read_table": 1, "ParquetFile": 1, "write_metadata": 1}
+    assert not inner.left_to_pyarrow
+    assert outer.served - inner.served == {"write_table": 1}
+    assert outer.left_to_pyarrow == {"read_metadata": 1}
+    assert "left_to_pyarrow={'read_metadata': 1}" in repr(outer)
+
+
 @pytest.mark.parametrize("name", ["everything", "labels_multi", "index_range", "attrs", "no_rows"])
 @pytest.mark.parametrize("fewest_rows", [1, 100])
 def test_pandas_gives_the_same_frames(name, fewest_rows, monkeypatch):
