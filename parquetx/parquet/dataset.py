@@ -10,20 +10,22 @@ from pyarrow import fs
 
 from parquetx.arrow.pandas_metadata import index_columns
 from parquetx.filter.pyarrow_tree import columns_in, parse
-from parquetx.parquet.errors import translated
+from parquetx.parquet.errors import EmptyFileError, translated
 from parquetx.parquet.expressions import filters_to_expression
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow
 from parquetx.parquet.files import native_place
-from parquetx.parquet.listing import list_files
+from parquetx.parquet.listing import ManyFiles, SingleFile, list_files
 from parquetx.parquet.opening import open_file
 from parquetx.parquet.read_options import PyarrowOptions, in_pool
 from parquetx.parquet.scan import DatasetReader, type_at
+from parquetx.parquet.stand_in import StandIn
 from parquetx.types.names import unknown_column
 
 Columns = Iterable[str] | dict[str, Any] | None
+_Reader = DatasetReader[SingleFile | ManyFiles]
 
 
-class ParquetDataset(metaclass=OrPyarrow):
+class ParquetDataset(StandIn, metaclass=OrPyarrow):
     """A file, a folder or a list of files. Unless it is given, the first file has the schema."""
 
     def __init__(
@@ -150,16 +152,30 @@ def read_pandas(source: Any, columns: Columns = None, **kwargs: Any) -> pa.Table
 
 
 @translated()
-def _reader_of(source: Any, arguments: Mapping[str, Any]) -> DatasetReader:
+def _reader_of(source: Any, arguments: Mapping[str, Any]) -> _Reader:
     options = PyarrowOptions.among(arguments)
     names = "filesystem", "partitioning", "ignore_prefixes", "schema"
     files = list_files(source, *(arguments[name] for name in names))
-    return DatasetReader(files, options, arguments["schema"])
+    try:
+        with translated():
+            return DatasetReader(files, options, arguments["schema"])
+    except EmptyFileError as error:
+        raise error.in_dataset(files.paths[0], is_first=isinstance(files, ManyFiles)) from None
+
+
+def _read(
+    reader: _Reader, columns: Columns, expression: Any, use_threads: bool, with_index: bool
+) -> pa.Table:
+    try:
+        return _table(reader, columns, expression, use_threads, with_index)
+    except EmptyFileError as error:
+        paths = reader.files.paths
+        raise error.in_dataset(paths[0] if len(paths) == 1 else error.file) from None
 
 
 @translated()
-def _read(
-    reader: DatasetReader, columns: Columns, expression: Any, use_threads: bool, with_index: bool
+def _table(
+    reader: _Reader, columns: Columns, expression: Any, use_threads: bool, with_index: bool
 ) -> pa.Table:
     if isinstance(columns, dict):
         return _computed(reader.read(_inputs(reader, columns), expression, use_threads), columns)
@@ -184,7 +200,7 @@ def _name(column: object) -> str:
     return column if isinstance(column, str) else column.decode()
 
 
-def _paths(reader: DatasetReader, names: list[str]) -> list[list[str]]:
+def _paths(reader: _Reader, names: list[str]) -> list[list[str]]:
     known = set(reader.fields(names).names)
     paths = [[name] if name in known else name.removeprefix(".").split(".") for name in names]
     for name, path in zip(names, paths, strict=True):
@@ -205,7 +221,7 @@ def _selected(table: pa.Table, paths: list[list[str]]) -> pa.Table:
     return table
 
 
-def _inputs(reader: DatasetReader, expressions: dict[str, Any]) -> list[str] | None:
+def _inputs(reader: _Reader, expressions: dict[str, Any]) -> list[str] | None:
     """The columns that these are computed from, or None for all."""
     from pyarrow import compute
 
@@ -224,7 +240,7 @@ def _computed(table: pa.Table, expressions: dict[str, Any]) -> pa.Table:
     return dataset.dataset(table).to_table(columns=expressions)
 
 
-def _common_metadata(reader: DatasetReader) -> dict[bytes, bytes]:
+def _common_metadata(reader: _Reader) -> dict[bytes, bytes]:
     """What pandas needs may be stored once for a folder, and not in its files."""
     folder, filesystem = reader.files.base_dir, reader.files.filesystem
     if folder is None or filesystem is None:

@@ -17,6 +17,23 @@ class CorruptFileError(errors.CorruptFileError, pa.ArrowInvalid, OSError):  # ty
     pass
 
 
+class EmptyFileError(CorruptFileError):
+    """It has pyarrow's message and no more, since awswrangler compares all of it."""
+
+    def describe(self, hint: str | None) -> str:
+        return self.reason
+
+    def in_dataset(self, name: str | None, is_first: bool = False) -> "EmptyFileError":
+        """`is_first` says that the file should have given a folder's or a list's schema."""
+        reason = f"Could not open Parquet input source '{name}': {self.reason}"
+        if is_first:
+            reason = (
+                f"Error creating dataset. Could not read schema from '{name}'."
+                f" Is this a 'parquet' file?: {reason}"
+            )
+        return EmptyFileError(reason, file=self.file).with_traceback(self.__traceback__)
+
+
 class UnsupportedError(errors.UnsupportedError, pa.ArrowNotImplementedError, OSError):  # type: ignore[misc]
     pass
 
@@ -72,10 +89,12 @@ _COUNTERPARTS: dict[type, type[errors.ParquetError]] = {
     errors.SchemaError: SchemaError,
     errors.StateError: StateError,
 }
+_EMPTY = "the file is empty: its size is 0 bytes"
+INT96_HINT = "choose a coarser coerce_int96_timestamp_unit"
 # The hints about native options, as they apply here.
 _HINTS = {
     "decryption": "no decryption_properties have the key for its encrypted metadata",
-    "int96_unit": "choose a coarser coerce_int96_timestamp_unit",
+    "int96_unit": INT96_HINT,
     "max_decoded_size": "read fewer rows at a time",
 }
 
@@ -107,7 +126,10 @@ def raise_translated(error: errors.ParquetError) -> NoReturn:
         raise error
     if kind is UnsupportedError and isinstance(error.__cause__, pa.ArrowException):
         kind = RefusedSchemaError
+    reason = error.reason
+    if kind is CorruptFileError and reason == _EMPTY:
+        kind, reason = EmptyFileError, "Parquet file size is 0 bytes"
     hint = _HINTS.get(error.option) if error.option else error.hint
     place = {part: getattr(error, part) for part in ("file", "row_group", "column", "page")}
-    counterpart = kind(error.reason, hint=hint, **place)
+    counterpart = kind(reason, hint=hint, **place)
     raise counterpart.with_traceback(error.__traceback__) from error.__cause__

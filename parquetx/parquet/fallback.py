@@ -12,6 +12,7 @@ from parquetx.errors import warn
 from parquetx.options import check_choice
 from parquetx.parquet.counts import counted, is_counting
 from parquetx.parquet.errors import UnsupportedError
+from parquetx.parquet.stand_in import TakesPyarrows, is_ours
 
 original = pyarrow.parquet.core  # `patch` leaves this module alone
 
@@ -39,22 +40,17 @@ def or_pyarrow(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
     return call
 
 
-class OrPyarrow(type):
+class OrPyarrow(TakesPyarrows):
     """For such a class. It may then give pyarrow's object, which counts as its instance."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         # A subclass's own methods would be lost.
-        if _is_ours(cls) and _falls_through(vars(cls)["__init__"], (None, *args), kwargs):
+        if is_ours(cls) and _falls_through(vars(cls)["__init__"], (None, *args), kwargs):
             return _call_original(cls.__name__, args, kwargs)
         if not is_counting():
             return super().__call__(*args, **kwargs)
-        with counted(next(filter(_is_ours, cls.__mro__)).__name__, is_served=True):
+        with counted(next(filter(is_ours, cls.__mro__)).__name__, is_served=True):
             return super().__call__(*args, **kwargs)
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return super().__instancecheck__(instance) or (
-            _is_ours(cls) and isinstance(instance, getattr(original, cls.__name__))
-        )
 
     @property
     def __signature__(cls) -> inspect.Signature:
@@ -72,16 +68,19 @@ def why_opaque(argument: str) -> str:
     return f"{argument} is pyarrow's own object, not one from parquetx.parquet.encryption"
 
 
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("parquetx.")
+def always_falls_through() -> bool:
+    return _mode() == "always"
+
+
+def _mode() -> str:
+    setting = os.environ.get("PARQUETX_FALLBACK")
+    return check_choice("PARQUETX_FALLBACK", setting, _MODES) if setting else "warn"
 
 
 def _falls_through(
     function: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]
 ) -> bool:
-    setting = os.environ.get("PARQUETX_FALLBACK")
-    mode = check_choice("PARQUETX_FALLBACK", setting, _MODES) if setting else "warn"
-    if mode == "always":
+    if (mode := _mode()) == "always":
         return True
     if len(args) <= _FEWEST_BEFORE_KEYS and kwargs.keys().isdisjoint(_KEYS):
         return False

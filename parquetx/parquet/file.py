@@ -14,13 +14,14 @@ from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.opening import open_file
 from parquetx.parquet.read_options import PyarrowOptions
 from parquetx.parquet.reader import ParquetReader, arrow_schema
+from parquetx.parquet.stand_in import StandIn
 
 Names = Iterable[str] | None
 
 _SCHEMA_OPTIONS = {flag: PyarrowOptions(arrow_extensions_enabled=flag) for flag in (False, True)}
 
 
-class ParquetFile(metaclass=OrPyarrow):
+class ParquetFile(StandIn, metaclass=OrPyarrow):
     """One open file. It has no need of the hints `memory_map`, `buffer_size` and `pre_buffer`."""
 
     def __init__(

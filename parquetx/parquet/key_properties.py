@@ -5,23 +5,15 @@ from typing import Any, Generic, Self, TypeVar
 
 from parquetx.encryption.option import DecryptionLike, EncryptionLike
 from parquetx.parquet.errors import UnsupportedError
-from parquetx.parquet.fallback import is_opaque, original, why_opaque
+from parquetx.parquet.fallback import is_opaque, why_opaque
+from parquetx.parquet.stand_in import TakesPyarrows
 
 Native = TypeVar("Native")
 
 
-class _OrPyarrows(type):
-    """pyarrow's objects count as instances, since `patch` puts these classes in their place.
+class _KeyProperties(Generic[Native], metaclass=TakesPyarrows):
+    """No subclass of pyarrow's, which would take one for "no keys" and write plain data."""
 
-    They are no subclasses of pyarrow's, which would take one for "no keys" and write plain data.
-    """
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        theirs = getattr(original, cls.__name__, ())
-        return super().__instancecheck__(instance) or isinstance(instance, theirs)
-
-
-class _KeyProperties(Generic[Native], metaclass=_OrPyarrows):
     _native: Native
     _to_pyarrow: Callable[[], Any]  # for a call that falls through
 

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs
 
+from parquetx._core.read.row_selection import RowSelection
 from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.dataset.commit.listing import Versions, committed_files
 from parquetx.encryption.option import DecryptionLike
@@ -22,10 +23,30 @@ from parquetx.storage.tree import UNKNOWN, ListedFile, Tree, Version
 _NO_FIELDS = pa.schema([])
 
 
-class SingleFile:
+class Files:
+    """What a scan needs of its files, which it knows by their numbers."""
+
+    paths: list[str]
+    partition_schema = _NO_FIELDS
+    partition_keys: Sequence[dict[str, object]]
+
+    def open(
+        self, numbers: Sequence[int], use_threads: bool, decryption: DecryptionLike | None
+    ) -> Iterator[Fragment]:
+        raise NotImplementedError
+
+    def rows(self, number: int, file: Fragment) -> list[RowSelection]:
+        """Those of an opened file that belong to the dataset."""
+        return file.row_groups()
+
+    def partition_values(self, field: pa.Field, numbers: Sequence[int]) -> pa.Array:
+        """One for each of these files."""
+        raise NotImplementedError
+
+
+class SingleFile(Files):
     """A path, a file object or a buffer. It has no partitions, wherever it lies."""
 
-    partition_schema = _NO_FIELDS
     partition_keys: Sequence[dict[str, object]] = ({},)
     partitioning = base_dir = None
 
@@ -45,7 +66,7 @@ class SingleFile:
         return dataset.FileSystemDataset([fragment], schema, format, self.filesystem)
 
 
-class ManyFiles:
+class ManyFiles(Files):
     """With a `schema`, partition values have its types. Otherwise these are inferred."""
 
     def __init__(
@@ -113,7 +134,7 @@ class ManyFiles:
         return [dataset.get_partition_keys(each.partition_expression) for each in fragments]
 
     def partition_values(self, field: pa.Field, numbers: Sequence[int]) -> pa.Array:
-        """One for each of these files. A given schema may ask for another type than is parsed."""
+        """A given schema may ask for another type than is parsed."""
         from pyarrow import compute
 
         values = [self.partition_keys[number].get(field.name) for number in numbers]
@@ -134,19 +155,14 @@ class ManyFiles:
     def open(
         self, numbers: Sequence[int], use_threads: bool, decryption: DecryptionLike | None
     ) -> Iterator[Fragment]:
-        places = [native_place(self.paths[number], self.filesystem) for number in numbers]
-        if not places:
-            return iter(())
-        filesystem, _ = location.resolve(*places[0])
-        strip = str if filesystem is None else filesystem._strip_protocol
-        files = [DataFile(ListedFile(strip(place.where), None, ())) for place in places]
-        versions, where = None, self.base_dir
-        if where and len(self._files) > 1:
-            files = [DataFile(self._files[number]) for number in numbers]
-            versions = Versions(filesystem, self._files, lambda: copy(self)._list_folder(where))
-        properties = ReaderProperties(use_threads=bool(use_threads), decryption=decryption)
-        opener = Opener(filesystem, properties, 0, versions)
-        return (fragment for _, fragment in opener.fragments(files))
+        where = self.base_dir
+        if not (where and len(self._files) > 1):
+            paths = [self.paths[number] for number in numbers]
+            return open_paths(paths, self.filesystem, use_threads, decryption)
+        filesystem, _ = location.resolve(*native_place(self.paths[0], self.filesystem))
+        versions = Versions(filesystem, self._files, lambda: copy(self)._list_folder(where))
+        files = [self._files[number] for number in numbers]
+        return _open(files, filesystem, use_threads, decryption, versions)
 
     def to_pyarrow(self, schema: pa.Schema, format: Any) -> Any:
         from pyarrow import dataset
@@ -156,6 +172,31 @@ class ManyFiles:
         options = dataset.FileSystemFactoryOptions(self.base_dir, self.partitioning)
         factory = dataset.FileSystemDatasetFactory(self.filesystem, self.paths, format, options)
         return factory.finish(schema)
+
+
+def open_paths(
+    paths: list[str], filesystem: Any, use_threads: bool, decryption: DecryptionLike | None
+) -> Iterator[Fragment]:
+    """Many at a time, from one of pyarrow's filesystems."""
+    places = [native_place(path, filesystem) for path in paths]
+    if not places:
+        return iter(())
+    filesystem, _ = location.resolve(*places[0])
+    strip = str if filesystem is None else filesystem._strip_protocol
+    files = [ListedFile(strip(place.where), None, ()) for place in places]
+    return _open(files, filesystem, use_threads, decryption, None)
+
+
+def _open(
+    files: list[ListedFile],
+    filesystem: location.FileSystem | None,
+    use_threads: bool,
+    decryption: DecryptionLike | None,
+    versions: Versions | None,
+) -> Iterator[Fragment]:
+    properties = ReaderProperties(use_threads=bool(use_threads), decryption=decryption)
+    opener = Opener(filesystem, properties, 0, versions)
+    return (fragment for _, fragment in opener.fragments(list(map(DataFile, files))))
 
 
 def _version_in(tree: Tree, path: str, filesystem: object) -> Version:

@@ -4,7 +4,7 @@ import operator
 import os
 from bisect import bisect_right
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import pyarrow as pa
 
@@ -29,6 +29,7 @@ from parquetx.parquet.metadata_base import (
 )
 from parquetx.parquet.parquet_schema import ColumnSchema, ParquetSchema
 from parquetx.parquet.sorting import SortingColumn
+from parquetx.parquet.stand_in import is_really
 from parquetx.parquet.statistics import GeoStatistics, Statistics, StatisticsDecoders
 from parquetx.storage.target import TargetLike
 from parquetx.write.writer import write_bytes
@@ -63,8 +64,8 @@ class FileMetaData(Comparable):
     @classmethod
     def _of(cls, value: Any, argument: str = "metadata") -> "FileMetaData":
         """Ours as it is, or a copy of pyarrow's."""
-        if isinstance(value, FileMetaData):
-            return value
+        if is_really(value, FileMetaData):
+            return cast(FileMetaData, value)
         check_type(argument, value, original.FileMetaData)
         return cls(native_copy(value))
 
@@ -160,7 +161,7 @@ class FileMetaData(Comparable):
         return self._equals(self._of(other, "other"))
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, FileMetaData | original.FileMetaData):
+        if isinstance(other, FileMetaData):
             return self.equals(other)
         return NotImplemented
 

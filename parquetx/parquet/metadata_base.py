@@ -8,9 +8,10 @@ import pyarrow as pa
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import unframed
 from parquetx.parquet.errors import translated
+from parquetx.parquet.stand_in import StandIn, is_really
 
 
-class Obtained:
+class Obtained(StandIn):
     """An object that users get from another one, and do not make."""
 
     __slots__ = ("__weakref__",)
@@ -27,16 +28,21 @@ class Comparable(Obtained):
     __slots__ = ()
 
     def equals(self, other: Self) -> bool:
-        check_type("other", other, type(self))
-        return self._equals(other)
+        """`other` may be pyarrow's."""
+        if not isinstance(other, self.__class__):
+            check_type("other", other, type(self))
+        return self._equals(other) if is_really(other, Comparable) else self._equals_theirs(other)
 
-    def __eq__(self, other: object) -> bool:
-        return self._equals(other) if isinstance(other, type(self)) else NotImplemented
+    def __eq__(self, other: Any) -> bool:
+        return self.equals(other) if isinstance(other, self.__class__) else NotImplemented
 
     __hash__: Any = None
 
     def _equals(self, other: Self) -> bool:
         raise NotImplementedError
+
+    def _equals_theirs(self: Any, other: Any) -> bool:
+        return bool(self.to_dict() == other.to_dict())
 
 
 def constructor_error(subject: object) -> TypeError:
@@ -46,7 +52,7 @@ def constructor_error(subject: object) -> TypeError:
 
 
 def check_type(name: str, value: object, kind: type) -> None:
-    if not isinstance(value, kind):
+    if not is_really(value, kind):
         raise TypeError(
             f"Argument {name!r} has incorrect type: give a {kind.__name__},"
             f" not {type(value).__name__}"

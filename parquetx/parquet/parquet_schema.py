@@ -23,6 +23,7 @@ from parquetx.parquet.metadata_base import (
     listing,
     native_copy,
 )
+from parquetx.parquet.stand_in import is_really
 from parquetx.read.projection import project
 from parquetx.read.properties import PyarrowTypes
 from parquetx.schema.enums import BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY, Repetition, name_of
@@ -41,7 +42,7 @@ class ParquetSchema(Comparable):
 
     def __init__(self, container: Any) -> None:
         """`container` is a FileMetaData. It is not held, as a cycle would keep it in memory."""
-        if isinstance(container, original.FileMetaData):
+        if is_really(container, original.FileMetaData):
             container = native_copy(container)
         self._native: FileMetaData = getattr(container, "_parts", [container])[0]
         check_type("container", self._native, FileMetaData)
@@ -84,6 +85,9 @@ class ParquetSchema(Comparable):
 
     def _equals(self, other: Self) -> bool:
         return self._difference(other) is None
+
+    def _equals_theirs(self, other: Any) -> bool:
+        return len(self) == len(other) and all(self[i] == other[i] for i in range(len(self)))
 
     def _difference(self, other: Self) -> str | None:
         if self._native.encoded_schema == other._native.encoded_schema:
@@ -176,6 +180,11 @@ class ColumnSchema(Comparable):
 
     def _equals(self, other: Self) -> bool:
         return bool(_identity(self._node) == _identity(other._node))
+
+    def _equals_theirs(self, other: Any) -> bool:
+        names = "path", "max_definition_level", "max_repetition_level", "physical_type", "length"
+        is_alike = attributes(self, *names) == attributes(other, *names)
+        return is_alike and str(self.logical_type) == str(other.logical_type)
 
     @property
     def _element(self) -> structs.SchemaElement:

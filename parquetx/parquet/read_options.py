@@ -60,6 +60,23 @@ class PyarrowOptions:
         """Out of all the arguments of a call."""
         return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
 
+    @classmethod
+    def of_format(cls, format: Any, scanning: Any) -> Self:
+        """Those of a `ParquetFileFormat` and a `ParquetFragmentScanOptions`, less any keys."""
+        reading = format.read_options
+        binary_type, list_type = reading.binary_type, reading.list_type
+        return cls(
+            read_dictionary=reading.dictionary_columns,
+            binary_type=None if binary_type == pa.binary() else binary_type,
+            list_type=None if list_type is pa.ListType else list_type,
+            coerce_int96_timestamp_unit=reading.coerce_int96_timestamp_unit,
+            thrift_string_size_limit=scanning.thrift_string_size_limit,
+            thrift_container_size_limit=scanning.thrift_container_size_limit,
+            schema_depth_limit=getattr(scanning, "schema_depth_limit", None),
+            page_checksum_verification=scanning.page_checksum_verification,
+            arrow_extensions_enabled=scanning.arrow_extensions_enabled,
+        )
+
     def __post_init__(self) -> None:
         for name, least in _LEAST_SIZES.items():
             if (value := getattr(self, name)) is not None:

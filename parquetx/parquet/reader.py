@@ -15,6 +15,7 @@ from parquetx.parquet.files import FileAddress
 from parquetx.parquet.metadata import FileMetaData
 from parquetx.parquet.opening import open_file
 from parquetx.parquet.read_options import PyarrowOptions, in_pool
+from parquetx.parquet.stand_in import StandIn
 from parquetx.parquet.write_options import whole_number
 from parquetx.read.fragment import Fragment
 from parquetx.read.projection import project
@@ -29,7 +30,7 @@ class OutOfRangeError(pa.ArrowInvalid, IndexError):  # type: ignore[misc]
     """pyarrow raises one or the other."""
 
 
-class ParquetReader:
+class ParquetReader(StandIn):
     """What `ParquetFile.reader` gives."""
 
     _file: Fragment | None = None
@@ -147,7 +148,7 @@ class ParquetReader:
             scanner = self._scanner(column_indices, use_threads, is_stream=True)
             for table in scanner.batches(self._groups(row_groups), size):
                 self._open_file()
-                yield from _record_batches(table.to_pyarrow(), self._pool)
+                yield from record_batches(table.to_pyarrow(), self._pool)
 
     def scan_contents(self, column_indices: Indices = None, batch_size: int = 65536) -> int:
         return sum(map(len, self.iter_batches(batch_size, None, column_indices, self._use_threads)))
@@ -197,7 +198,7 @@ def _checked(noun: str, index: int, count: int) -> int:
     return operator.index(index)
 
 
-def _record_batches(table: pa.Table, pool: pa.MemoryPool | None) -> list[pa.RecordBatch]:
+def record_batches(table: pa.Table, pool: pa.MemoryPool | None) -> list[pa.RecordBatch]:
     batches: list[pa.RecordBatch] = table.to_batches()
     if len(batches) > 1 or pool is not None:
         batches = in_pool(_in_one_piece(table), pool).to_batches()

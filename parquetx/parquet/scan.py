@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
@@ -22,7 +22,7 @@ from parquetx.metadata.footer import GEO
 from parquetx.metadata.keys.parts import Part
 from parquetx.metadata.keys.union import unite
 from parquetx.parquet.casting import cast_exactly, shredded_as
-from parquetx.parquet.listing import ManyFiles, SingleFile
+from parquetx.parquet.listing import Files, ManyFiles
 from parquetx.parquet.read_options import PyarrowOptions
 from parquetx.read.fragment import Fragment
 from parquetx.read.projection import project
@@ -40,12 +40,13 @@ _MOST_ROWS_TO_SHARE_A_CHUNK = 1 << 15
 _FEW_TERMS = 8
 
 
-class DatasetReader:
+SomeFiles = TypeVar("SomeFiles", bound=Files, covariant=True)
+
+
+class DatasetReader(Generic[SomeFiles]):
     """Without a `schema`, the first file and the partitions give it."""
 
-    def __init__(
-        self, files: SingleFile | ManyFiles, options: PyarrowOptions, schema: pa.Schema | None
-    ) -> None:
+    def __init__(self, files: SomeFiles, options: PyarrowOptions, schema: pa.Schema | None) -> None:
         if schema is not None and schema.metadata:  # the values are converted, whatever it says
             schema = schema.with_metadata(without_calendar(schema.metadata))
         self.files, self.options, self._given = files, options, schema
@@ -112,7 +113,11 @@ class _Scan:
     """One read. `numbers` are those of the files that their partition values do not rule out."""
 
     def __init__(
-        self, reader: DatasetReader, names: Sequence[str] | None, expression: Any, use_threads: bool
+        self,
+        reader: DatasetReader[Files],
+        names: Sequence[str] | None,
+        expression: Any,
+        use_threads: bool,
     ) -> None:
         self._reader, self._files, self._use_threads = reader, reader.files, use_threads
         self._names, self._expression = names, expression
@@ -202,7 +207,7 @@ class _Scan:
                 if not positions:
                     self.parts.append(Part(file.name or "", scanner.root))
                 positions[file.serial] = position
-                yield from file.row_groups()
+                yield from self._files.rows(self.numbers[position], file)
 
         pushed = self._push_down(metadata, keys)
         self._is_filter_valid |= pushed.is_exact
@@ -290,7 +295,6 @@ class _Scan:
             elif field.name == _FILE_NAME.name:
                 values = pa.array([files.paths[number] for number in numbers], field.type)
             else:
-                assert isinstance(files, ManyFiles)
                 values = files.partition_values(field, numbers)
             self._constants[field.name] = values
         return self._constants[field.name]

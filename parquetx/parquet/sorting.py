@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import pyarrow as pa
 
 from parquetx.parquet.errors import translated
 from parquetx.parquet.fallback import original
-from parquetx.parquet.metadata_base import attributes, check_type
+from parquetx.parquet.metadata_base import check_type
+from parquetx.parquet.stand_in import TakesPyarrows
 from parquetx.schema.from_arrow import to_parquet_schema
 from parquetx.types.schema import Schema
 
@@ -18,27 +19,18 @@ _DIRECTIONS = "ascending", "descending"  # by `descending`
 _PLACEMENTS = "at_end", "at_start"  # by `nulls_first`
 
 
-class SortingColumn:
-    """`column_index` counts leaf columns, of which a nested field may have several."""
+class SortingColumn(original.SortingColumn, metaclass=TakesPyarrows):  # type: ignore[misc]
+    """`column_index` counts leaf columns, of which a nested field may have several.
 
-    __slots__ = ("_key",)
+    pyarrow's class only holds the three values, and with it as a base, its writers take ours.
+    """
+
+    __slots__ = ()
 
     def __init__(
         self, column_index: int, descending: bool = False, nulls_first: bool = False
     ) -> None:
-        self._key = operator.index(column_index), bool(descending), bool(nulls_first)
-
-    @property
-    def column_index(self) -> int:
-        return self._key[0]
-
-    @property
-    def descending(self) -> bool:
-        return self._key[1]
-
-    @property
-    def nulls_first(self) -> bool:
-        return self._key[2]
+        super().__init__(operator.index(column_index), bool(descending), bool(nulls_first))
 
     @classmethod
     def from_ordering(
@@ -78,26 +70,15 @@ class SortingColumn:
         keys = ((paths[column.column_index], _DIRECTIONS[column.descending]) for column in columns)
         return tuple(keys), placements.pop()
 
-    def to_dict(self) -> dict[str, Any]:
-        return attributes(self, "column_index", "descending", "nulls_first")
-
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, SortingColumn | original.SortingColumn):
+        if not isinstance(other, SortingColumn):
             return NotImplemented
-        return self._key == (other.column_index, other.descending, other.nulls_first)
+        return bool(self.to_dict() == other.to_dict())
 
-    def __hash__(self) -> int:
-        return hash(self._key)
+    __hash__ = original.SortingColumn.__hash__
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), self._key
-
-    def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value}" for name, value in self.to_dict().items())
-        return f"{type(self).__name__}({arguments})"
-
-    def _to_pyarrow(self) -> Any:
-        return original.SortingColumn(*self._key)
+        return type(self), (self.column_index, self.descending, self.nulls_first)
 
 
 @translated()

@@ -249,11 +249,6 @@ class GeoStatistics(Obtained):
 
     xmin, xmax, ymin, ymax, zmin, zmax, mmin, mmax = (_Limit() for _ in range(8))
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """`pyarrow.parquet` has no name for it, so a program's `isinstance` names pyarrow's own."""
-        return pa._parquet.GeoStatistics
-
     @classmethod
     def _of(cls, stored: structs.GeospatialStatistics) -> Self:
         self = cls._blank()

@@ -10,6 +10,7 @@ import pyarrow as pa
 from parquetx.parquet.fallback import OrPyarrow, or_pyarrow
 from parquetx.parquet.file_writer import TableWriter, write_at_once
 from parquetx.parquet.files import locate
+from parquetx.parquet.stand_in import StandIn
 from parquetx.parquet.write_options import (
     spark_name,
     suit_any_schema,
@@ -22,7 +23,7 @@ from parquetx.write.writer import write_bytes
 __all__ = ["ParquetWriter", "write_metadata", "write_table"]
 
 
-class ParquetWriter(metaclass=OrPyarrow):
+class ParquetWriter(StandIn, metaclass=OrPyarrow):
     """Writes one file, table by table. The options are those of `pyarrow.parquet.ParquetWriter`.
 
     Each call ends a row group. With the extra option `max_row_group_size`, such as "128MiB", calls

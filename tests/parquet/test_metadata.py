@@ -272,7 +272,7 @@ def test_to_and_from_pyarrow():
     assert FileMetaData._of(theirs).to_dict() == theirs.to_dict()
     assert ours._to_pyarrow().equals(theirs)
     assert ours == theirs
-    assert SortingColumn(1, True)._to_pyarrow() == pq.SortingColumn(1, True)
+    assert SortingColumn(1, True) == pq.SortingColumn(1, True)
     with pytest.raises(TypeError, match="give a FileMetaData, not str"):
         FileMetaData._of("a.parquet")
 
