@@ -86,10 +86,11 @@ class FragmentScan:
         return all(names is not None and known >= set(names) for names in (self._inputs, tested))
 
     def to_table(self) -> pa.Table:
-        table = self._read(FragmentFiles(self._fragments))
-        if table.num_rows > self._batch_size:
-            table = pa.Table.from_batches(table.to_batches(self._batch_size), table.schema)
-        return self._projected(table)
+        files = FragmentFiles(self._fragments)
+        table = self._projected(self._read(files))
+        if not (table.num_rows and table.num_columns):
+            return table
+        return pa.concat_tables(self._slices(table, files.row_counts))
 
     def parts(self) -> Iterator[Part]:
         for fragment in self._fragments:
@@ -122,16 +123,18 @@ class FragmentScan:
     def _batches(
         self, file: OpenFragment, pieces: list[list[RowSelection]]
     ) -> Iterator[pa.RecordBatch]:
-        """As in pyarrow, each row group starts a batch, unless a filter has dropped rows."""
         for file.chosen in pieces:
             table = self._projected(self._read(file))
-            counts = [rows.count for rows in file.chosen]
-            if sum(counts) != table.num_rows:
-                counts = [table.num_rows]
-            for first, stop in pairwise(accumulate(counts, initial=0)):
-                for start in range(first, stop, self._batch_size):
-                    yield from _as_batches(table, start, min(self._batch_size, stop - start))
-            del table
+            for part in self._slices(table, [rows.count for rows in file.chosen]):
+                yield from _as_batches(part)
+            table = part = None  # before the next piece is decoded
+
+    def _slices(self, table: pa.Table, row_counts: list[int]) -> Iterator[pa.Table]:
+        """As in pyarrow, each row group starts a batch, unless a filter has dropped rows."""
+        counts = row_counts if sum(row_counts) == table.num_rows else [table.num_rows]
+        for first, stop in pairwise(accumulate(counts, initial=0)):
+            for start in range(first, stop, self._batch_size):
+                yield table.slice(start, min(self._batch_size, stop - start))
 
     @translated()
     def _read(self, files: FragmentFiles) -> pa.Table:
@@ -206,11 +209,10 @@ def _bounds(sizes: list[_Size]) -> Iterator[int]:
     yield len(sizes)
 
 
-def _as_batches(table: pa.Table, start: int, count: int) -> list[pa.RecordBatch]:
+def _as_batches(table: pa.Table) -> list[pa.RecordBatch]:
     if table.num_columns:
-        return record_batches(table.slice(start, count), None)
-    batch = pa.record_batch([pa.nulls(count)], [""]).select([])  # which keeps its length
-    return [batch]
+        return record_batches(table, None)
+    return [pa.record_batch([pa.nulls(table.num_rows)], [""]).select([])]  # which has a length
 
 
 def _failing(error: Exception) -> Iterator[pa.RecordBatch]:

@@ -25,6 +25,7 @@ class FragmentFiles(Files):
 
     def __init__(self, fragments: Sequence[Any]) -> None:
         self._fragments = fragments
+        self.row_counts: list[int] = []  # of the row groups that a scan has been given
         self.paths = [each.path for each in fragments]
         self.partition_keys = [
             dataset.get_partition_keys(each.partition_expression) for each in fragments
@@ -44,15 +45,16 @@ class FragmentFiles(Files):
 
     def rows(self, number: int, file: Fragment) -> list[RowSelection]:
         fragment, count = self._fragments[number], file.footer.row_group_count
-        if file.metadata.encryption is not None:
+        if file.footer.names_algorithm:
             raise UnsupportedError("only pyarrow has the keys", file=file.name)
         if fragment.metadata.num_row_groups != count:
             raise StateError("the fragment has other metadata than its file", file=file.name)
         groups = file.row_groups()
-        if fragment.num_row_groups == count:
-            return groups
-        by_id = {rows.row_group: rows for rows in groups}
-        return [by_id[group.id] for group in fragment.row_groups if group.id in by_id]
+        if fragment.num_row_groups != count:
+            by_id = {rows.row_group: rows for rows in groups}
+            groups = [by_id[group.id] for group in fragment.row_groups if group.id in by_id]
+        self.row_counts += (rows.count for rows in groups)
+        return groups
 
     def partition_values(self, field: pa.Field, numbers: Sequence[int]) -> pa.Array:
         from pyarrow import compute
