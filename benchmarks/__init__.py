@@ -5,6 +5,6 @@ the libraries through `parquetx.cli.measuring`, and `floor` what no library can 
 makes the JSON document, which `tables` and `chart` present.
 
 `streams`, `sweep`, `cores`, `kernels`, `jobs`, `sizes`, `selective`, `etl`, `dropin`, `delta`,
-`lowlevel` and `demo` are commands of their own. They share `arguments`, `timing`, `memory` and
-`report`.
+`lowlevel`, `libraries` and `demo` are commands of their own. They share `arguments`, `timing`,
+`memory` and `report`.
 """

@@ -2,28 +2,24 @@
 
 import dataclasses
 import re
-from pathlib import Path
 
 import pytest
 
 import parquetx as px
+from tests.support.docs import PAGES, ROOT, ecosystem_package, examples, run_example
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A page's examples run as one program, less those that tests/ecosystem runs.
 EXAMPLES = {
     page.name: blocks
     for page in PAGES
-    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE))
+    if (blocks := [each for each in examples(page) if not ecosystem_package(each)])
 }
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_examples_run_and_write_readable_files(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    px.write_table({"id": [1], "route": [[{"stop": "Oslo", "minutes": 5}]]}, "trips.parquet")
-    exec("\n".join(EXAMPLES[page]), {})
-    for path in tmp_path.rglob("*.parquet"):
-        assert px.read_table(path).num_rows > 0
+    run_example("\n".join(EXAMPLES[page]))
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ import parquetx.parquet as dropin
 from parquetx._core.geospatial.envelope import Edges, envelope_of
 from tests.support.corpus import CHECKOUT
 from tests.support.geometries import line
+from tests.support.patched import served
 
 UPSTREAM = Path(geopandas.__file__).parent / "io" / "tests" / "test_arrow.py"
 
@@ -66,6 +67,30 @@ def test_the_filter_agrees_with_shapely(frame, tmp_path, options, box):
     # geopandas gives an empty geometry a null box, which might be that of any geometry.
     frame[~frame.is_empty].to_parquet(path, row_group_size=200, **options)
     assert ("statistics" in px.explain(path, filters=filters).skipped) == bool(options)
+
+
+@pytest.mark.parametrize(
+    ("writing", "reading"),
+    [
+        ({}, {}),
+        ({}, {"columns": ["geometry"], "filters": [("id", "<", 300)]}),
+        ({"write_covering_bbox": True}, {"bbox": (20, -10, 50, 30)}),
+        ({"schema_version": "2.0.0"}, {"bbox": (20, -10, 50, 30), "filters": [("id", ">", 1200)]}),
+        ({"schema_version": "2.0.0"}, {"bbox": (178, 88, 179, 89)}),
+        ({"geometry_encoding": "geoarrow"}, {"bbox": (20, -10, 50, 30)}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("source", ["", "half=0/part.parquet"])
+def test_parquetx_decodes(frame, tmp_path, writing, reading, source):
+    if "geometry_encoding" in writing:  # which takes one kind of geometry
+        frame = frame[frame.geom_type == "Point"]
+    for half in range(2):
+        (folder := tmp_path / f"half={half}").mkdir()
+        frame[half::2].to_parquet(folder / "part.parquet", row_group_size=100, **writing)
+    expected = geopandas.read_parquet(tmp_path / source, **reading)
+    with served("Scanner.to_table"):
+        assert_geodataframe_equal(geopandas.read_parquet(tmp_path / source, **reading), expected)
 
 
 @pytest.mark.parametrize("crs", [4326, 3857, None])
