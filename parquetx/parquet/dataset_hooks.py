@@ -1,4 +1,4 @@
-"""What `patch` replaces in `pyarrow.dataset`. `test_patch_contract.py` pins our assumptions.
+"""What `patch` replaces in `pyarrow.dataset`.
 
 Datasets, fragments and scanners all stay pyarrow's own objects. Each of their reads goes through a
 `Scanner`, so we note what a scanner of Parquet files is made from, and answer in its place when it

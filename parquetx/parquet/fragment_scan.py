@@ -149,8 +149,8 @@ class FragmentScan:
         return PyarrowOptions.of_format(format, scanning or format.default_fragment_scan_options)
 
     def _projected(self, table: pa.Table) -> pa.Table:
-        columns = self._columns
-        if columns is None or (columns and columns == table.column_names):
+        columns = self.schema.names if self._columns is None else self._columns
+        if columns == table.column_names:
             return table
         if not columns or (isinstance(columns, list) and set(columns) <= set(table.column_names)):
             return table.select(list(columns))

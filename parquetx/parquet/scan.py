@@ -186,7 +186,12 @@ class _Scan:
     def empty(self) -> pa.Table:
         if not self._is_filter_valid:
             self._tested.empty_table().filter(self._expression)  # raises if it does not fit
-        return self._schema.empty_table()
+        table = self._schema.empty_table()
+        keys = self._files.partition_keys[self.numbers[0]] if self.numbers else {}
+        for position, field in enumerate(self._schema):
+            if field.name in keys:  # As in pyarrow, its dictionary is there without rows too.
+                table = table.set_column(position, field, self._constant(field)[:0])
+        return table
 
     def tables(self, files: Iterator[Fragment]) -> Iterator[pa.Table]:
         for (metadata, keys), run in groupby(enumerate(files), self._kind):
