@@ -95,7 +95,7 @@ def _to_batches(self: Any) -> Iterator[pa.RecordBatch]:
 def _batches(scan: FragmentScan) -> Iterator[pa.RecordBatch]:
     """Where each library decodes some of the row groups, the call counts for both."""
     outcomes: set[bool] = set()
-    for fragment, row_groups, batches in scan.parts():
+    for fragments, row_groups, batches in scan.parts():
         is_served = True
         try:
             first = next(batches, None)
@@ -107,9 +107,10 @@ def _batches(scan: FragmentScan) -> Iterator[pa.RecordBatch]:
             outcomes.add(is_served)
             count("Scanner.to_batches", is_served=is_served)
         if not is_served:
-            part = fragment if row_groups is None else fragment.subset(row_group_ids=row_groups)
-            scanner = _theirs["from_fragment"](part, schema=scan.schema, **scan.options)
-            yield from _theirs["to_batches"](scanner)
+            for fragment in fragments:
+                part = fragment if row_groups is None else fragment.subset(row_group_ids=row_groups)
+                scanner = _theirs["from_fragment"](part, schema=scan.schema, **scan.options)
+                yield from _theirs["to_batches"](scanner)
         elif first is not None:
             yield first
             del first

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 from pyarrow import dataset as ds
@@ -11,10 +11,12 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx.errors import ParquetError
 from parquetx.filter.pyarrow_tree import columns_in, parse
 from parquetx.parquet.errors import INT96_HINT, translated
-from parquetx.parquet.fragments import FragmentFiles, OpenFragment
+from parquetx.parquet.fragments import FragmentFiles, OpenFragment, read_footers
 from parquetx.parquet.read_options import PyarrowOptions
 from parquetx.parquet.reader import record_batches
-from parquetx.parquet.scan import DatasetReader
+from parquetx.parquet.scan import FILE_NUMBER, DatasetReader
+
+Item = TypeVar("Item")
 
 _BATCH_SIZE = 1 << 17  # pyarrow's default
 _TRUE = ds.scalar(True)
@@ -28,16 +30,18 @@ class _Size(NamedTuple):
         return self.rows > limit.rows or self.bytes > limit.bytes
 
 
-# A stream decodes small row groups together, so that all threads have work, and a huge one in
-# pieces, so that it needs little memory.
-_MOST_TOGETHER = _Size(1 << 20, 16 << 20)
+# A stream decodes small files and row groups together, so that all threads have work, and a huge
+# row group in pieces, so that it needs little memory.
+_MOST_FILES_TOGETHER = 64
+_MOST_TOGETHER = _Size(1 << 20, 64 << 20)
+_FIRST_BYTES_TOGETHER = 4 << 20
 _MOST_IN_ONE_PIECE = _Size(1 << 21, 256 << 20)
 
 
 class Part(NamedTuple):
-    """Some row groups of a fragment, or None for all. Their `batches` are decoded on demand."""
+    """Whole fragments, or some `row_groups` of one. Their `batches` are decoded on demand."""
 
-    fragment: Any
+    fragments: Sequence[Any]
     row_groups: list[int] | None
     batches: Iterator[pa.RecordBatch]
 
@@ -93,23 +97,45 @@ class FragmentScan:
         return pa.concat_tables(self._slices(table, files.row_counts))
 
     def parts(self) -> Iterator[Part]:
-        for fragment in self._fragments:
-            try:
-                file = OpenFragment(fragment)
-                with translated():
-                    groups = file.row_groups()
-            except Exception as error:
-                yield Part(fragment, None, _failing(error))
-                continue
-            metadata = fragment.metadata
-            sizes = [
-                _Size(rows.count, metadata.row_group(rows.row_group).total_byte_size)
-                for rows in groups
-            ]
-            for start, stop in pairwise(_bounds(sizes)):
-                some = groups[start:stop]
-                pieces = self._pieces(some[0], sizes[start]) if len(some) == 1 else [some]
-                yield Part(fragment, [rows.row_group for rows in some], self._batches(file, pieces))
+        """The first file is alone, so that the first batch comes soon."""
+        count = len(self._fragments)
+        for start, stop in pairwise([0, *range(1, count, _MOST_FILES_TOGETHER), count]):
+            fragments = self._fragments[start:stop]
+            read_footers(fragments, self._use_threads)
+            for some in _runs(fragments, list(map(_size_of, fragments))):
+                if len(some) == 1:
+                    yield from self._parts_of(*some)
+                else:
+                    yield Part(some, None, self._batches_of_files(some))
+
+    def _parts_of(self, fragment: Any) -> Iterator[Part]:
+        try:
+            file = OpenFragment(fragment)
+            with translated():
+                groups = file.row_groups()
+        except Exception as error:
+            yield Part([fragment], None, _failing(error))
+            return
+        metadata = fragment.metadata
+
+        def size_of(rows: RowSelection) -> _Size:
+            return _Size(rows.count, metadata.row_group(rows.row_group).total_byte_size)
+
+        for some in _runs(groups, list(map(size_of, groups))):
+            pieces = self._pieces(some[0], size_of(some[0])) if len(some) == 1 else [list(some)]
+            yield Part([fragment], [rows.row_group for rows in some], self._batches(file, pieces))
+
+    def _batches_of_files(self, fragments: Sequence[Any]) -> Iterator[pa.RecordBatch]:
+        """No batch has rows of two files, as a program may take it to be of one partition."""
+        files = FragmentFiles(fragments)
+        if self._filter is None:
+            table, counts = self._read(files), files.row_counts
+        else:
+            table = self._read(files, FILE_NUMBER.name)
+            counts = table[FILE_NUMBER.name].value_counts().field("counts").to_pylist()
+            table = table.drop_columns(FILE_NUMBER.name) if self._inputs else table
+        for part in self._slices(self._projected(table), counts):
+            yield from _as_batches(part)
 
     def _pieces(self, rows: RowSelection, size: _Size) -> list[list[RowSelection]]:
         if not size.exceeds(_MOST_IN_ONE_PIECE):
@@ -137,9 +163,9 @@ class FragmentScan:
                 yield table.slice(start, min(self._batch_size, stop - start))
 
     @translated()
-    def _read(self, files: FragmentFiles) -> pa.Table:
+    def _read(self, files: FragmentFiles, *added: str) -> pa.Table:
         reader = DatasetReader(files, self._read_options(), self.schema)
-        return reader.read(self._inputs, self._filter, self._use_threads)
+        return reader.read([*(self._inputs or ()), *added], self._filter, self._use_threads)
 
     def _read_options(self) -> PyarrowOptions:
         if not self._fragments:
@@ -158,12 +184,13 @@ class FragmentScan:
 
 
 def _are_known(options: dict[str, Any]) -> bool:
-    """Substrait's expressions are not, and only pyarrow can use its keys and its memory pools."""
+    """Substrait's expressions are not, and pyarrow applies its own keys, limits and pools."""
     scanning = options.get("fragment_scan_options")
     if scanning is not None and (
         not isinstance(scanning, ds.ParquetFragmentScanOptions)
         or scanning.decryption_properties is not None
         or scanning.parquet_decryption_config is not None
+        or _limits(scanning) != _limits(ds.ParquetFragmentScanOptions())
     ):
         return False
     return (
@@ -172,6 +199,11 @@ def _are_known(options: dict[str, Any]) -> bool:
         and options.get("memory_pool") is None
         and bool(options.get("cache_metadata", True))
     )
+
+
+def _limits(scanning: Any) -> list[int | None]:
+    names = "thrift_string_size_limit", "thrift_container_size_limit", "schema_depth_limit"
+    return [getattr(scanning, name, None) for name in names]
 
 
 def _inputs(columns: list[Any] | dict[str, Any] | None, schema: pa.Schema) -> list[str] | None:
@@ -198,15 +230,27 @@ def _columns_of(expression: Any) -> list[str] | None:
     return None if tree is None else columns_in(tree)
 
 
-def _bounds(sizes: list[_Size]) -> Iterator[int]:
-    """Of the runs of row groups that are decoded together. The first is alone, to come soon."""
-    total = _Size(0, 0)
+def _size_of(fragment: Any) -> _Size:
+    """Of its whole file. One that pyarrow cannot open counts as large, and so is alone."""
+    try:
+        metadata = fragment.metadata
+    except Exception:
+        return _MOST_IN_ONE_PIECE
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    return _Size(sum(g.num_rows for g in groups), sum(g.total_byte_size for g in groups))
+
+
+def _runs(items: Sequence[Item], sizes: list[_Size]) -> Iterator[Sequence[Item]]:
+    """The neighbours that are decoded together. The runs grow, as a program may stop early."""
+    start, total, most = 0, _Size(0, 0), _MOST_TOGETHER._replace(bytes=_FIRST_BYTES_TOGETHER)
     for index, size in enumerate(sizes):
         total = _Size(total.rows + size.rows, total.bytes + size.bytes)
-        if index < 2 or total.exceeds(_MOST_TOGETHER):
-            total = size
-            yield index
-    yield len(sizes)
+        if index > start and total.exceeds(most):
+            yield items[start:index]
+            start, total = index, size
+            most = most._replace(bytes=min(4 * most.bytes, _MOST_TOGETHER.bytes))
+    if items:
+        yield items[start:]
 
 
 def _as_batches(table: pa.Table) -> list[pa.RecordBatch]:

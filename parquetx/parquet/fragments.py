@@ -20,7 +20,7 @@ from parquetx.read.fragment import Fragment
 
 class FragmentFiles(Files):
     """pyarrow reads each footer too. It tells which row groups a fragment has only after that, and
-    so it checks the file against the settings of decryption, which it does not show.
+    so it checks the file against its limits and its settings of decryption, which it does not show.
     """
 
     def __init__(self, fragments: Sequence[Any]) -> None:
@@ -38,9 +38,7 @@ class FragmentFiles(Files):
         filesystems = [each.filesystem for each in fragments]
         if len(fragments) < 2 or not all(each and each == filesystems[0] for each in filesystems):
             return (open_file(_address(each), None) for each in fragments)
-        if use_threads and not isinstance(filesystems[0], fs.LocalFileSystem):
-            with ThreadPoolExecutor(pa.io_thread_count()) as pool:
-                list(pool.map(dataset.ParquetFileFragment.ensure_complete_metadata, fragments))
+        read_footers(fragments, use_threads)
         return open_paths([each.path for each in fragments], filesystems[0], use_threads, None)
 
     def rows(self, number: int, file: Fragment) -> list[RowSelection]:
@@ -95,6 +93,15 @@ class OpenFragment(FragmentFiles):
 
     def rows(self, number: int, file: Fragment) -> list[RowSelection]:
         return self.chosen
+
+
+def read_footers(fragments: Sequence[Any], use_threads: bool) -> None:
+    """Have pyarrow fetch remote ones side by side. An error comes again when its footer is used."""
+    remote = [each for each in fragments if not isinstance(each.filesystem, fs.LocalFileSystem)]
+    if use_threads and len(remote) > 1:
+        with ThreadPoolExecutor(pa.io_thread_count()) as pool:
+            for fragment in remote:
+                pool.submit(fragment.ensure_complete_metadata)
 
 
 def _address(fragment: Any) -> FileAddress:

@@ -62,7 +62,7 @@ class PyarrowOptions:
 
     @classmethod
     def of_format(cls, format: Any, scanning: Any) -> Self:
-        """Those of a `ParquetFileFormat` and a `ParquetFragmentScanOptions`, less any keys."""
+        """From a file format and its options of scanning, less any keys and limits."""
         reading = format.read_options
         binary_type, list_type = reading.binary_type, reading.list_type
         return cls(
@@ -70,9 +70,6 @@ class PyarrowOptions:
             binary_type=None if binary_type == pa.binary() else binary_type,
             list_type=None if list_type is pa.ListType else list_type,
             coerce_int96_timestamp_unit=reading.coerce_int96_timestamp_unit,
-            thrift_string_size_limit=scanning.thrift_string_size_limit,
-            thrift_container_size_limit=scanning.thrift_container_size_limit,
-            schema_depth_limit=getattr(scanning, "schema_depth_limit", None),
             page_checksum_verification=scanning.page_checksum_verification,
             arrow_extensions_enabled=scanning.arrow_extensions_enabled,
         )

@@ -32,8 +32,8 @@ from parquetx.types.schema import Schema
 
 # Columns that every dataset has, but only if they are named.
 _FILE_NAME = pa.field("__filename", pa.string())
-_FILE_NUMBER = pa.field("__fragment_index", pa.int32())
-_ADDED = {field.name: field for field in (_FILE_NAME, _FILE_NUMBER)}
+FILE_NUMBER = pa.field("__fragment_index", pa.int32())
+_ADDED = {field.name: field for field in (_FILE_NAME, FILE_NUMBER)}
 
 _ROWS_TO_FILTER_AT_ONCE = 1 << 21  # bounds the memory of those that pyarrow then drops
 _MOST_ROWS_TO_SHARE_A_CHUNK = 1 << 15
@@ -139,8 +139,8 @@ class _Scan:
             self.numbers = self._may_match(files)
             return
         columns = [files.partition_values(field, self.numbers) for field in self._tested]
-        columns.append(pa.array(self.numbers, _FILE_NUMBER.type))
-        by_file = pa.table(columns, schema=self._tested.append(_FILE_NUMBER))
+        columns.append(pa.array(self.numbers, FILE_NUMBER.type))
+        by_file = pa.table(columns, schema=self._tested.append(FILE_NUMBER))
         self.numbers = by_file.filter(self._expression).columns[-1].to_pylist()
         self._expression, self._is_filter_valid = None, True
 
@@ -174,7 +174,7 @@ class _Scan:
     def _schema(self) -> pa.Schema:
         """Tables without columns lose their length, so there is always one."""
         schema = self._reader.fields(self._names)
-        return schema if len(schema) or self._names is None else schema.append(_FILE_NUMBER)
+        return schema if len(schema) or self._names is None else schema.append(FILE_NUMBER)
 
     @cached_property
     def _with_tested(self) -> pa.Schema:
@@ -295,7 +295,7 @@ class _Scan:
         """Its value for each of `numbers`."""
         if field.name not in self._constants:
             files, numbers = self._files, self.numbers
-            if field.name == _FILE_NUMBER.name:
+            if field.name == FILE_NUMBER.name:
                 values = pa.array(range(len(numbers)), field.type)
             elif field.name == _FILE_NAME.name:
                 values = pa.array([files.paths[number] for number in numbers], field.type)

@@ -106,6 +106,14 @@ def test_partition_values_keep_their_type_and_dictionary():
     assert empty["part"].chunk(0).dictionary.to_pylist() == ["a", "b"]
 
 
+@pytest.mark.parametrize("columns", [["part"], []])
+def test_a_filtered_batch_has_rows_of_one_file(columns):
+    dataset = folder(partitioning="hive")
+    with served():
+        batches = dataset.to_batches(columns, field("point", "y") == 0)
+        assert list(map(len, batches)) == [7, 14, 13]
+
+
 def test_a_file_without_columns():
     pq.write_table(pa.table({}), "file")
     assert_same_scan(ds.dataset("file"))
@@ -177,9 +185,10 @@ def test_threads_share_a_scanner():
     [
         {"columns": ["__fragment_index"]},
         {"filter": field(0) < 3},
+        {"fragment_scan_options": ds.ParquetFragmentScanOptions(thrift_string_size_limit=9999)},
         {"memory_pool": pa.system_memory_pool()},
     ],
-    ids=["added column", "position", "pool"],
+    ids=["added column", "position", "limit", "pool"],
 )
 def test_what_is_left_to_pyarrow_is_counted(options):
     expected = ds.dataset("file").to_table(**options)
@@ -210,7 +219,8 @@ def test_pyarrow_uses_its_keys(plaintext_footer):
     assert not patched.served
 
 
-def test_pyarrow_gets_only_the_row_groups_that_parquetx_refuses():
+def test_pyarrow_gets_only_the_row_groups_that_parquetx_refuses(monkeypatch):
+    monkeypatch.setattr(fragment_scan, "_MOST_TOGETHER", fragment_scan._Size(1, 1 << 20))
     text = pa.array([b"fine", b"\xff"]).view(pa.string())
     pq.write_table(pa.table({"text": text}), "file", row_group_size=1, write_statistics=False)
     with patch() as patched:
