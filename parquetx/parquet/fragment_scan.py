@@ -151,6 +151,8 @@ class FragmentScan:
     ) -> Iterator[pa.RecordBatch]:
         for file.chosen in pieces:
             table = self._projected(self._read(file))
+            for rows in file.chosen:
+                rows.fetched = None  # A remote file's bytes are kept as long as rows refer to them.
             for part in self._slices(table, [rows.count for rows in file.chosen]):
                 yield from _as_batches(part)
             table = part = None  # before the next piece is decoded

@@ -14,7 +14,7 @@ from parquetx.errors import StateError, UnsupportedError
 from parquetx.filter.pyarrow_tree import Call, FieldRef, Literal, parse
 from parquetx.parquet.files import FileAddress, native_place
 from parquetx.parquet.listing import Files, open_paths
-from parquetx.parquet.opening import open_file
+from parquetx.parquet.opening import open_file, prefetching
 from parquetx.read.fragment import Fragment
 
 
@@ -105,8 +105,10 @@ def read_footers(fragments: Sequence[Any], use_threads: bool) -> None:
 
 
 def _address(fragment: Any) -> FileAddress:
-    filesystem = fragment.filesystem
-    return native_place(fragment.path, filesystem) if filesystem else FileAddress(fragment.open())
+    if filesystem := fragment.filesystem:
+        return native_place(fragment.path, filesystem)
+    file = fragment.open()
+    return FileAddress(file if isinstance(file, pa.BufferReader) else prefetching(file))
 
 
 def _literal(guarantee: Any, name: str) -> pa.Array:

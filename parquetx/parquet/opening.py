@@ -47,6 +47,8 @@ def open_file(
 
 def _source_of(file: Any) -> Source | None:
     """For the files that workers can read side by side, and mostly without the GIL."""
+    if isinstance(file, Source):
+        return file
     if isinstance(file, pa.BufferReader | pa.MemoryMappedFile):
         position = file.tell()
         file.seek(0)
@@ -59,6 +61,22 @@ def _source_of(file: Any) -> Source | None:
     if isinstance(file, pa.NativeFile) and file.seekable():
         return CallbackSource(lambda offset, size: file.read_at(size, offset), file.size())
     return None
+
+
+def prefetching(file: pa.NativeFile) -> Source:
+    """For a file that may be remote. Its reads are joined, and several are made at once."""
+    from parquetx.read.remote import TAIL_SIZE, PrefetchingSource
+
+    def fetch(start: int, stop: int) -> bytes:
+        data: bytes = file.read_at(stop - start, start)
+        while missing := stop - start - len(data):
+            if not (more := file.read_at(missing, stop - missing)):
+                raise OSError(f"the file has been cut short, to less than {stop} bytes")
+            data += more
+        return data
+
+    size = file.size()
+    return PrefetchingSource(fetch, size, fetch(max(size - TAIL_SIZE, 0), size))
 
 
 def _is_plain_file(file: object) -> bool:

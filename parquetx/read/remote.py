@@ -26,18 +26,12 @@ _Span = tuple[int, int]  # start and stop
 _Fetch = Callable[[int, int], bytes]
 
 
-class RemoteSource(CallbackSource):
-    """Opening it fetches the file's tail, which is kept. `size` and `version` are a listing's."""
+class PrefetchingSource(CallbackSource):
+    """`fetch(start, stop)` gives all those bytes, to any thread. The file's `tail` is kept."""
 
-    def __init__(
-        self, filesystem: FileSystem, path: str, size: int | None = None, version: str | None = None
-    ) -> None:
-        from parquetx.storage.download import open_download
-
-        download, tail = open_download(filesystem, path, size, version, TAIL_SIZE)
-        self._cache = _Cache(download.read, download.size, tail)
-        super().__init__(self._cache.read, download.size, read_ahead=0)
-        self.version = download.version
+    def __init__(self, fetch: _Fetch, size: int, tail: bytes) -> None:
+        self._cache = _Cache(fetch, size, tail)
+        super().__init__(self._cache.read, size, read_ahead=0)
 
     def prefetch(self, ranges: Iterable[tuple[int, int]]) -> object:
         """Start to fetch these offsets and sizes, and keep them while the result is referenced.
@@ -48,6 +42,19 @@ class RemoteSource(CallbackSource):
         held, new = self._cache.cover(_joined(sorted(spans)))
         _start(new)
         return held + new
+
+
+class RemoteSource(PrefetchingSource):
+    """Opening it fetches the file's tail. `size` and `version` are a listing's."""
+
+    def __init__(
+        self, filesystem: FileSystem, path: str, size: int | None = None, version: str | None = None
+    ) -> None:
+        from parquetx.storage.download import open_download
+
+        download, tail = open_download(filesystem, path, size, version, TAIL_SIZE)
+        super().__init__(download.read, download.size, tail)
+        self.version = download.version
 
 
 def open_remote(

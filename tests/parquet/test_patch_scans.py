@@ -133,14 +133,24 @@ def test_a_huge_row_group_is_streamed_in_pieces(monkeypatch):
         assert_same_scan(fragment(), **options)
 
 
+class Counting(io.BytesIO):
+    size = reads = 0
+
+    def read(self, size=-1):
+        self.size += len(data := super().read(size))
+        self.reads += 1
+        return data
+
+
+def test_an_open_file_gets_few_requests():
+    table = pa.table({f"column {n}": range(20_000) for n in range(20)})
+    pq.write_table(table, file := Counting(), 1000, use_dictionary=False, compression="none")
+    with served("Scanner.to_batches"):
+        assert pa.Table.from_batches(ParquetFileFormat().make_fragment(file).to_batches()) == table
+    assert file.reads <= 4
+
+
 def test_a_filter_reads_only_its_pages():
-    class Counting(io.BytesIO):
-        size = 0
-
-        def read(self, size=-1):
-            self.size += len(data := super().read(size))
-            return data
-
     table = pa.table({"id": range(500_000)})
     options = {"use_dictionary": False, "compression": "none", "write_page_index": True}
     pq.write_table(table, file := Counting(), **options)
