@@ -67,13 +67,15 @@ def prefetching(file: pa.NativeFile) -> Source:
     """For a file that may be remote. Its reads are joined, and several are made at once."""
     from parquetx.read.remote import TAIL_SIZE, PrefetchingSource
 
-    def fetch(start: int, stop: int) -> bytes:
-        data: bytes = file.read_at(stop - start, start)
-        while missing := stop - start - len(data):
-            if not (more := file.read_at(missing, stop - missing)):
+    def fetch(start: int, stop: int) -> Any:
+        stream, parts, missing = file.get_stream(start, stop - start), [], stop - start
+        while missing:
+            # Unlike `read_at`, this reuses the memory of pyarrow's pool.
+            if not (part := stream.read_buffer(missing)).size:
                 raise OSError(f"the file has been cut short, to less than {stop} bytes")
-            data += more
-        return data
+            parts.append(part)
+            missing -= part.size
+        return memoryview(parts[0]).cast("B") if len(parts) == 1 else b"".join(parts)
 
     size = file.size()
     return PrefetchingSource(fetch, size, fetch(max(size - TAIL_SIZE, 0), size))

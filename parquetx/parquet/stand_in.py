@@ -5,6 +5,7 @@ patch, or keep our objects after it. Ours are no subclasses, as pyarrow's C++ wo
 and find nothing in it.
 """
 
+from abc import ABCMeta
 from typing import Any
 
 import pyarrow._parquet
@@ -18,7 +19,7 @@ def is_ours(cls: type) -> bool:
 
 def is_really(value: object, kind: type) -> bool:
     """As `isinstance`, but it tells our objects from pyarrow's."""
-    return issubclass(type(value), kind)
+    return kind in type(value).__mro__
 
 
 def _counterpart(cls: type) -> type | None:
@@ -27,8 +28,11 @@ def _counterpart(cls: type) -> type | None:
     return found if is_ours(cls) else None
 
 
-class TakesPyarrows(type):
-    """pyarrow's objects count as instances of a class with this metaclass."""
+class TakesPyarrows(ABCMeta):
+    """pyarrow's objects count as instances of a class with this metaclass.
+
+    With this base, a user's subclass may have an abstract base too, as one of pyarrow's may.
+    """
 
     def __instancecheck__(cls, instance: object) -> bool:
         return is_really(instance, cls) or isinstance(instance, _counterpart(cls) or ())

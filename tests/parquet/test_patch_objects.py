@@ -1,5 +1,6 @@
 """The drop-in's objects and pyarrow's meet under `patch`, and after it."""
 
+import abc
 import copy
 import io
 import pickle
@@ -70,7 +71,7 @@ def test_pyarrow_takes_our_metadata_also_after_the_patch():
 
 
 def test_readers_and_writers_pass_for_pyarrows():
-    class Mine(ours.ParquetFile):
+    class Mine(ours.ParquetFile, abc.ABC):
         pass
 
     dataset = ours.ParquetDataset("file")
