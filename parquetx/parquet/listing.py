@@ -125,7 +125,7 @@ class ManyFiles(Files):
         return _NO_FIELDS if self.partitioning is None else self.partitioning.schema
 
     @cached_property
-    def partition_keys(self) -> list[dict[str, object]]:
+    def partition_keys(self) -> Sequence[dict[str, object]]:  # type: ignore[override]
         from pyarrow import dataset
 
         if not len(self.partition_schema):

@@ -50,7 +50,8 @@ class StandIn(metaclass=TakesPyarrows):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """pickle would refuse its usual form, in which the class must be `__class__`."""
-        function, *rest = reduced = super().__reduce_ex__(max(protocol, 2))
+        reduced: Any = super().__reduce_ex__(max(protocol, 2))
+        function, *rest = reduced
         is_usual = getattr(function, "__name__", "") == "__newobj__"
         return (_blank, *rest) if is_usual else reduced
 

@@ -217,8 +217,11 @@ else:
 def test_without_pandas():
     run("""
 import sys
-sys.modules["pandas"] = None
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "pandas" else find(name, *rest)
 import pyarrow.parquet as pq, parquetx.parquet as ours
 with ours.patch():
     assert pq.read_table is ours.read_table
+assert "pandas" not in sys.modules
 """)

@@ -24,6 +24,7 @@ def ecosystem_package(example):
 def run_example(code):
     """In the working directory. The files that it writes must be readable."""
     px.write_table({"id": [1], "route": [[{"stop": "Oslo", "minutes": 5}]]}, "trips.parquet")
-    exec(code, {})
+    exec(code, names := {})
+    names.clear()  # pyiceberg's parser keeps the frames of its last call, and so these.
     for path in Path().rglob("*.parquet"):
         assert px.read_table(path).num_rows > 0
