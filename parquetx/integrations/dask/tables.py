@@ -9,7 +9,7 @@ from dask.dataframe.utils import UNKNOWN_CATEGORIES
 
 from parquetx.arrow.pandas_metadata import DESCRIPTION, amended, load
 from parquetx.errors import SchemaError
-from parquetx.integrations.dask_reading import UNNAMED_INDEX, is_restorable
+from parquetx.integrations.dask.frames import UNNAMED_INDEX, is_restorable
 from parquetx.types.names import UnknownColumnError, unknown_column
 from parquetx.types.schema import Schema
 

@@ -17,15 +17,13 @@ from parquetx.dataset.dataset import Dataset, DatasetSource, as_dataset
 from parquetx.dataset.job import Job, Receipt
 from parquetx.dataset.splits import plan_splits
 from parquetx.filter.terms import Filters
-from parquetx.integrations.dask_reading import FrameReader
-from parquetx.integrations.dask_writing import TableMaker
+from parquetx.integrations.dask.frames import FrameReader
+from parquetx.integrations.dask.tables import TableMaker
 from parquetx.keywords import typed_keywords
 from parquetx.options import check_choice, check_flag, check_names
 from parquetx.read.keywords import DatasetOptions
 from parquetx.types.names import UnknownColumnError, unknown_column
 from parquetx.write.keywords import DatasetWriteOptions
-
-__all__ = ["read_parquet", "to_parquet"]
 
 _CONVERT_STRING = "dataframe.convert-string"
 _RENAMED = {

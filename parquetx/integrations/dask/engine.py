@@ -1,0 +1,140 @@
+"""The `engine=` of Dask's own `read_parquet` and `to_parquet`.
+
+Dask's planner works only with its pyarrow engine's private methods, so this is a subclass of that.
+It replaces every method that decodes or encodes data.
+"""
+# mypy: untyped-calls-exclude=dask
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from dask.dataframe.io.parquet.arrow import (
+    ArrowDatasetEngine,
+    _append_row_groups,
+    _index_in_schema,
+    _wrapped_fs,
+)
+
+from parquetx.integrations.dask.folders import split_table
+from parquetx.integrations.dask.pieces import read_piece
+from parquetx.parquet import FileMetaData, read_metadata, write_metadata, write_table
+from parquetx.parquet.files import locate
+from parquetx.write.writer import write_bytes
+
+_PART = re.compile(r"part\.(\d+)\.parquet")
+
+
+class ParquetxEngine(ArrowDatasetEngine):
+    """Give the class itself as `engine=`. Workers import it, so they need no `patch()`."""
+
+    @classmethod
+    def multi_support(cls) -> bool:
+        """Whether `read_partition` takes several pieces at once."""
+        return True
+
+    @classmethod
+    def _read_table(cls, *arguments: Any, **options: Any) -> pa.Table:
+        return read_piece(*arguments, **options)
+
+    @classmethod
+    def initialize_write(  # type: ignore[override]
+        cls, df: Any, fs: Any, path: str, append: bool = False, **options: Any
+    ) -> tuple[Any, ...]:
+        """Dask numbers new files from the count of old ones, and replaces those after a gap."""
+        first, *others = super().initialize_write(df, fs, path, append=append, **options)
+        for file in fs.find(path) if append else ():
+            if name := _PART.fullmatch(file.rpartition(fs.sep)[2]):
+                first = max(first, int(name[1]) + 1)
+        return first, *others
+
+    @classmethod
+    def write_partition(  # type: ignore[override]
+        cls,
+        df: pd.DataFrame,
+        path: str,
+        fs: Any,
+        filename: str,
+        partition_on: Sequence[str],
+        return_metadata: bool,
+        fmd: object = None,
+        index_cols: list[str] | None = None,
+        schema: pa.Schema | None = None,
+        head: bool = False,
+        custom_metadata: Mapping[Any, Any] | None = None,
+        **options: Any,
+    ) -> list[dict[str, Any]]:
+        """One file, or one in each Hive folder. `options` are those of the drop-in's writer."""
+        has_index = _index_in_schema(index_cols, schema)
+        frame = df.set_index(index_cols) if has_index else df
+        table = cls._pandas_to_arrow_table(frame, preserve_index=has_index, schema=schema)
+        if custom_metadata:
+            table = table.replace_schema_metadata({**table.schema.metadata, **custom_metadata})
+
+        footers: list[FileMetaData] = []
+        if return_metadata:
+            options["metadata_collector"] = footers
+        for folder, rows in split_table(table, df[partition_on]) if partition_on else [("", table)]:
+            if folder:
+                fs.mkdirs(f"{path}/{folder}", exist_ok=True)
+            write_table(rows, f"{path}/{folder}{filename}", filesystem=_wrapped_fs(fs), **options)
+            if return_metadata:
+                footers[-1].set_file_path(folder + filename)
+        if not return_metadata:
+            return []
+        return [{"meta": _joined(footers), "schema": table.schema if head else None}]
+
+    @classmethod
+    def write_metadata(  # type: ignore[override]
+        cls,
+        parts: Sequence[list[dict[str, Any]]],
+        meta: Any,
+        fs: Any,
+        path: str,
+        append: bool = False,
+        **options: Any,
+    ) -> None:
+        """`parts` came from `write_partition`, and `meta` is the old `_metadata`, if any."""
+        footers = [part["meta"] for (part,) in parts if part["meta"] is not None]
+        if not footers:
+            return
+        if not append:
+            schema = parts[0][0]["schema"]
+            write_metadata(schema, f"{path}/_common_metadata", filesystem=_wrapped_fs(fs))
+        elif meta is not None:
+            footers.insert(0, FileMetaData._of(meta))
+        cls.aggregate_metadata(footers, fs, path)
+
+    @classmethod
+    def collect_file_metadata(cls, path: str, fs: Any, file_path: str | None) -> FileMetaData:
+        footer = read_metadata(path, filesystem=_wrapped_fs(fs))
+        if file_path:
+            footer.set_file_path(file_path)
+        return footer
+
+    @classmethod
+    def aggregate_metadata(
+        cls, meta_list: Sequence[FileMetaData], fs: Any, out_path: str | None
+    ) -> FileMetaData | None:
+        """Write the `_metadata` of the folder `out_path`. Without one, give the footer."""
+        footer = _joined(meta_list)
+        if not out_path:
+            return footer
+        if footer is None:
+            raise ValueError("Cannot write empty metadata: there are no files")
+        footer.write_metadata_file(encoded := io.BytesIO())
+        write_bytes(encoded.getvalue(), *locate(f"{out_path}/_metadata", _wrapped_fs(fs)))
+        return None
+
+
+def _joined(footers: Sequence[FileMetaData]) -> FileMetaData | None:
+    """A new object, as Dask may run a task again with the same arguments."""
+    if not footers:
+        return None
+    joined = FileMetaData(footers[0]._native)
+    for footer in footers[1:]:
+        _append_row_groups(joined, footer)
+    return joined
