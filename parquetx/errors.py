@@ -49,6 +49,10 @@ class ParquetError(Exception):
         self.column = self.column or column
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without this, tblib, which Dask uses, cannot restore those that are also an `OSError`."""
+        return type(self), self.args, vars(self)
+
     def __str__(self) -> str:
         return self.describe(self.hint)
 

@@ -1,7 +1,7 @@
 """The `engine=` of Dask's own `read_parquet` and `to_parquet`.
 
-Dask's planner works only with its pyarrow engine's private methods, so this is a subclass of that.
-It replaces every method that decodes or encodes data.
+Dask's planner needs the private methods of its pyarrow engine, and a `pyarrow.dataset` of the files.
+So this is a subclass of that engine, which replaces every method that decodes or encodes data.
 """
 # mypy: untyped-calls-exclude=dask
 
@@ -25,6 +25,7 @@ from parquetx.parquet import FileMetaData, read_metadata, write_metadata, write_
 from parquetx.parquet.files import locate
 from parquetx.write.writer import write_bytes
 
+_PASSED_BY_NAN = ("!=", "not in", "is")
 _PART = re.compile(r"part\.(\d+)\.parquet")
 
 
@@ -35,6 +36,23 @@ class ParquetxEngine(ArrowDatasetEngine):
     def multi_support(cls) -> bool:
         """Whether `read_partition` takes several pieces at once."""
         return True
+
+    @classmethod
+    def _construct_collection_plan(cls, dataset_info: dict[str, Any]) -> tuple[Any, ...]:
+        """Dask's plan, without its two ways to skip a row group that has matching rows."""
+        filters = dataset_info["filters"]
+        safe = _without_nan_matches(
+            filters, dataset_info["schema"], dataset_info["partition_names"]
+        )
+        parts, statistics, common = super()._construct_collection_plan(
+            dataset_info | {"filters": safe}
+        )
+        # Dask tests the bounds a second time, and then overlooks nulls. Divisions need the index's.
+        needed = dataset_info["index_cols"] if dataset_info["gather_statistics"] else ()
+        for part in statistics if filters and statistics else ():
+            found = {column.get("name"): column for column in part["columns"]}
+            part["columns"] = [found.get(name, {"name": name}) for name in needed]
+        return parts, statistics, common | {"filters": filters}
 
     @classmethod
     def _read_table(cls, *arguments: Any, **options: Any) -> pa.Table:
@@ -128,6 +146,18 @@ class ParquetxEngine(ArrowDatasetEngine):
         footer.write_metadata_file(encoded := io.BytesIO())
         write_bytes(encoded.getvalue(), *locate(f"{out_path}/_metadata", _wrapped_fs(fs)))
         return None
+
+
+def _without_nan_matches(filters: Any, schema: pa.Schema, keys: Sequence[str]) -> Any:
+    """A wider filter, less the terms that a stored NaN passes. Statistics do not tell of those."""
+    if not filters or not all(filters):  # Dask reports an empty alternative
+        return filters
+    floats = {field.name for field in schema if pa.types.is_floating(field.type)}.difference(keys)
+    alternatives = [
+        [term for term in terms if term[0] not in floats or term[1] not in _PASSED_BY_NAN]
+        for terms in ([filters] if isinstance(filters[0][0], str) else filters)
+    ]
+    return alternatives if all(alternatives) else None
 
 
 def _joined(footers: Sequence[FileMetaData]) -> FileMetaData | None:

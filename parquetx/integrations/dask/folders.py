@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from parquetx.arrow.ingest import open_batches
 from parquetx.arrow.pandas_metadata import DESCRIPTION, amended, load
-from parquetx.arrow.table import Table
 from parquetx.dataset.hive_names import split_by_folder
 
 
@@ -16,13 +16,16 @@ def split_table(table: pa.Table, keys: pd.DataFrame) -> Iterator[tuple[str, pa.T
     stored = table.drop_columns(list(keys))
     if not stored.num_columns:
         raise ValueError("No data left to save outside partition columns")
+    if not table.num_rows:
+        return
     metadata = table.schema.metadata
     entries = (load(metadata, DESCRIPTION) or {})["columns"]
     kept = [entry for entry in entries if entry["field_name"] not in keys]
     stored = stored.replace_schema_metadata(amended(metadata, columns=kept))
 
-    texts = Table(pa.table({name: _as_text(values) for name, values in keys.items()}))._data
-    for folder, rows in split_by_folder(texts, texts.field.children, str):
+    texts = pa.record_batch({name: _as_text(values) for name, values in keys.items()})
+    root, batches = open_batches(texts)
+    for folder, rows in split_by_folder(next(batches), root.children, str):
         yield folder, stored.take(np.asarray(rows))
 
 

@@ -16,6 +16,7 @@ from dask.dataframe.io.parquet.arrow import (
 from pyarrow import dataset
 
 from parquetx.parquet import ParquetFile
+from parquetx.parquet.fragment_scan import FragmentScan
 
 Keys = Sequence[tuple[str, object]]  # a file's partition values
 
@@ -43,8 +44,11 @@ def read_piece(
         )
         (fragment,) = found.get_fragments()
         keys = list(dataset.get_partition_keys(fragment.partition_expression).items())
+        if chosen is not None:
+            fragment = fragment.subset(row_group_ids=chosen)
         expression = _filters_to_expression(filters) if filters else None
-        table = _scan(fragment, chosen, names, schema, expression)
+        scanning = {"columns": names, "filter": expression, "use_threads": False}
+        table = FragmentScan([fragment], schema, scanning).to_table()
     else:
         table = _read_as_stored(path, fs, chosen, names, options.get("read", {}))
     values = dict(keys or ())
@@ -78,7 +82,3 @@ def _constant(partition: PartitionObj, value: object, count: int) -> pa.Array:
     code = None if value is None else partition.keys.get_loc(value)
     codes = pa.repeat(pa.scalar(code, pa.int32()), count)
     return pa.DictionaryArray.from_arrays(codes, pa.array(partition.keys))
-
-
-def _scan(fragment, row_groups, names, schema, expression):
-    raise NotImplementedError
