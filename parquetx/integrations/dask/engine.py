@@ -1,6 +1,6 @@
 """The `engine=` of Dask's own `read_parquet` and `to_parquet`.
 
-Dask's planner needs the private methods of its pyarrow engine, and a `pyarrow.dataset` of the files.
+Dask's planner needs its pyarrow engine's private methods, and a `pyarrow.dataset` of the files.
 So this is a subclass of that engine, which replaces every method that decodes or encodes data.
 """
 # mypy: untyped-calls-exclude=dask
