@@ -23,7 +23,8 @@ def test_dask(tmp_path):
     files = ["dataframe/io/tests/test_parquet.py", "dataframe/dask_expr/io/tests/test_parquet.py"]
     cases = run_upstream(Path(dask.__file__).parent, files, PLUGIN, tmp_path, "-n2")
     assert sum(bool(case.served) for case in cases) >= 0.9 * len(cases) > 200
-    assert [case for case in cases if case.left_to_pyarrow] == []
+    # One test makes its input with `pyarrow.dataset.write_dataset`.
+    assert [call for case in cases for call in case.left_to_pyarrow] == ["write_dataset"]
     # Dask reads Hive folders, and all that it filters, through `pyarrow.dataset`.
     scanning = {case.name.partition("[")[0] for case in cases if case.served["Scanner.to_table"]}
     assert {"test_partition_on", "test_filters", "test_predicate_pushdown"} <= scanning

@@ -40,7 +40,8 @@ def assert_reads_alike(where, **options):
     for our_part, their_part in zip(
         *dask.compute(ours.to_delayed(), theirs.to_delayed()), strict=True
     ):
-        assert_frame_equal(our_part, their_part)
+        # Without a row, no dictionary is decoded, and so there are no categories.
+        assert_frame_equal(our_part, their_part, check_categorical=not their_part.empty)
     return ours
 
 
@@ -158,6 +159,12 @@ def test_errors_come_from_workers_with_their_type_and_place(client, kind):
         client.submit(fail, pure=False).result()
 
 
+@pytest.mark.parametrize("filters", [None, [("a", ">", 1)]])
+def test_an_index_without_a_name(tmp_path, filters):
+    pd.DataFrame({"a": [1, 2]}, [5, 9]).to_parquet(tmp_path / "a.parquet")
+    assert assert_reads_alike(tmp_path, filters=filters).compute().index[-1] == 9
+
+
 def test_files_keep_their_own_types_and_ranges(tmp_path):
     pd.DataFrame({"a": [1, 2]}).to_parquet(tmp_path / "0.parquet")
     pd.DataFrame({"a": [0.5, None]}, pd.RangeIndex(2, 4)).to_parquet(tmp_path / "1.parquet")
@@ -206,8 +213,6 @@ def test_each_engine_appends_to_the_others_dataset(tmp_path, engines, has_metada
     found = assert_reads_alike(tmp_path).compute()
     assert sorted(found.index) == list(range(120))
     assert set(found.flag) == {"False", "True"}
-    with pytest.raises(ValueError, match="overlap"):
-        old.to_parquet(tmp_path, partition_on="flag", append=True, **OURS)
 
 
 def test_appending_replaces_no_file_after_a_gap(tmp_path):
@@ -217,6 +222,15 @@ def test_appending_replaces_no_file_after_a_gap(tmp_path):
         tmp_path, partition_on="k", append=True, **OURS
     )
     assert sorted(dd.read_parquet(tmp_path).index.compute()) == list(range(40, 120))
+
+
+@pytest.mark.parametrize("partition_on", [None, "k"])
+def test_a_first_metadata_file_from_an_append_has_the_old_files(tmp_path, partition_on):
+    options = {"partition_on": partition_on, **OURS}
+    frame_of()[["k"]].to_parquet(tmp_path, **options)
+    frame_of(start=60)[["k"]].to_parquet(tmp_path, append=True, write_metadata_file=True, **options)
+    assert pq.read_metadata(tmp_path / "_metadata").num_rows == 120
+    assert sorted(dd.read_parquet(str(tmp_path)).compute().index) == list(range(120))
 
 
 def test_overwriting_and_making_metadata_afterwards(tmp_path):

@@ -18,6 +18,8 @@ from dask.dataframe.io.parquet.arrow import (
     _index_in_schema,
     _wrapped_fs,
 )
+from dask.utils import natural_sort_key
+from pyarrow import dataset
 
 from parquetx.integrations.dask.folders import split_table
 from parquetx.integrations.dask.pieces import read_piece
@@ -124,6 +126,12 @@ class ParquetxEngine(ArrowDatasetEngine):
             write_metadata(schema, f"{path}/_common_metadata", filesystem=_wrapped_fs(fs))
         elif meta is not None:
             footers.insert(0, FileMetaData._of(meta))
+        else:  # Readers take a `_metadata` for complete, so a new one must have the old files too.
+            found = dataset.dataset(path, pa.schema([]), "parquet", _wrapped_fs(fs)).files
+            footers = [
+                cls.collect_file_metadata(file, fs, file.removeprefix(path).lstrip("/"))
+                for file in sorted(found, key=natural_sort_key)
+            ]
         cls.aggregate_metadata(footers, fs, path)
 
     @classmethod

@@ -20,6 +20,8 @@ from parquetx.parquet.fragment_scan import FragmentScan
 
 Keys = Sequence[tuple[str, object]]  # a file's partition values
 
+_UNNAMED_INDEX = "__index_level_0__"  # pandas' column for the index that Dask asks for as None
+
 
 def read_piece(
     path: str,
@@ -35,6 +37,8 @@ def read_piece(
     """The arguments are those of Dask's `_read_table`. `row_groups` is [None] for all."""
     chosen = None if row_groups == [None] else row_groups
     names = [name for name in columns if name is not None]
+    if None in columns and _UNNAMED_INDEX in schema.names:
+        names.append(_UNNAMED_INDEX)
     discovery = options.get("dataset", {})
     has_own_scheme = not isinstance(discovery.get("partitioning"), str | list | None)
     # Dask's engine gives a file the dataset's schema in these cases, and otherwise leaves its own.
