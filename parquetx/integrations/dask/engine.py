@@ -46,7 +46,7 @@ class ParquetxEngine(ArrowDatasetEngine):
         safe = _without_nan_matches(
             filters, dataset_info["schema"], dataset_info["partition_names"]
         )
-        parts, statistics, common = super()._construct_collection_plan(
+        parts, statistics, common = super()._construct_collection_plan(  # type: ignore[no-untyped-call]
             dataset_info | {"filters": safe}
         )
         # Dask tests the bounds a second time, and then overlooks nulls. Divisions need the index's.
@@ -65,7 +65,7 @@ class ParquetxEngine(ArrowDatasetEngine):
         cls, df: Any, fs: Any, path: str, append: bool = False, **options: Any
     ) -> tuple[Any, ...]:
         """Dask numbers new files from the count of old ones, and replaces those after a gap."""
-        first, *others = super().initialize_write(df, fs, path, append=append, **options)
+        first, *others = super().initialize_write(df, fs, path, append=append, **options)  # type: ignore[no-untyped-call]
         for file in fs.find(path) if append else ():
             if name := _PART.fullmatch(file.rpartition(fs.sep)[2]):
                 first = max(first, int(name[1]) + 1)
@@ -108,7 +108,7 @@ class ParquetxEngine(ArrowDatasetEngine):
         return [{"meta": _joined(footers), "schema": table.schema if head else None}]
 
     @classmethod
-    def write_metadata(  # type: ignore[override]
+    def write_metadata(
         cls,
         parts: Sequence[list[dict[str, Any]]],
         meta: Any,
