@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from parquetx._core.runtime.buffer_pool import release_memory
 from parquetx._version import __version__
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Column, Table
 from parquetx.dataset.functions import explain, iter_batches, read_metadata, read_schema, read_table
 from parquetx.errors import (
@@ -78,6 +79,7 @@ else:
 
 __all__ = [
     "Amount",
+    "Batches",
     "Column",
     "ColumnChunkMetaData",
     "CorruptFileError",

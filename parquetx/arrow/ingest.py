@@ -29,7 +29,7 @@ def open_batches(
     `schema` only says which types Python values are converted to, and whether a pandas frame's
     index has columns. Arrow and NumPy data keep their types.
     """
-    if hasattr(type(data), "_record_batches"):  # our own table, whose schema needs no export
+    if hasattr(type(data), "_record_batches"):  # our own, whose schema and errors need no export
         return data._record_batches()  # type: ignore[no-any-return]
     if is_frame(data):
         data = from_pandas(data, schema)

@@ -108,7 +108,7 @@ class Column:
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy) and is_view)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        _check_request(requested_schema, self._data.field)
+        check_request(requested_schema, self._data.field)
         return export_column(self._data)
 
     def __len__(self) -> int:
@@ -175,6 +175,10 @@ class Table:
         self._num_rows = num_rows
         self._is_excerpt, self._labels = False, ()
         return self
+
+    @classmethod
+    def _empty(cls, root: ArrowField) -> Table:
+        return cls._from_columns(root, [ChunkedArray(field, []) for field in root.children], 0)
 
     def _with(self, root: ArrowField, columns: list[ChunkedArray]) -> Table:
         """As many rows, with other columns or another schema."""
@@ -311,7 +315,7 @@ class Table:
         return for_consumer(self._schema._root).__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        _check_request(requested_schema, self._schema._root)
+        check_request(requested_schema, self._schema._root)
         return export_table(for_consumer(self._schema._root), self._columns, self._num_rows)
 
     def __len__(self) -> int:
@@ -365,7 +369,7 @@ def _sliced(column: ChunkedArray, rows: range) -> ChunkedArray:
     return reorder(column.slice(first, last - first + 1), positions.data)
 
 
-def _check_request(capsule: object, field: ArrowField) -> None:
+def check_request(capsule: object, field: ArrowField) -> None:
     """The PyCapsule interface lets us ignore a wish for other types, but not for other fields."""
     if capsule is not None and field.type.kind == "struct":
         count = len(ArrowField.from_capsule(capsule).children)

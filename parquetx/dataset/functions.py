@@ -1,9 +1,10 @@
 """The functions that read a file or a dataset in one call."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
 from parquetx.filter.terms import Filters
 from parquetx.keywords import typed_keywords
@@ -49,7 +50,7 @@ def iter_batches(
     columns: Sequence[str] | None = None,
     filters: Filters = None,
     **arguments: Unpack[SourceOptions],
-) -> Iterator[Table]:
+) -> Batches:
     """The rows of `read_table` as tables of `batch_size` rows, in bounded memory."""
     opened, choices = _prepare(source, dict(arguments))
     return opened.iter_batches(batch_size, columns=columns, filters=filters, **choices)

@@ -1,13 +1,16 @@
 """The reading methods that files, datasets, splits and Delta tables have in common."""
 
-from _thread import allocate_lock
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, SupportsIndex, Unpack
 
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
+from parquetx.arrow.to_duckdb import for_consumer
 from parquetx.filter.terms import Filters
 from parquetx.keywords import typed_keywords
 from parquetx.options import merged
@@ -61,11 +64,12 @@ class Scannable(ABC):
         columns: Sequence[str] | None = None,
         filters: Filters = None,
         **options: Unpack[ScanOptions],
-    ) -> Iterator[Table]:
+    ) -> Batches:
         """The rows of `read` as tables of `batch_size` rows, in bounded memory."""
         size: dict[str, Any] = {} if batch_size is None else {"batch_size": batch_size}
         query = make_query(self._properties, columns, filters, **options, **size)
-        return _Batches(self._scanner(query, True).batches(), self._check_open)
+        scanner = self._scanner(query, True)
+        return Batches(scanner.root, scanner.batches(), self._check_open)
 
     @typed_keywords
     def iter_rows(
@@ -113,25 +117,13 @@ class Scannable(ABC):
         query = make_query(self._properties, columns, filters, **options)
         return self._scanner(query, True).explain()
 
+    def _record_batches(self) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        return self.iter_batches()._record_batches()
 
-class _Batches(Iterator[Table]):
-    """Threads may share it. After an error it raises that again, and never seems to have ended."""
+    def __arrow_c_schema__(self) -> object:
+        return for_consumer(self.schema._root).__arrow_c_schema__()
 
-    def __init__(self, tables: Iterator[Table], check: Callable[[], object]) -> None:
-        self._tables, self._check = tables, check
-        self._lock = allocate_lock()
-        self._failure: BaseException | None = None
-
-    def __next__(self) -> Table:
-        with self._lock:
-            if self._failure:
-                raise self._failure
-            try:
-                table = next(self._tables)
-                self._check()
-            except StopIteration:
-                raise
-            except BaseException as error:
-                self._failure = error
-                raise
-            return table
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """All rows, from the first on each time."""
+        batches = self.iter_batches()
+        return batches._export(for_consumer(batches._root), requested_schema)

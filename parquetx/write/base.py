@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.estimate import check_fit, plain_bytes
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.ingest import open_batches
 from parquetx.arrow.pandas_metadata import may_have_named_range
 from parquetx.arrow.polars_enum import has_enums, without_false_enums
@@ -15,6 +16,7 @@ from parquetx.arrow.table import Table
 from parquetx.errors import SchemaError, StateError
 from parquetx.metadata.keys.batches import with_batch
 from parquetx.options import merged
+from parquetx.read.scannable import Scannable
 from parquetx.schema.from_arrow import has_dictionaries
 from parquetx.schema.input_match import InputMatch
 from parquetx.types.schema import Schema
@@ -124,7 +126,20 @@ class BaseWriter(Lifecycle):
         with self._failing():
             self._started(root)
 
+    def _write_tables(self, batches: Batches) -> None:
+        """As tables, they keep the labels of their rows and what is known of their calendar."""
+        tables = batches._rest()
+        first = next(tables, None)
+        self._write(Table._empty(batches._root) if first is None else first, False)
+        del first
+        with self._failing():  # a stream cannot be read again
+            for table in tables:
+                self._write(table, False)
+
     def _write(self, data: object, are_last: bool) -> None:
+        if isinstance(data, Batches | Scannable):
+            self._write_tables(data if isinstance(data, Batches) else data.iter_batches())
+            return
         wanted = unshredded(self._root) if self._shredder and self._root else self._root
         given, batches = open_batches(data, wanted)
         if may_have_named_range(given.metadata) and not is_in_memory(data):

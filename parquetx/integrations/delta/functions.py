@@ -1,8 +1,9 @@
 """The functions that read a Delta table in one call, by parquetx or else by deltalake."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Unpack
 
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
 from parquetx.errors import UnsupportedError, warn
 from parquetx.filter.terms import Filters
@@ -52,7 +53,7 @@ def iter_delta(
     storage_options: Mapping[str, str] | None = None,
     filesystem: FileSystem | None = None,
     **arguments: Unpack[WindowOptions],
-) -> Iterator[Table]:
+) -> Batches:
     """The rows of `read_delta` as tables of `batch_size` rows, in bounded memory."""
     reader = _reader(Log(path, version, timestamp, storage_options), engine, filesystem)
     return reader.iter_batches(batch_size, columns=columns, filters=filters, **arguments)

@@ -5,6 +5,7 @@ from typing import Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.batches import Batches
 from parquetx.arrow.ingest import open_batches
 from parquetx.arrow.table import Table
 from parquetx.errors import UnsupportedError
@@ -25,11 +26,12 @@ class OwnScan:
         root, batches = self._scan(make_query(DEFAULTS, columns, **arguments))
         return _table(ChunkedArray(root, batches))
 
-    def iter_batches(self, batch_size: int | None = None, **arguments: Any) -> Iterator[Table]:
+    def iter_batches(self, batch_size: int | None = None, **arguments: Any) -> Batches:
         if batch_size is not None:
             arguments["batch_size"] = batch_size
         query = make_query(DEFAULTS, **arguments)
-        return _in_batches(*self._scan(query), query.properties.batch_size)
+        root, batches = self._scan(query)
+        return Batches(root, _in_batches(root, batches, query.properties.batch_size))
 
     def _scan(self, query: Query) -> tuple[ArrowField, Iterator[ChunkedArray]]:
         query.check_for_many_files()

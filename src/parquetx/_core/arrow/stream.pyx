@@ -125,12 +125,16 @@ cdef void destroy_capsule(object capsule) noexcept:
     deallocate(stream)
 
 
+cdef object new_capsule(ArrowArrayStream** stream):
+    """It owns a released stream, which the caller fills."""
+    stream[0] = <ArrowArrayStream*>allocate_or_raise(1, sizeof(ArrowArrayStream))
+    return PyCapsule_New(stream[0], "arrow_array_stream", destroy_capsule)
+
+
 cdef object new_stream(ArrowField field, int64_t count, ArrowArray** arrays):
     """A stream capsule with `count` empty arrays, which the caller fills."""
-    cdef ArrowArrayStream* stream = <ArrowArrayStream*>allocate_or_raise(
-        1, sizeof(ArrowArrayStream)
-    )
-    capsule = PyCapsule_New(stream, "arrow_array_stream", destroy_capsule)
+    cdef ArrowArrayStream* stream
+    capsule = new_capsule(&stream)
     cdef Export* export = <Export*>allocate_or_raise(1, sizeof(Export))
     stream[0] = ArrowArrayStream(get_schema, get_next, get_last_error, release_stream, export)
     export_schema(field, &export.schema)
