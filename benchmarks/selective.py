@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _cases(scale: float, rounds: int, cache: Path) -> Iterator[Case]:
-    source, files = _lineitem(scale, cache)
+    source, files = lineitem_files(scale, cache)
     keys = np.random.default_rng(7).choice(
         map_source(source)["l_orderkey"].to_numpy(), (rounds, KEYS_PER_ROUND)
     )
@@ -81,7 +81,7 @@ def _cases(scale: float, rounds: int, cache: Path) -> Iterator[Case]:
     yield Case(f"{count:,} small files", "pyarrow", [[query]] * rounds)
 
 
-def _lineitem(scale: float, cache: Path) -> tuple[Path, dict[str, Path]]:
+def lineitem_files(scale: float, cache: Path) -> tuple[Path, dict[str, Path]]:
     """The table as an Arrow IPC file, and each writer's file of it, with a page index."""
     source = WORKLOADS["lineitem-snappy"].source(scale, cache)
     write_indexed = partial(pq.write_table, write_page_index=True)
@@ -118,7 +118,7 @@ def _time(case: Case) -> Record:
 
 def _memory(scale: float, repeats: int, cache: Path) -> Record:
     print("batches of lineitem x", repeats, file=sys.stderr)
-    source, files = _lineitem(scale, cache)
+    source, files = lineitem_files(scale, cache)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
         path = files["pyarrow"]
         if repeats > 1:

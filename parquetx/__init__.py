@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from parquetx.encryption.envelope.rotation import rotate_master_keys
     from parquetx.encryption.keys import Decryption, Encryption
     from parquetx.integrations.delta import DeltaSnapshot, iter_delta, read_delta
+    from parquetx.integrations.polars import scan_polars
     from parquetx.metadata.geospatial import GeospatialStatistics
     from parquetx.metadata.row_group import ColumnChunkMetaData, RowGroupMetaData
     from parquetx.metadata.statistics import Statistics
@@ -52,6 +53,7 @@ else:
         "metadata.row_group": ("ColumnChunkMetaData", "RowGroupMetaData"),
         "metadata.statistics": ("Statistics",),
         "integrations.delta": ("DeltaSnapshot", "iter_delta", "read_delta"),
+        "integrations.polars": ("scan_polars",),
         "dataset.dataset": ("Dataset",),
         "dataset.splits": ("Split", "plan_splits"),
         "dataset.writer": ("PartitionedWriter", "write_dataset"),
@@ -130,6 +132,7 @@ __all__ = [
     "read_table",
     "release_memory",
     "rotate_master_keys",
+    "scan_polars",
     "write_dataset",
     "write_table",
 ]

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeAlias, Unpack
 
+from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.table import Table
 from parquetx.caching import cached_property
 from parquetx.dataset.catalog import DataFile, Opener
@@ -90,6 +92,7 @@ class Dataset(Scannable):
     """
 
     _always: Filter = EVERY_ROW  # a filter on every read
+    _is_probed = False  # whether its partitions have what the files tell of them
     _search: list[Any] | None = None  # by which its files can be listed again
     _connection: tuple[int, FileSystem | None]  # with the process that it works in
 
@@ -198,8 +201,16 @@ class Dataset(Scannable):
             query = query._replace(properties=replace(query.properties, read_dictionary=()))
         return DatasetScanner(query, view, is_stream, partitions, files, opener)
 
+    def _with_fixed_schema(self, properties: ReaderProperties) -> tuple[Self, ArrowField]:
+        scanner = self._scanner(Query(properties), True)
+        if self._root is not None:
+            return self, scanner.root
+        fixed = copy(self)
+        fixed._root, fixed._partitions, fixed._is_probed = scanner.root, scanner.partitions, True
+        return fixed, scanner.root
+
     def _probed(self, opener: Opener, properties: ReaderProperties) -> Partitions:
-        if not self._partitions.is_hive:
+        if self._is_probed or not self._partitions.is_hive:
             return self._partitions
         return probed(self._partitions, opener, properties)
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, Unpack
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -20,6 +20,9 @@ from parquetx.read.properties import ReaderProperties
 from parquetx.read.query import Query, make_query
 from parquetx.read.scanner import Scanner
 from parquetx.types.schema import Schema
+
+if TYPE_CHECKING:
+    import pyarrow.dataset
 
 _ROWS_AS_OBJECTS = 1024  # at a time: Python objects take ten times the memory of their values
 
@@ -116,6 +119,16 @@ class Scannable(ABC):
         """How many files, row groups, pages and bytes `read` would skip, and why."""
         query = make_query(self._properties, columns, filters, **options)
         return self._scanner(query, True).explain()
+
+    def to_pyarrow_dataset(self) -> "pyarrow.dataset.Dataset":
+        """A dataset of pyarrow's that parquetx reads. DuckDB pushes columns and filters into it."""
+        from parquetx.read.pyarrow_dataset import to_pyarrow_dataset
+
+        return to_pyarrow_dataset(self)
+
+    def _with_fixed_schema(self, properties: ReaderProperties) -> tuple[Self, ArrowField]:
+        """The same rows, with types that depend on no filter, and their schema."""
+        return self, self._scanner(Query(properties), True).root
 
     def _record_batches(self) -> tuple[ArrowField, Iterator[ChunkedArray]]:
         return self.iter_batches()._record_batches()

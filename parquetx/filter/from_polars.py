@@ -1,0 +1,319 @@
+"""polars' expressions as filters, with the meaning that they have in polars.
+
+polars has rules of its own for the types of a comparison: it may cast the column, or round the
+literal. So only what its optimizer gives is translated, in which those rules have been applied.
+That is read in its JSON form, and whatever is not recognised there is left to polars.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from io import StringIO
+from typing import Any, NamedTuple
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from parquetx._core.arrow.datatype import DataType
+from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.table import Table
+from parquetx.filter.expression import (
+    DEEPEST,
+    MIRRORED,
+    Expression,
+    FieldAt,
+    Pushdown,
+    joined,
+    never_null,
+    null_for_null,
+)
+from parquetx.filter.terms import (
+    CONTAINS,
+    EVERY_ROW,
+    NO_ROW,
+    STARTS_WITH,
+    Filter,
+    Not,
+    Term,
+    Word,
+    any_of,
+)
+from parquetx.types.formats import root_of
+
+_Node = Any  # of the JSON form
+
+_WORDS: dict[str, Word] = {"And": "and", "LogicalAnd": "and", "Or": "or", "LogicalOr": "or"}
+_COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
+_INTEGERS = {
+    **{f"Int{8 << power}": DataType(format) for power, format in enumerate("csil")},
+    **{f"UInt{8 << power}": DataType(format) for power, format in enumerate("CSIL")},
+    "Int128": DataType("_pli128"),
+}
+_DOUBLE = DataType("g")
+_DIGITS_OF_DOUBLE = 15  # Decimals with no more become distinct doubles, in the same order.
+
+
+class PolarsExpression(Expression):
+    def __init__(self, expression: pl.Expr) -> None:
+        if expression.meta.has_multiple_outputs():
+            raise ValueError(f"a filter needs its columns' names, and no selector: {expression}")
+        self._expression = expression
+        self.columns = _names(expression)
+
+    def translate(self, field_at: FieldAt) -> Pushdown:
+        return _optimize_and_translate(self._expression, field_at, 0)
+
+    def evaluate(self, table: Table) -> object:
+        frame = table.to_polars()
+        if not table.num_rows:
+            _plan(self._expression, frame.clear().schema, [])
+        mask = frame.select(self._expression).to_series()
+        return mask if len(mask) == table.num_rows else mask.new_from_index(0, table.num_rows)
+
+
+class ScanPredicate(Expression):
+    """What polars' optimizer has given to a scan. It only narrows the rows that polars tests."""
+
+    def __init__(self, predicate: pl.Expr) -> None:
+        self._tree = _tree_of(predicate)
+        self.columns = _names(predicate)
+
+    def translate(self, field_at: FieldAt) -> Pushdown:
+        return Pushdown(_Translator(field_at).rows_where(self._tree).filter, True)
+
+    def evaluate(self, table: Table) -> object:
+        return [True] * table.num_rows
+
+
+def _names(expression: pl.Expr) -> list[str]:
+    return list(dict.fromkeys(expression.meta.root_names()))
+
+
+def _tree_of(expression: pl.Expr) -> _Node:
+    try:
+        return json.loads(expression.meta.serialize(format="json"))
+    except (pl.exceptions.PolarsError, RecursionError, ValueError):
+        return None
+
+
+def _optimize_and_translate(expression: pl.Expr, field_at: FieldAt, depth: int) -> Pushdown:
+    """The optimizer needs the type of each column. Where some are unknown, it gets the parts."""
+    names = _names(expression)
+    fields = [field for name in names if (field := field_at((name,)))]
+    if len(fields) == len(names):
+        predicates: list[pl.Expr | None] = []
+        _plan(expression, Table._empty(root_of(fields)).to_polars().schema, predicates).collect()
+        if not predicates or predicates[0] is None:  # It has found the filter to be a constant.
+            return Pushdown()
+        return _Translator(field_at).rows_where(_tree_of(predicates[0]))
+    match _tree_of(expression):
+        case {"BinaryExpr": {"op": word}} if word in _WORDS and fields and depth < DEEPEST:
+            parts = expression.meta.pop()
+            return joined(
+                _WORDS[word], [_optimize_and_translate(part, field_at, depth + 1) for part in parts]
+            )
+    return Pushdown()
+
+
+def _plan(expression: pl.Expr, schema: pl.Schema, predicates: list[pl.Expr | None]) -> pl.LazyFrame:
+    """It filters a source without rows, which adds the predicate that it gets to `predicates`."""
+
+    def source(columns: object, predicate: pl.Expr | None, *_: object) -> Iterator[pl.DataFrame]:
+        predicates.append(predicate)
+        yield pl.DataFrame(schema=schema)
+
+    plan = register_io_source(source, schema=schema).filter(expression)
+    if plan.explain().startswith("FILTER"):  # polars itself would not give it to a scan
+        raise ValueError(f"a filter must test each row on its own, which {expression} does not")
+    return plan
+
+
+class _Operand(NamedTuple):
+    name: str
+    field: ArrowField
+    cast: _Node = None  # the type that it is compared in, if that is not its own
+
+    def compares_exactly(self, type: DataType, values: list[Any]) -> bool:
+        """Whether polars orders its values against these literals as a term does."""
+        own = self.field.value_type
+        if own.kind == "null" or self.field.children:
+            return False
+        match self.cast:
+            case None if own.kind in ("timestamp", "duration"):
+                unit = "ms" if own.unit == "s" else own.unit
+                return (type.kind, type.unit, bool(type.zone)) == (own.kind, unit, bool(own.zone))
+            case None:
+                return type.kind == own.kind and (own.kind != "float" or type == own)
+            case "Float64" if type == _DOUBLE and own.kind in ("integer", "decimal"):
+                most = 10.0 ** (_DIGITS_OF_DOUBLE - own.scale)
+                return 0 <= own.scale <= _DIGITS_OF_DOUBLE and all(abs(v) < most for v in values)
+            case "Float64":
+                return type == _DOUBLE and own.kind == "float"
+            case str(name) if name in _INTEGERS and own.kind == type.kind == "integer":
+                wide = _INTEGERS[name]
+                return wide.lowest <= own.lowest and own.highest <= wide.highest
+            case {"Datetime": ["Microseconds" | "Milliseconds" as unit, None]}:
+                return own.unit == "D" and type.format == ("tsu:" if "Micro" in unit else "tsm:")
+        return False
+
+
+class _Translator:
+    def __init__(self, field_at: FieldAt) -> None:
+        self._field_at = field_at
+
+    def rows_where(self, node: _Node, outcome: bool = True, depth: int = 0) -> Pushdown:
+        """A row for which the node is null has neither outcome."""
+        if depth > DEEPEST:
+            return Pushdown()
+        match node:
+            case {"Alias": [inner, _]}:
+                return self.rows_where(inner, outcome, depth + 1)
+            case {"Function": {"function": {"Boolean": "Not"}, "input": [inner]}}:
+                return self.rows_where(inner, not outcome, depth + 1)
+            case {"BinaryExpr": {"op": op}} if op in _WORDS:
+                parts = [self.rows_where(each, outcome, depth + 1) for each in _operands(node)]
+                return joined("and" if outcome == (_WORDS[op] == "and") else "or", parts)
+            case {"Ternary": {"predicate": condition, "truthy": truthy, "falsy": falsy}}:
+                holds = self.rows_where(condition, True, depth + 1)
+                fails = Pushdown(Not(holds.filter), True) if holds.is_exact else Pushdown()
+                ways = [
+                    joined("and", [rows, self.rows_where(branch, outcome, depth + 1)])
+                    for rows, branch in ((holds, truthy), (fails, falsy))
+                ]
+                return joined("or", ways)
+            case {"Literal": {"Scalar": {"Boolean": value} | {"Null": value}}}:
+                return Pushdown(EVERY_ROW if value is outcome else NO_ROW, True)
+            case {"BinaryExpr": {"op": "EqValidity" | "NotEqValidity" as op, **sides}}:
+                equal = self.rows_where({"BinaryExpr": {"op": "Eq", **sides}})
+                if equal.is_exact:
+                    return never_null(equal.filter, outcome == (op == "EqValidity"))
+            case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op in _COMPARISONS:
+                if _is_constant(left):
+                    return self._compare(right, MIRRORED[_COMPARISONS[op]], left, outcome)
+                return self._compare(left, _COMPARISONS[op], right, outcome)
+            case {"Function": {"function": {"Boolean": {"IsBetween": how}}, "input": [x, *ends]}}:
+                bounds = zip(_BOUNDS[how["closed"]], ends, strict=True)
+                parts = [self._compare(x, operator, end, outcome) for operator, end in bounds]
+                return joined("and" if outcome else "or", parts)
+            case _ if (flag := self._operand(node)) and flag.field.type.kind == "boolean":
+                if flag.cast is None:
+                    return Pushdown(Term(flag.name, "==", outcome), True)
+            case {"Function": {"function": function, "input": [subject, *arguments]}}:
+                if operand := self._operand(subject):
+                    return _test(function, operand, arguments, outcome)
+        return Pushdown()
+
+    def _compare(self, subject: _Node, operator: str, literal: _Node, outcome: bool) -> Pushdown:
+        operand = self._operand(subject)
+        if not operand or (value := _value_for(operand, _constant(literal))) is None:
+            return Pushdown()
+        if operand.field.dictionary and operator not in ("==", "!="):  # An Enum has its own order.
+            return Pushdown()
+        term = Term(operand.name, operator, value)
+        passes: Filter = term
+        if operand.field.value_type.kind == "float" and operator in (">", ">="):
+            passes = any_of([term, Term(operand.name, "in", (math.nan,))])
+        pushdown = null_for_null(passes, outcome, operand.name)
+        # A date that is too far away for a timestamp becomes null.
+        return pushdown._replace(is_exact=not isinstance(operand.cast, dict))
+
+    def _operand(self, node: _Node) -> _Operand | None:
+        cast, path = None, list[str]()
+        match node:
+            case {"Cast": {"expr": node, "dtype": {"Literal": cast}}}:
+                pass
+        while True:
+            match node:
+                case {"Function": {"function": {"StructExpr": {"FieldByName": name}}, **call}}:
+                    path, node = [name, *path], call["input"][0]
+                case {"Column": name} if field := self._field_at((name, *path)):
+                    return _Operand(".".join([name, *path]), field, cast)
+                case _:
+                    return None
+
+
+def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: bool) -> Pushdown:
+    """Of a function of one column."""
+    name, field, cast = operand
+    kind = None if cast else field.value_type.kind
+    argument = _constant(arguments[0]) if len(arguments) == 1 else None
+    match function:
+        case {"Boolean": "IsNull" | "IsNotNull" as test} if kind:
+            return never_null(Term(name, "is null"), outcome == (test == "IsNull"))
+        case {"Boolean": "IsNan" | "IsNotNan" as test} if kind == "float":
+            return null_for_null(Term(name, "in", (math.nan,)), outcome == (test == "IsNan"), name)
+        case {"Boolean": "IsInfinite"} if kind == "float":
+            return null_for_null(Term(name, "in", (-math.inf, math.inf)), outcome, name)
+        case {"Boolean": "IsFinite"} if kind == "float":
+            others = Term(name, "in", (-math.inf, math.inf, math.nan))
+            return null_for_null(others, not outcome, name)
+        case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if argument is not None:
+            if argument.dtype != pl.List or argument.has_nulls() or isinstance(cast, dict):
+                return Pushdown()
+            if (values := _values_for(operand, argument[0].drop_nulls())) is None:
+                return Pushdown()
+            if not nulls_equal:
+                return null_for_null(Term(name, "in", tuple(values)), outcome, name)
+            nulls = [None] * argument[0].has_nulls()
+            return never_null(Term(name, "in", (*values, *nulls)), outcome)
+        case {"StringExpr": "StartsWith"} | {"BinaryExpr": "StartsWith"}:
+            if kind in ("string", "binary") and (prefix := _value_for(operand, argument)):
+                return null_for_null(Term(name, STARTS_WITH, prefix), outcome, name)
+        case {"ListExpr": {"Contains": _}} | {"ArrayExpr": {"Contains": _}} if kind == "list":
+            if (element := _value_for(_Operand(name, field.children[0]), argument)) is not None:
+                return null_for_null(Term(name, CONTAINS, element), outcome, name)
+    return Pushdown()
+
+
+def _operands(chain: _Node) -> Iterator[_Node]:
+    """Of a chain of "and", or of "or"."""
+    word, pending = _WORDS[chain["BinaryExpr"]["op"]], [chain]
+    while pending:
+        match node := pending.pop():
+            case {"BinaryExpr": {"op": op, "left": left, "right": right}} if _WORDS.get(op) == word:
+                pending += right, left
+            case _:
+                yield node
+
+
+def _is_constant(node: _Node) -> bool:
+    match node:
+        case {"Literal": {"Scalar": _} | {"Series": _}}:
+            return True
+        case {"Cast": {"expr": inner}} | {"Alias": [inner, _]}:
+            return _is_constant(inner) and not _is_float(inner)
+        case {"Function": {"function": {"StringExpr": {"Strptime": _}}, "input": inputs}}:
+            return all(map(_is_constant, inputs))
+    return False
+
+
+def _is_float(node: _Node) -> bool:
+    return any(kind.startswith("Float") for kind in node.get("Literal", {}).get("Scalar", ()))
+
+
+def _constant(node: _Node) -> pl.Series | None:
+    """It has one element. JSON has null for NaN and for the infinities, so these give None."""
+    if not _is_constant(node):
+        return None
+    if _is_float(node):  # Python's parser is sure to give back the very same double.
+        ((kind, value),) = node["Literal"]["Scalar"].items()
+        return None if value is None else pl.Series([value], dtype=getattr(pl, kind))
+    expression = pl.Expr.deserialize(StringIO(json.dumps(node)), format="json")
+    series = pl.select(expression).to_series()
+    return series if len(series) == 1 else None
+
+
+def _value_for(operand: _Operand, literal: pl.Series | None) -> Any:
+    """None for a null too."""
+    values = None if literal is None else _values_for(operand, literal.drop_nulls())
+    return values[0] if values else None
+
+
+def _values_for(operand: _Operand, literals: pl.Series) -> list[Any] | None:
+    """None if polars might compare them in another way than a term would."""
+    if literals.dtype.is_nested() or literals.dtype in (pl.Object, pl.Null):
+        return None
+    column = Table({"": literals})[0]
+    values = column.to_pylist()
+    return values if operand.compares_exactly(column._data.field.value_type, values) else None

@@ -1,0 +1,58 @@
+"""`scan_polars`: a polars query whose rows parquetx reads."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Unpack
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from parquetx.arrow.table import Table
+from parquetx.dataset.functions import AnySource, open_any
+from parquetx.filter.from_polars import ScanPredicate
+from parquetx.keywords import typed_keywords
+from parquetx.read.engine_source import EngineSource
+from parquetx.read.keywords import DatasetOptions
+from parquetx.read.scannable import Scannable
+
+
+@typed_keywords
+def scan_polars(
+    source: "AnySource | Scannable", **arguments: Unpack[DatasetOptions]
+) -> pl.LazyFrame:
+    """A lazy frame that reads only the columns, pages and rows that its query needs.
+
+    `source` is anything that `read_table` takes, or a `ParquetFile`. The other arguments are those
+    of `ParquetFile` or `Dataset`.
+    """
+    options: dict[str, Any] = dict(arguments)
+    if not isinstance(source, Scannable):
+        source, options = open_any(source, options), {}
+    # polars holds strings as views.
+    rows = EngineSource(source, **{"binary_type": "view", **options})
+    schema = Table._empty(rows.root).to_polars().schema
+    return register_io_source(partial(_frames, rows, schema), schema=schema, is_pure=True)
+
+
+def _frames(
+    source: EngineSource,
+    schema: pl.Schema,
+    columns: list[str] | None,
+    predicate: pl.Expr | None,
+    limit: int | None,
+    batch_size: int | None,
+) -> Iterator[pl.DataFrame]:
+    """polars' `limit` counts the rows before the predicate, and parquetx's those that pass it."""
+    wanted = list(schema) if columns is None else columns
+    narrowing = None if predicate is None else ScanPredicate(predicate)
+    needed = list(dict.fromkeys([*wanted, *(narrowing.columns if narrowing else ())]))
+    batches = source.batches(needed, narrowing if limit is None else None, limit=limit)
+    types = {name: schema[name] for name in needed}
+    yield pl.DataFrame(schema={name: schema[name] for name in wanted})
+    for table in batches:
+        frame = table.to_polars()
+        if frame.schema != types:  # as with an Enum whose column has other values than its members
+            frame = frame.cast(pl.Schema(types))
+        if predicate is not None:
+            frame = frame.filter(predicate)
+        yield frame if needed == wanted else frame[wanted]

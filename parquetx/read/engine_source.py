@@ -1,0 +1,37 @@
+"""A file or a dataset as the source of another engine's queries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from parquetx.arrow.batches import Batches
+from parquetx.arrow.table import Table
+from parquetx.filter.terms import Filters
+from parquetx.options import merged
+from parquetx.read.query import make_query
+
+if TYPE_CHECKING:
+    from parquetx.read.scannable import Scannable
+
+
+class EngineSource:
+    """An engine plans with `root`, so each scan has those types, whichever files it leaves out."""
+
+    def __init__(self, source: Scannable, **options: Any) -> None:
+        given = options.pop("properties", None)
+        options["use_pandas_metadata"] = False  # A scan has no columns but those that it names.
+        self._properties = merged(source._properties, given, options)
+        self._source, self.root = source._with_fixed_schema(self._properties)
+
+    def batches(self, columns: list[str] | None, filters: Filters, **options: Any) -> Batches:
+        return self._source.iter_batches(
+            columns=columns, filters=filters, properties=self._properties, **options
+        )
+
+    def read(self, columns: list[str] | None, filters: Filters, **options: Any) -> Table:
+        return self._source.read(columns, filters=filters, properties=self._properties, **options)
+
+    def take(self, indices: Iterable[int], columns: list[str] | None, filters: Filters) -> Table:
+        """The positions count the rows that pass the filter."""
+        return self._source._scanner(make_query(self._properties, columns, filters)).take(indices)
