@@ -35,6 +35,7 @@ SQL = {
 }
 
 Rows = list[tuple[Any, ...]]
+Run = Callable[[str, str, int, bool], Rows]  # of a query, a file, a key and whether parquetx reads
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -57,19 +58,28 @@ def main(argv: Sequence[str] | None = None) -> None:
     keys = np.random.default_rng(7).choice(map_source(source)["l_orderkey"].to_numpy(), shape)
     lines = [["engine", "query", "file by", "parquetx", "its own reader", "ratio"]]
     for engine in args.engines:
-        for query in args.queries:
-            for writer, file in files.items():
-                print(engine, query, "from", writer, file=sys.stderr)
-                asked = (keys if query == "lookup" else keys[:, :1]).tolist()
-                ours, own = in_new_process(_measure, engine, query, file, asked)
-                times = map(report.milliseconds, (ours, own))
-                lines.append([engine, query, writer, *times, f"{own / ours:.2f}"])
+        print(engine, file=sys.stderr)
+        seconds = in_new_process(_measure_all, engine, args.queries, files, keys.tolist())
+        for case, (ours, own) in seconds.items():
+            times = map(report.milliseconds, (ours, own))
+            lines.append([engine, *case, *times, f"{own / ours:.2f}"])
     print(report.table(lines, text_columns=3))
 
 
-def _measure(engine: str, query: str, file: Path, keys: list[list[int]]) -> tuple[float, float]:
-    """The seconds of one query through parquetx, and with the engine's own reader."""
+def _measure_all(
+    engine: str, queries: Sequence[str], files: dict[str, Path], keys: list[list[int]]
+) -> dict[tuple[str, str], tuple[float, float]]:
     run = _polars() if engine == "polars" else _duckdb()
+    return {
+        (query, writer): _measure(run, query, file, keys)
+        for query in queries
+        for writer, file in files.items()
+    }
+
+
+def _measure(run: Run, query: str, file: Path, keys: list[list[int]]) -> tuple[float, float]:
+    """The seconds of one query through parquetx, and with the engine's own reader."""
+    keys = keys if query == "lookup" else [some[:1] for some in keys]
     results: dict[bool, list[list[Rows]]] = defaultdict(list)
 
     def one_round(is_ours: bool, numbers: count) -> list[Rows]:
@@ -81,7 +91,7 @@ def _measure(engine: str, query: str, file: Path, keys: list[list[int]]) -> tupl
         after=lambda is_ours, rows: results[is_ours].append(rows),
     )
     if _rounded(results[True]) != _rounded(results[False]):
-        raise SystemExit(f"{query} in {engine} differs: {results[True][0]}, {results[False][0]}")
+        raise SystemExit(f"{query} differs: {results[True][0]}, {results[False][0]}")
     return seconds[True] / len(keys[0]), seconds[False] / len(keys[0])
 
 
@@ -92,7 +102,7 @@ def _rounded(value: Any) -> Any:
     return f"{value:.8g}" if isinstance(value, float) else value
 
 
-def _duckdb() -> Callable[[str, str, int, bool], Rows]:
+def _duckdb() -> Run:
     import duckdb
 
     import parquetx as px
@@ -109,7 +119,7 @@ def _duckdb() -> Callable[[str, str, int, bool], Rows]:
     return run
 
 
-def _polars() -> Callable[[str, str, int, bool], Rows]:
+def _polars() -> Run:
     import polars as pl
 
     import parquetx as px

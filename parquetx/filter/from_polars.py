@@ -72,18 +72,15 @@ class PolarsExpression(Expression):
         return mask if len(mask) == table.num_rows else mask.new_from_index(0, table.num_rows)
 
 
-class ScanPredicate(Expression):
-    """What polars' optimizer has given to a scan. It only narrows the rows that polars tests."""
+class ScanPredicate(PolarsExpression):
+    """What polars' optimizer has given to a scan. The scan's rows must still be tested with it."""
 
     def __init__(self, predicate: pl.Expr) -> None:
+        super().__init__(predicate)
         self._tree = _tree_of(predicate)
-        self.columns = _names(predicate)
 
     def translate(self, field_at: FieldAt) -> Pushdown:
         return Pushdown(_Translator(field_at).rows_where(self._tree).filter, True)
-
-    def evaluate(self, table: Table) -> object:
-        return [True] * table.num_rows
 
 
 def _names(expression: pl.Expr) -> list[str]:

@@ -10,7 +10,17 @@ import pyarrow.parquet as pq
 import pytest
 import snappy
 
-from benchmarks import checksums, chunking, job_trials, jobs, kernel_cases, kernels, sizes, sweep
+from benchmarks import (
+    checksums,
+    chunking,
+    engines,
+    job_trials,
+    jobs,
+    kernel_cases,
+    kernels,
+    sizes,
+    sweep,
+)
 from benchmarks.floor import FloorMeter, pages_of
 from benchmarks.workloads import WORKLOADS
 from parquetx import CorruptFileError
@@ -131,6 +141,11 @@ def test_checksums(cache, capsys):
 def test_chunking(cache, capsys):
     chunking.main(["-w", "taxi", "--scale", str(SCALE), "--rounds", "1", "--cache", str(cache)])
     assert sum(line.count("%") == 4 for line in capsys.readouterr().out.splitlines()) == 3
+
+
+def test_engines(cache, capsys):
+    run(engines, cache)
+    assert capsys.readouterr().out.count("| Q6 ") == 4
 
 
 def test_sizes(cache, monkeypatch, capsys):
