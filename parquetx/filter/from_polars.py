@@ -17,16 +17,7 @@ from polars.io.plugins import register_io_source
 from parquetx._core.arrow.datatype import DataType
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.table import Table
-from parquetx.filter.expression import (
-    DEEPEST,
-    MIRRORED,
-    Expression,
-    FieldAt,
-    Pushdown,
-    joined,
-    never_null,
-    null_for_null,
-)
+from parquetx.filter.expression import DEEPEST, Expression, FieldAt, Pushdown, joined
 from parquetx.filter.terms import (
     CONTAINS,
     EVERY_ROW,
@@ -36,6 +27,7 @@ from parquetx.filter.terms import (
     Not,
     Term,
     Word,
+    all_of,
     any_of,
 )
 from parquetx.types.formats import root_of
@@ -44,6 +36,7 @@ _Node = Any  # of the JSON form
 
 _WORDS: dict[str, Word] = {"And": "and", "LogicalAnd": "and", "Or": "or", "LogicalOr": "or"}
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _INTEGERS = {
     **{f"Int{8 << power}": DataType(format) for power, format in enumerate("csil")},
@@ -184,10 +177,10 @@ class _Translator:
             case {"BinaryExpr": {"op": "EqValidity" | "NotEqValidity" as op, **sides}}:
                 equal = self.rows_where({"BinaryExpr": {"op": "Eq", **sides}})
                 if equal.is_exact:
-                    return never_null(equal.filter, outcome == (op == "EqValidity"))
+                    return _never_null(equal.filter, outcome == (op == "EqValidity"))
             case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op in _COMPARISONS:
                 if _is_constant(left):
-                    return self._compare(right, MIRRORED[_COMPARISONS[op]], left, outcome)
+                    return self._compare(right, _MIRRORED[_COMPARISONS[op]], left, outcome)
                 return self._compare(left, _COMPARISONS[op], right, outcome)
             case {"Function": {"function": {"Boolean": {"IsBetween": how}}, "input": [x, *ends]}}:
                 bounds = zip(_BOUNDS[how["closed"]], ends, strict=True)
@@ -211,7 +204,7 @@ class _Translator:
         passes: Filter = term
         if operand.field.value_type.kind == "float" and operator in (">", ">="):
             passes = any_of([term, Term(operand.name, "in", (math.nan,))])
-        pushdown = null_for_null(passes, outcome, operand.name)
+        pushdown = _null_for_null(passes, outcome, operand.name)
         # A date that is too far away for a timestamp becomes null.
         return pushdown._replace(is_exact=not isinstance(operand.cast, dict))
 
@@ -237,30 +230,39 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
     argument = _constant(arguments[0]) if len(arguments) == 1 else None
     match function:
         case {"Boolean": "IsNull" | "IsNotNull" as test} if kind:
-            return never_null(Term(name, "is null"), outcome == (test == "IsNull"))
+            return _never_null(Term(name, "is null"), outcome == (test == "IsNull"))
         case {"Boolean": "IsNan" | "IsNotNan" as test} if kind == "float":
-            return null_for_null(Term(name, "in", (math.nan,)), outcome == (test == "IsNan"), name)
+            return _null_for_null(Term(name, "in", (math.nan,)), outcome == (test == "IsNan"), name)
         case {"Boolean": "IsInfinite"} if kind == "float":
-            return null_for_null(Term(name, "in", (-math.inf, math.inf)), outcome, name)
+            return _null_for_null(Term(name, "in", (-math.inf, math.inf)), outcome, name)
         case {"Boolean": "IsFinite"} if kind == "float":
             others = Term(name, "in", (-math.inf, math.inf, math.nan))
-            return null_for_null(others, not outcome, name)
+            return _null_for_null(others, not outcome, name)
         case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if argument is not None:
             if argument.dtype != pl.List or argument.has_nulls() or isinstance(cast, dict):
                 return Pushdown()
             if (values := _values_for(operand, argument[0].drop_nulls())) is None:
                 return Pushdown()
             if not nulls_equal:
-                return null_for_null(Term(name, "in", tuple(values)), outcome, name)
+                return _null_for_null(Term(name, "in", tuple(values)), outcome, name)
             nulls = [None] * argument[0].has_nulls()
-            return never_null(Term(name, "in", (*values, *nulls)), outcome)
+            return _never_null(Term(name, "in", (*values, *nulls)), outcome)
         case {"StringExpr": "StartsWith"} | {"BinaryExpr": "StartsWith"}:
             if kind in ("string", "binary") and (prefix := _value_for(operand, argument)):
-                return null_for_null(Term(name, STARTS_WITH, prefix), outcome, name)
+                return _null_for_null(Term(name, STARTS_WITH, prefix), outcome, name)
         case {"ListExpr": {"Contains": _}} | {"ArrayExpr": {"Contains": _}} if kind == "list":
             if (element := _value_for(_Operand(name, field.children[0]), argument)) is not None:
-                return null_for_null(Term(name, CONTAINS, element), outcome, name)
+                return _null_for_null(Term(name, CONTAINS, element), outcome, name)
     return Pushdown()
+
+
+def _never_null(test: Filter, outcome: bool) -> Pushdown:
+    return Pushdown(test if outcome else Not(test), True)
+
+
+def _null_for_null(test: Filter, outcome: bool, column: str) -> Pushdown:
+    """For a test that no null passes."""
+    return Pushdown(test if outcome else all_of([Not(test), Term(column, "is not null")]), True)
 
 
 def _operands(chain: _Node) -> Iterator[_Node]:

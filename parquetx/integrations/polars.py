@@ -15,6 +15,8 @@ from parquetx.read.engine_source import EngineSource
 from parquetx.read.keywords import DatasetOptions
 from parquetx.read.scannable import Scannable
 
+_LAYOUTS = {"binary_type": "view", "list_type": "large"}  # those that polars uses itself
+
 
 @typed_keywords
 def scan_polars(
@@ -28,8 +30,7 @@ def scan_polars(
     options: dict[str, Any] = dict(arguments)
     if not isinstance(source, Scannable):
         source, options = open_any(source, options), {}
-    # polars holds strings as views.
-    rows = EngineSource(source, **{"binary_type": "view", **options})
+    rows = EngineSource(source, **(options | _LAYOUTS))
     schema = Table._empty(rows.root).to_polars().schema
     return register_io_source(partial(_frames, rows, schema), schema=schema, is_pure=True)
 

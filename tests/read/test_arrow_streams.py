@@ -20,7 +20,7 @@ TABLE = pa.table({"id": range(1000), "name": [f"n{n}" for n in range(1000)]})
 
 @pytest.fixture
 def path(tmp_path):
-    px.write_table(TABLE, tmp_path / "a.parquet", row_group_size=300)
+    px.write_table(TABLE, tmp_path / "a.parquet", max_row_group_length=300)
     return tmp_path / "a.parquet"
 
 

@@ -52,7 +52,7 @@ def write_rows(path, seed=0):
 
     columns = {name: pa.array(runs(values), type) for name, (type, values) in COLUMNS.items()}
     table = pa.table({"id": range(count), **columns})
-    px.write_table(table, path, row_group_size=100, max_rows_per_page=20)
+    px.write_table(table, path, max_row_group_length=100, max_rows_per_page=20)
     return path
 
 
@@ -64,7 +64,7 @@ class CountedFile(io.BytesIO):
         ids = range(100_000)
         names = pa.array([f"{id:06}" for id in ids], text_type)
         table = pa.table({"id": ids, "name": names, "noise": [hash((id,)) for id in ids]})
-        px.write_table(table, self, row_group_size=1000, compression=None)
+        px.write_table(table, self, max_row_group_length=1000, compression=None)
         self.count = 0
 
     def read(self, size=-1):
