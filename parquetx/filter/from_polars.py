@@ -8,6 +8,7 @@ That is read in its JSON form, and whatever is not recognised there is left to p
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from io import StringIO
 from typing import Any, NamedTuple
 
@@ -59,21 +60,16 @@ class PolarsExpression(Expression):
 
     def evaluate(self, table: Table) -> object:
         frame = table.to_polars()
-        if not table.num_rows:
-            _plan(self._expression, frame.clear().schema, [])
-        mask = frame.select(self._expression).to_series()
-        return mask if len(mask) == table.num_rows else mask.new_from_index(0, table.num_rows)
+        if not self.columns:
+            return pl.select(self._expression).to_series().new_from_index(0, table.num_rows)
+        if not table.num_rows and not _is_for_each_row(self._expression, frame.schema):
+            raise ValueError(f"a filter must test each row on its own, unlike {self._expression}")
+        return frame.with_columns(self._expression.alias(""))[""]
 
 
-class ScanPredicate(PolarsExpression):
-    """What polars' optimizer has given to a scan. The scan's rows must still be tested with it."""
-
-    def __init__(self, predicate: pl.Expr) -> None:
-        super().__init__(predicate)
-        self._tree = _tree_of(predicate)
-
-    def translate(self, field_at: FieldAt) -> Pushdown:
-        return Pushdown(_Translator(field_at).rows_where(self._tree).filter, True)
+def translate_predicate(predicate: pl.Expr, field_at: FieldAt) -> Pushdown:
+    """Of what polars' optimizer has given to a scan."""
+    return _Translator(field_at).rows_where(_tree_of(predicate))
 
 
 def _names(expression: pl.Expr) -> list[str]:
@@ -89,15 +85,14 @@ def _tree_of(expression: pl.Expr) -> _Node:
 
 def _optimize_and_translate(expression: pl.Expr, field_at: FieldAt, depth: int) -> Pushdown:
     """The optimizer needs the type of each column. Where some are unknown, it gets the parts."""
+    if (tree := _tree_of(expression)) is None:
+        return Pushdown()
     names = _names(expression)
     fields = [field for name in names if (field := field_at((name,)))]
     if len(fields) == len(names):
-        predicates: list[pl.Expr | None] = []
-        _plan(expression, Table._empty(root_of(fields)).to_polars().schema, predicates).collect()
-        if not predicates or predicates[0] is None:  # It has found the filter to be a constant.
-            return Pushdown()
-        return _Translator(field_at).rows_where(_tree_of(predicates[0]))
-    match _tree_of(expression):
+        predicate = _optimized(expression, Table._empty(root_of(fields)).to_polars().schema)
+        return Pushdown() if predicate is None else translate_predicate(predicate, field_at)
+    match tree:
         case {"BinaryExpr": {"op": word}} if word in _WORDS and fields and depth < DEEPEST:
             parts = expression.meta.pop()
             return joined(
@@ -106,17 +101,31 @@ def _optimize_and_translate(expression: pl.Expr, field_at: FieldAt, depth: int) 
     return Pushdown()
 
 
-def _plan(expression: pl.Expr, schema: pl.Schema, predicates: list[pl.Expr | None]) -> pl.LazyFrame:
-    """It filters a source without rows, which adds the predicate that it gets to `predicates`."""
+def _optimized(expression: pl.Expr, schema: pl.Schema) -> pl.Expr | None:
+    """As a scan gets it. None unless it gets all of it."""
+    predicates: list[pl.Expr | None] = [None]
 
     def source(columns: object, predicate: pl.Expr | None, *_: object) -> Iterator[pl.DataFrame]:
         predicates.append(predicate)
         yield pl.DataFrame(schema=schema)
 
     plan = register_io_source(source, schema=schema).filter(expression)
-    if plan.explain().startswith("FILTER"):  # polars itself would not give it to a scan
-        raise ValueError(f"a filter must test each row on its own, which {expression} does not")
-    return plan
+    if not _filters_after_scan(plan):
+        plan.collect()
+    return predicates[-1]
+
+
+def _filters_after_scan(plan: pl.LazyFrame) -> bool:
+    return plan.explain().startswith("FILTER")
+
+
+def _is_for_each_row(expression: pl.Expr, schema: pl.Schema) -> bool:
+    """Each of polars' two answers is no for some expressions that are."""
+    with suppress(AttributeError, pl.exceptions.PolarsError):
+        if expression.meta.is_row_separable():
+            return True
+    source = register_io_source(lambda *_: iter(()), schema=schema)
+    return not _filters_after_scan(source.filter(expression))
 
 
 class _Operand(NamedTuple):

@@ -9,7 +9,8 @@ from polars.io.plugins import register_io_source
 
 from parquetx.arrow.table import Table
 from parquetx.dataset.functions import AnySource, open_any
-from parquetx.filter.from_polars import ScanPredicate
+from parquetx.filter.expression import Pushdown
+from parquetx.filter.from_polars import translate_predicate
 from parquetx.keywords import typed_keywords
 from parquetx.read.engine_source import EngineSource
 from parquetx.read.keywords import DatasetOptions
@@ -45,15 +46,19 @@ def _frames(
 ) -> Iterator[pl.DataFrame]:
     """polars' `limit` counts the rows before the predicate, and parquetx's those that pass it."""
     wanted = list(schema) if columns is None else columns
-    narrowing = None if predicate is None else ScanPredicate(predicate)
-    needed = list(dict.fromkeys([*wanted, *(narrowing.columns if narrowing else ())]))
-    batches = source.batches(needed, narrowing if limit is None else None, limit=limit)
-    types = {name: schema[name] for name in needed}
-    yield pl.DataFrame(schema={name: schema[name] for name in wanted})
-    for table in batches:
-        frame = table.to_polars()
-        if frame.schema != types:  # as with an Enum whose column has other values than its members
-            frame = frame.cast(pl.Schema(types))
-        if predicate is not None:
-            frame = frame.filter(predicate)
+    pushdown = Pushdown()
+    if predicate is not None and limit is None:
+        pushdown = translate_predicate(predicate, source.field_at)
+    rest = None if pushdown.is_exact else predicate
+    needed = list(dict.fromkeys([*wanted, *(() if rest is None else rest.meta.root_names())]))
+    types = pl.Schema({name: schema[name] for name in needed})
+    is_empty = True
+    for table in source.batches(needed, pushdown.filter, limit=limit):
+        frame, is_empty = table.to_polars(), False
+        if frame.dtypes != types.dtypes():  # as for an Enum with other values than its members
+            frame = frame.cast(types)
+        if rest is not None:
+            frame = frame.filter(rest)
         yield frame if needed == wanted else frame[wanted]
+    if is_empty:
+        yield pl.DataFrame(schema=types)[wanted]

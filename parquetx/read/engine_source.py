@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
+from parquetx.filter.paths import path_through_structs
 from parquetx.filter.terms import Filters
 from parquetx.options import merged
 from parquetx.read.query import make_query
+from parquetx.types.variant import is_variant
 
 if TYPE_CHECKING:
     from parquetx.read.scannable import Scannable
@@ -23,6 +26,15 @@ class EngineSource:
         options["use_pandas_metadata"] = False  # A scan has no columns but those that it names.
         self._properties = merged(source._properties, given, options)
         self._source, self.root = source._with_fixed_schema(self._properties)
+
+    def field_at(self, names: tuple[str, ...]) -> ArrowField | None:
+        """The field at a path through structs, or None if no term can name it."""
+        try:
+            path = path_through_structs(self.root, ".".join(names), True)
+        except ValueError:
+            return None
+        is_that = tuple(field.name for field in path) == names
+        return path[-1] if is_that and not is_variant(path[-1]) else None
 
     def batches(self, columns: list[str] | None, filters: Filters, **options: Any) -> Batches:
         return self._source.iter_batches(

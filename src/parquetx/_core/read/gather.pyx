@@ -4,6 +4,7 @@ The gathered values become a small page of their own, so that nothing after this
 """
 
 from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.bits cimport get_bit, low_bits, popcount, trailing_zeros
@@ -25,9 +26,42 @@ from parquetx._core.runtime.memory cimport Buffer, extend, make_room
 from parquetx._core.runtime.status cimport FAILED, OK
 
 
+cdef enum:
+    MANY_BITS = 20  # of 64. From here on, a step for each byte beats a step for each bit.
+
+# For each value of a byte, the positions of its set bits.
+cdef uint16_t SET_BITS[256][8]
+
+
+cdef void list_bits_of_bytes() noexcept nogil:
+    cdef int byte, bit
+    for byte in range(256):
+        for bit in range(8):
+            if byte >> bit & 1:
+                SET_BITS[byte][popcount(byte & low_bits(bit))] = bit
+
+
+list_bits_of_bytes()
+
+
+cdef inline void list_many_bits(uint64_t bits, int64_t first, uint16_t* positions) noexcept nogil:
+    """It writes up to eight positions too many."""
+    cdef uint16_t lanes[8]
+    cdef int byte, lane
+    for byte in range(8):
+        for lane in range(8):
+            lanes[lane] = SET_BITS[bits & 0xFF][lane] + <uint16_t>(first + 8 * byte)
+        memcpy(positions, lanes, sizeof(lanes))
+        positions += popcount(bits & 0xFF)
+        bits >>= 8
+
+
 cdef inline int list_bits(uint64_t bits, int64_t first, uint16_t* positions) noexcept nogil:
     """Lists three at a time, set or not, as the count in a word cannot be predicted."""
     cdef int lane, count = popcount(bits)
+    if count >= MANY_BITS:
+        list_many_bits(bits, first, positions)
+        return count
     while True:
         for lane in range(3):
             positions[lane] = first + trailing_zeros(bits | <uint64_t>1 << 63)
@@ -80,6 +114,24 @@ cdef void narrow_to_values(
     chosen.count, chosen.total = count, values
 
 
+cdef inline void close_gaps(uint32_t* words, Positions chosen) noexcept nogil:
+    """Where few are left out, most eights of words are neighbours, and move at once."""
+    cdef const uint16_t* positions = chosen.positions
+    cdef uint32_t eight[8]
+    cdef int64_t index, done = 0
+    if chosen.total - chosen.count < chosen.total // 16:
+        while done + 8 <= chosen.count:
+            if positions[done + 7] - positions[done] == 7:
+                memcpy(eight, words + positions[done], sizeof(eight))
+                memcpy(words + done, eight, sizeof(eight))
+            else:
+                for index in range(8):
+                    words[done + index] = words[positions[done + index]]
+            done += 8
+    for index in range(done, chosen.count):
+        words[index] = words[positions[index]]
+
+
 cdef Status gather_runs(ValueDecoder* decoder, Positions chosen, Error* error) noexcept nogil:
     cdef uint32_t booleans[BATCH_ROOM]
     cdef int64_t index
@@ -90,8 +142,7 @@ cdef Status gather_runs(ValueDecoder* decoder, Positions chosen, Error* error) n
     if is_dense:
         if not decode_words(&decoder.runs, words, chosen.total):
             return ends_early(error)
-        for index in range(chosen.count):
-            words[index] = words[chosen.positions[index]]
+        close_gaps(words, chosen)
     elif not gather_words(&decoder.runs, chosen.total, chosen.positions, chosen.count, words):
         return ends_early(error)
     if decoder.form == BOOLEAN_RUNS:
