@@ -9,6 +9,7 @@ import datetime as dt
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -21,7 +22,7 @@ QUERIES = ("lookup", "Q6", "Q1")
 KEYS_PER_ROUND = 5
 
 SQL = {
-    "lookup": "select * from lineitem where l_orderkey = {key} order by l_linenumber",
+    "lookup": "select * from lineitem where l_orderkey = {key}",
     "Q6": """
         select sum(l_extendedprice * l_discount) from lineitem
         where l_shipdate >= date '1994-01-01' and l_shipdate < date '1995-01-01'
@@ -133,7 +134,7 @@ def _polars() -> Run:
         if query == "Q6":
             return lineitem.filter(
                 shipped.is_between(dt.date(1994, 1, 1), dt.date(1995, 1, 1), closed="left"),
-                discount.is_between(0.05, 0.07),
+                discount.is_between(Decimal("0.05"), Decimal("0.07")),
                 quantity < 24,
             ).select((price * discount).sum())
         return (

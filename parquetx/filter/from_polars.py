@@ -17,6 +17,7 @@ from polars.io.plugins import register_io_source
 
 from parquetx._core.arrow.datatype import DataType
 from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.polars_enum import is_enum
 from parquetx.arrow.table import Table
 from parquetx.filter.expression import DEEPEST, Expression, FieldAt, Pushdown, joined
 from parquetx.filter.terms import (
@@ -133,6 +134,11 @@ class _Operand(NamedTuple):
     field: ArrowField
     cast: _Node = None  # the type that it is compared in, if that is not its own
 
+    @property
+    def may_overflow(self) -> bool:
+        """A date that is too far away for a timestamp becomes null."""
+        return self.cast is not None and self.field.value_type.kind == "date"
+
     def compares_exactly(self, type: DataType, values: list[Any]) -> bool:
         """Whether polars orders its values against these literals as a term does."""
         own = self.field.value_type
@@ -152,6 +158,11 @@ class _Operand(NamedTuple):
             case str(name) if name in _INTEGERS and own.kind == type.kind == "integer":
                 wide = _INTEGERS[name]
                 return wide.lowest <= own.lowest and own.highest <= wide.highest
+            case {"Decimal": [int(precision), int(scale)]} if own.kind in ("integer", "decimal"):
+                is_wider = scale >= own.scale and own.highest < 10 ** (
+                    precision - scale + own.scale
+                )
+                return is_wider and type.kind == "decimal"
             case {"Datetime": ["Microseconds" | "Milliseconds" as unit, None]}:
                 return own.unit == "D" and type.format == ("tsu:" if "Micro" in unit else "tsm:")
         return False
@@ -207,15 +218,14 @@ class _Translator:
         operand = self._operand(subject)
         if not operand or (value := _value_for(operand, _constant(literal))) is None:
             return Pushdown()
-        if operand.field.dictionary and operator not in ("==", "!="):  # An Enum has its own order.
+        if is_enum(operand.field) and operator not in ("==", "!="):  # It has an order of its own.
             return Pushdown()
         term = Term(operand.name, operator, value)
         passes: Filter = term
         if operand.field.value_type.kind == "float" and operator in (">", ">="):
             passes = any_of([term, Term(operand.name, "in", (math.nan,))])
         pushdown = _null_for_null(passes, outcome, operand.name)
-        # A date that is too far away for a timestamp becomes null.
-        return pushdown._replace(is_exact=not isinstance(operand.cast, dict))
+        return pushdown._replace(is_exact=not operand.may_overflow)
 
     def _operand(self, node: _Node) -> _Operand | None:
         cast, path = None, list[str]()
@@ -248,7 +258,7 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
             others = Term(name, "in", (-math.inf, math.inf, math.nan))
             return _null_for_null(others, not outcome, name)
         case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if argument is not None:
-            if argument.dtype != pl.List or argument.has_nulls() or isinstance(cast, dict):
+            if argument.dtype != pl.List or argument.has_nulls() or operand.may_overflow:
                 return Pushdown()
             if (values := _values_for(operand, argument[0].drop_nulls())) is None:
                 return Pushdown()

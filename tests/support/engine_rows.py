@@ -37,6 +37,7 @@ COLUMNS = {
     "point": (pa.struct({"x": pa.float64()}), [{"x": x} for x in [None, *_FLOATS]]),
 }
 NUMBERS = [-1.5, -1, 0, 0.0, 0.05, 0.07, 0.1, 0.29, 2, 2.0, 1000, 2**53, float(2**53), math.nan]
+NUMBERS += [Decimal("0.05"), Decimal("0.055"), Decimal(2)]
 MOMENTS = [*_MOMENTS, dt.date(1970, 1, 1)]
 
 
