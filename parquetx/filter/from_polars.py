@@ -7,6 +7,7 @@ That is read in its JSON form, and whatever is not recognised there is left to p
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from io import StringIO
@@ -45,6 +46,8 @@ _INTEGERS = {
     **{f"UInt{8 << power}": DataType(format) for power, format in enumerate("CSIL")},
     "Int128": DataType("_pli128"),
 }
+_CHAIN_START = '{"BinaryExpr":{"left":'
+_CHAIN_LINK = re.compile(r',"op":"(\w+)","right":')
 _DOUBLE = DataType("g")
 _DIGITS_OF_DOUBLE = 15  # Decimals with no more become distinct doubles, in the same order.
 
@@ -79,9 +82,24 @@ def _names(expression: pl.Expr) -> list[str]:
 
 def _tree_of(expression: pl.Expr) -> _Node:
     try:
-        return json.loads(expression.meta.serialize(format="json"))
+        return _parse(expression.meta.serialize(format="json"))
     except (pl.exceptions.PolarsError, RecursionError, ValueError):
         return None
+
+
+def _parse(text: str) -> _Node:
+    """A chain such as `a | b | c` is nested as deep as it is long, so a loop parses its links."""
+    decoder, position, length = json.JSONDecoder(), 0, 0
+    while text.startswith(_CHAIN_START, position):
+        position, length = position + len(_CHAIN_START), length + 1
+    node, position = decoder.raw_decode(text, position)
+    for _ in range(length):
+        if not (link := _CHAIN_LINK.match(text, position)):
+            return json.loads(text)
+        right, position = decoder.raw_decode(text, link.end())
+        node = {"BinaryExpr": {"left": node, "op": link[1], "right": right}}
+        position += len("}}")
+    return node
 
 
 def _optimize_and_translate(expression: pl.Expr, field_at: FieldAt, depth: int) -> Pushdown:

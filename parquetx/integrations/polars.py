@@ -13,10 +13,10 @@ from parquetx.filter.expression import Pushdown
 from parquetx.filter.from_polars import translate_predicate
 from parquetx.keywords import typed_keywords
 from parquetx.read.engine_source import EngineSource
+from parquetx.read.file import ParquetFile
 from parquetx.read.keywords import DatasetOptions
 from parquetx.read.scannable import Scannable
-
-_LAYOUTS = {"binary_type": "view", "list_type": "large"}  # those that polars uses itself
+from parquetx.types.type_text import extension_name
 
 
 @typed_keywords
@@ -31,7 +31,14 @@ def scan_polars(
     options: dict[str, Any] = dict(arguments)
     if not isinstance(source, Scannable):
         source, options = open_any(source, options), {}
-    rows = EngineSource(source, **(options | _LAYOUTS))
+    rows = EngineSource(source, **options)
+    layouts = {"list_type": "large"} if "list" in rows.kinds_of_views() else {}
+    # polars holds strings as views, and they are best decoded as such. But an extension type needs
+    # its own layout, and a dataset would read its footers again.
+    if isinstance(source, ParquetFile) and not any(map(extension_name, rows.fields())):
+        layouts["binary_type"] = "view"
+    if layouts:
+        rows = EngineSource(source, **(options | layouts))
     schema = Table._empty(rows.root).to_polars().schema
     return register_io_source(partial(_frames, rows, schema), schema=schema, is_pure=True)
 

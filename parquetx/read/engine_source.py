@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from parquetx._core.arrow.field import ArrowField
@@ -26,6 +26,16 @@ class EngineSource:
         options["use_pandas_metadata"] = False  # A scan has no columns but those that it names.
         self._properties = merged(source._properties, given, options)
         self._source, self.root = source._with_fixed_schema(self._properties)
+
+    def fields(self) -> Iterator[ArrowField]:
+        """At every depth."""
+        pending = list(self.root.children)
+        while pending:
+            yield (field := pending.pop())
+            pending += field.children
+
+    def kinds_of_views(self) -> set[str]:
+        return {field.type.kind for field in self.fields() if field.type.form.endswith("view")}
 
     def field_at(self, names: tuple[str, ...]) -> ArrowField | None:
         """The field at a path through structs, or None if no term can name it."""

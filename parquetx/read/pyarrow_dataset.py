@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
 from parquetx.arrow.to_duckdb import for_consumer
@@ -31,18 +30,10 @@ _BATCH_SIZE = 1 << 17  # as in pyarrow
 def to_pyarrow_dataset(scannable: Scannable) -> PyarrowDataset:
     """pyarrow cannot filter views, and DuckDB pushes no filter into a dataset that has one."""
     source = EngineSource(scannable)
-    kinds = set(_kinds_of_views(source.root))
-    if kinds:
+    if kinds := source.kinds_of_views():
         options = {"list_type" if kind == "list" else "binary_type": "large" for kind in kinds}
         source = EngineSource(scannable, **options)
     return PyarrowDataset(source)
-
-
-def _kinds_of_views(field: ArrowField) -> Iterator[str]:
-    if field.type.form in ("view", "large_view"):
-        yield field.type.kind
-    for child in field.children:
-        yield from _kinds_of_views(child)
 
 
 class PyarrowDataset(ds.InMemoryDataset):  # type: ignore[misc]

@@ -129,7 +129,7 @@ def test_python_exits_while_other_threads_read(path):
     result = run_after(
         f"path = {str(path)!r}\n",
         """
-        import atexit
+        import atexit, threading
         import pyarrow as pa, pyarrow.dataset as ds, parquetx as px
 
         atexit.register(lambda: print(len(pa.table(px.Dataset(path)))))
@@ -137,6 +137,8 @@ def test_python_exits_while_other_threads_read(path):
         abandoned.read_next_batch()
         ahead = ds.Scanner.from_batches(px.iter_batches([path] * 20, 1)).to_reader()
         ahead.read_next_batch()
+        endless = pa.RecordBatchReader.from_stream(px.iter_batches([path] * 100, 1))
+        threading.Thread(target=endless.read_all, daemon=True).start()
         """,
     )
     assert (result.returncode, result.stdout, result.stderr) == (0, "1000\n", "")

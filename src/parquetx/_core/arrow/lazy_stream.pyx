@@ -23,6 +23,10 @@ from parquetx._core.runtime.status cimport Error, reset_error, to_exception
 import atexit
 import os
 
+
+cdef extern from "Python.h":
+    bint Py_IsInitialized() nogil
+
 cdef enum:
     MOST_MILLISECONDS_AT_EXIT = 5000  # A call that takes longer may be waiting for ever.
 
@@ -40,6 +44,14 @@ cdef bint enter() noexcept nogil:
 
 cdef void leave() noexcept nogil:
     atomic_add(&calls_inside, -1)
+
+
+cdef void await_shutdown() noexcept nogil:
+    """Until then, a daemon thread of Python's would print the error that it is about to get."""
+    for _ in range(MOST_MILLISECONDS_AT_EXIT):
+        if not Py_IsInitialized():
+            return
+        usleep(1000)
 
 
 @cython.final
@@ -136,6 +148,7 @@ cdef int get_schema(ArrowArrayStream* stream, ArrowSchema* schema) noexcept nogi
 
 cdef int get_next(ArrowArrayStream* stream, ArrowArray* array) noexcept nogil:
     if not enter():
+        await_shutdown()
         return EIO
     cdef int code = produce_batch(stream.private_data, array)
     leave()

@@ -58,7 +58,7 @@ def db():
         yield connection
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_filter_keeps_the_rows_that_it_does_in_duckdb(db, path, seed):
     rng = random.Random(seed)
     db.register("ours", px.Dataset(path).to_pyarrow_dataset())

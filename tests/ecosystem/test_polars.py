@@ -68,7 +68,7 @@ def counted():
     return CountedFile()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(8))
 def test_a_filter_keeps_the_rows_that_it_does_in_polars(path, seed):
     rng, compared = random.Random(seed), 0
     theirs, ours = pl.scan_parquet(path, use_statistics=False), px.scan_polars(path)
@@ -161,6 +161,12 @@ def test_each_type_is_that_of_to_polars(sample, tmp_path):
     assert_frame_equal(px.scan_polars(path).filter(c("x").is_not_null()).collect(), expected)
 
 
+def test_an_extension_type_stays(tmp_path):
+    field = pa.field("x", pa.string(), metadata={"ARROW:extension:name": "my.label"})
+    px.write_table(pa.table([["a"]], pa.schema([field])), path := tmp_path / "a.parquet")
+    assert px.scan_polars(path).collect().schema == px.read_table(path).to_polars().schema
+
+
 def test_an_enum_keeps_its_order(tmp_path):
     sizes = pl.Series(["small", "large", None], dtype=pl.Enum(["small", "medium", "large"]))
     pl.DataFrame({"size": sizes}).write_parquet(path := tmp_path / "a.parquet")
@@ -169,10 +175,11 @@ def test_an_enum_keeps_its_order(tmp_path):
         assert px.read_table(path, filters=filter).to_pylist() == [{"size": "large"}]
 
 
-def test_a_long_chain_of_alternatives(path):
-    filter = reduce(operator.or_, [c("id") == 2 * n for n in range(100)])
-    assert px.scan_polars(path).filter(filter).collect().height == 100
-    assert len(px.read_table(path, ["id"], filters=filter)) == 100
+def test_a_long_chain_of_alternatives_skips_pages(counted):
+    filter = reduce(operator.or_, [c("id") == 2 * n for n in range(600)])
+    frame, share = counted.share_read_by(px.scan_polars(counted).filter(filter).collect)
+    assert frame["id"].to_list() == list(range(0, 1200, 2))
+    assert share < 0.1
 
 
 def test_a_limit_counts_the_rows_that_pass_an_untranslated_filter(path):
