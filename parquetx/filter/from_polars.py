@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from parquetx._core.arrow.datatype import DataType
+from parquetx._core.arrow.datatype import DataType, data_type
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.polars_enum import is_enum
 from parquetx.arrow.table import Table
@@ -42,13 +42,13 @@ _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _INTEGERS = {
-    **{f"Int{8 << power}": DataType(format) for power, format in enumerate("csil")},
-    **{f"UInt{8 << power}": DataType(format) for power, format in enumerate("CSIL")},
-    "Int128": DataType("_pli128"),
+    **{f"Int{8 << power}": data_type(format) for power, format in enumerate("csil")},
+    **{f"UInt{8 << power}": data_type(format) for power, format in enumerate("CSIL")},
+    "Int128": data_type("_pli128"),
 }
 _CHAIN_START = '{"BinaryExpr":{"left":'
 _CHAIN_LINK = re.compile(r',"op":"(\w+)","right":')
-_DOUBLE = DataType("g")
+_DOUBLE = data_type("g")
 _DIGITS_OF_DOUBLE = 15  # Decimals with no more become distinct doubles, in the same order.
 
 
@@ -252,8 +252,10 @@ class _Translator:
                 pass
         while True:
             match node:
-                case {"Function": {"function": {"StructExpr": {"FieldByName": name}}, **call}}:
-                    path, node = [name, *path], call["input"][0]
+                case {"Function": {"function": {"StructExpr": step}, "input": [node]}}:
+                    if "FieldByName" not in step:
+                        return None
+                    path.insert(0, step["FieldByName"])
                 case {"Column": name} if field := self._field_at((name, *path)):
                     return _Operand(".".join([name, *path]), field, cast)
                 case _:
