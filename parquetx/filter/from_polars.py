@@ -5,11 +5,14 @@ literal. So only what its optimizer gives is translated, in which those rules ha
 That is read in its JSON form, and whatever is not recognised there is left to polars.
 """
 
+import datetime as dt
 import json
 import math
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from io import StringIO
 from typing import Any, NamedTuple
 
@@ -33,7 +36,7 @@ from parquetx.filter.terms import (
     all_of,
     any_of,
 )
-from parquetx.types.formats import root_of
+from parquetx.types.formats import decimal_format, root_of
 
 _Node = Any  # of the JSON form
 
@@ -49,6 +52,7 @@ _INTEGERS = {
 _CHAIN_START = '{"BinaryExpr":{"left":'
 _CHAIN_LINK = re.compile(r',"op":"(\w+)","right":')
 _DOUBLE = data_type("g")
+_NEAR_DAYS = 700_000  # from 1970, which Python's dates hold
 _DIGITS_OF_DOUBLE = 15  # Decimals with no more become distinct doubles, in the same order.
 
 
@@ -217,7 +221,7 @@ class _Translator:
                 if equal.is_exact:
                     return _never_null(equal.filter, outcome == (op == "EqValidity"))
             case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op in _COMPARISONS:
-                if _is_constant(left):
+                if _plain_literal(left) or _is_constant(left):
                     return self._compare(right, _MIRRORED[_COMPARISONS[op]], left, outcome)
                 return self._compare(left, _COMPARISONS[op], right, outcome)
             case {"Function": {"function": {"Boolean": {"IsBetween": how}}, "input": [x, *ends]}}:
@@ -234,7 +238,7 @@ class _Translator:
 
     def _compare(self, subject: _Node, operator: str, literal: _Node, outcome: bool) -> Pushdown:
         operand = self._operand(subject)
-        if not operand or (value := _value_for(operand, _constant(literal))) is None:
+        if not operand or (value := _value_for(operand, literal)) is None:
             return Pushdown()
         if is_enum(operand.field) and operator not in ("==", "!="):  # It has an order of its own.
             return Pushdown()
@@ -266,7 +270,7 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
     """Of a function of one column."""
     name, field, cast = operand
     kind = None if cast else field.value_type.kind
-    argument = _constant(arguments[0]) if len(arguments) == 1 else None
+    argument = arguments[0] if len(arguments) == 1 else None
     match function:
         case {"Boolean": "IsNull" | "IsNotNull" as test} if kind:
             return _never_null(Term(name, "is null"), outcome == (test == "IsNull"))
@@ -277,14 +281,16 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
         case {"Boolean": "IsFinite"} if kind == "float":
             others = Term(name, "in", (-math.inf, math.inf, math.nan))
             return _null_for_null(others, not outcome, name)
-        case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if argument is not None:
-            if argument.dtype != pl.List or argument.has_nulls() or operand.may_overflow:
+        case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if not operand.may_overflow:
+            lists = _constant(argument)
+            if lists is None or lists.dtype != pl.List or lists.has_nulls():
                 return Pushdown()
-            if (values := _values_for(operand, argument[0].drop_nulls())) is None:
+            type, values = _typed(lists[0].drop_nulls())
+            if not operand.compares_exactly(type, values):
                 return Pushdown()
             if not nulls_equal:
                 return _null_for_null(Term(name, "in", tuple(values)), outcome, name)
-            nulls = [None] * argument[0].has_nulls()
+            nulls = [None] * lists[0].has_nulls()
             return _never_null(Term(name, "in", (*values, *nulls)), outcome)
         case {"StringExpr": "StartsWith"} | {"BinaryExpr": "StartsWith"}:
             if kind in ("string", "binary") and (prefix := _value_for(operand, argument)):
@@ -316,42 +322,55 @@ def _operands(chain: _Node) -> Iterator[_Node]:
 
 
 def _is_constant(node: _Node) -> bool:
+    """Not of floats, which polars' parser of JSON need not give back to the last bit."""
     match node:
-        case {"Literal": {"Scalar": _} | {"Series": _}}:
+        case {"Literal": {"Scalar": scalar}}:
+            return not any(kind.startswith("Float") for kind in scalar)
+        case {"Literal": {"Series": _}}:
             return True
         case {"Cast": {"expr": inner}} | {"Alias": [inner, _]}:
-            return _is_constant(inner) and not _is_float(inner)
+            return _is_constant(inner)
         case {"Function": {"function": {"StringExpr": {"Strptime": _}}, "input": inputs}}:
             return all(map(_is_constant, inputs))
     return False
 
 
-def _is_float(node: _Node) -> bool:
-    return any(kind.startswith("Float") for kind in node.get("Literal", {}).get("Scalar", ()))
-
-
 def _constant(node: _Node) -> pl.Series | None:
-    """It has one element. JSON has null for NaN and for the infinities, so these give None."""
+    """It has one element."""
     if not _is_constant(node):
         return None
-    if _is_float(node):  # Python's parser is sure to give back the very same double.
-        ((kind, value),) = node["Literal"]["Scalar"].items()
-        return None if value is None else pl.Series([value], dtype=getattr(pl, kind))
     expression = pl.Expr.deserialize(StringIO(json.dumps(node)), format="json")
     series = pl.select(expression).to_series()
     return series if len(series) == 1 else None
 
 
-def _value_for(operand: _Operand, literal: pl.Series | None) -> Any:
-    """None for a null too."""
-    values = None if literal is None else _values_for(operand, literal.drop_nulls())
-    return values[0] if values else None
+def _value_for(operand: _Operand, node: _Node) -> Any:
+    """None for a null, and if polars might compare the constant in another way than a term."""
+    type, values = _plain_literal(node) or _typed(_constant(node))
+    return values[0] if values and operand.compares_exactly(type, values) else None
 
 
-def _values_for(operand: _Operand, literals: pl.Series) -> list[Any] | None:
-    """None if polars might compare them in another way than a term would."""
-    if literals.dtype.is_nested() or literals.dtype in (pl.Object, pl.Null):
-        return None
-    column = Table({"": literals})[0]
-    values = column.to_pylist()
-    return values if operand.compares_exactly(column._data.field.value_type, values) else None
+def _plain_literal(node: _Node) -> tuple[DataType, list[Any]] | None:
+    """The commonest need no query of polars'. JSON has null for NaN and for the infinities."""
+    match node:
+        case {"Literal": {"Scalar": {"Float64": float(value)}}}:
+            return _DOUBLE, [value]
+        case {"Literal": {"Scalar": {"Float32": float(value)}}}:
+            return data_type("f"), array("f", [value]).tolist()
+        case {"Literal": {"Scalar": {"String": str(text)}}}:
+            return data_type("u"), [text]
+        case {"Literal": {"Scalar": {"Decimal": [int(units), int(precision), int(scale)]}}}:
+            return data_type(decimal_format(precision, scale)), [Decimal(f"{units}E{-scale}")]
+        case {"Literal": {"Scalar": {"Date": int(days)}}} if abs(days) < _NEAR_DAYS:
+            return data_type("tdD"), [dt.date(1970, 1, 1) + dt.timedelta(days)]
+        case {"Literal": {"Scalar": dict(scalar)}} if names := scalar.keys() & _INTEGERS:
+            return _INTEGERS[name := names.pop()], [scalar[name]]
+    return None
+
+
+def _typed(series: pl.Series | None) -> tuple[DataType, list[Any]]:
+    """With the null type for what no term takes."""
+    if series is None or series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null):
+        return data_type("n"), []
+    column = Table({"": series})[0]
+    return column._data.field.value_type, column.to_pylist()

@@ -60,7 +60,8 @@ def _frames(
     needed = list(dict.fromkeys([*wanted, *(() if rest is None else rest.meta.root_names())]))
     types = pl.Schema({name: schema[name] for name in needed})
     is_empty = True
-    for table in source.batches(needed, pushdown.filter, limit=limit):
+    size = batch_size if source.has_default_batches else None
+    for table in source.batches(needed, pushdown.filter, limit=limit, batch_size=size):
         frame, is_empty = table.to_polars(), False
         if frame.dtypes != types.dtypes():  # as for an Enum with other values than its members
             frame = frame.cast(types)

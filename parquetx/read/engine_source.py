@@ -11,6 +11,7 @@ from parquetx.arrow.table import Table
 from parquetx.filter.paths import path_through_structs
 from parquetx.filter.terms import Filters
 from parquetx.options import merged
+from parquetx.read.properties import DEFAULTS
 from parquetx.read.query import make_query
 from parquetx.types.variant import is_variant
 
@@ -25,6 +26,7 @@ class EngineSource:
         given = options.pop("properties", None)
         options["use_pandas_metadata"] = False  # A scan has no columns but those that it names.
         self._properties = merged(source._properties, given, options)
+        self.has_default_batches = self._properties.batch_size == DEFAULTS.batch_size
         self._source, self.root = source._with_fixed_schema(self._properties)
 
     def fields(self) -> Iterator[ArrowField]:
