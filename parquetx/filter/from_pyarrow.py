@@ -72,6 +72,15 @@ class Translator:
             case Call("and_kleene" | "or_kleene" as function):
                 parts = [self.rows_where(each, outcome, depth + 1) for each in _operands(node)]
                 return joined("and" if outcome == (function == "and_kleene") else "or", parts)
+            case Call("if_else", [condition, first, second]):  # as DuckDB spells IN
+                ways = [
+                    [
+                        self.rows_where(*each, depth + 1)
+                        for each in ((condition, way), (then, outcome))
+                    ]
+                    for way, then in ((True, first), (False, second))
+                ]
+                return joined("or", [joined("and", parts) for parts in ways])
             case Literal(value) if value.type == pa.bool_():
                 return Pushdown(EVERY_ROW if value[0].as_py() is outcome else NO_ROW, True)
             case FieldRef(path) if self._type_at(path) == pa.bool_():

@@ -48,7 +48,8 @@ def parse_filters(filters: Filters) -> Filter:
 
 
 def _is_condition(item: object) -> bool:
-    return _is_term(item) or isinstance(item, Junction | Not | Expression) or _is_pyarrows(item)
+    is_parsed = isinstance(item, Junction | Not | Expression)
+    return _is_term(item) or is_parsed or _is_pyarrows(item) or _is_polars(item)
 
 
 def _parse_condition(item: Any) -> Filter:
@@ -58,11 +59,19 @@ def _parse_condition(item: Any) -> Filter:
         from parquetx.filter.from_pyarrow import PyarrowExpression
 
         return PyarrowExpression(item)
+    if _is_polars(item):
+        from parquetx.filter.from_polars import PolarsExpression
+
+        return PolarsExpression(item)
     return _parse_term(item)
 
 
 def _is_pyarrows(item: object) -> bool:
     return isinstance(item, getattr(sys.modules.get("pyarrow._compute"), "Expression", ()))
+
+
+def _is_polars(item: object) -> bool:
+    return isinstance(item, getattr(sys.modules.get("polars"), "Expr", ()))
 
 
 def _is_term(item: object) -> bool:
