@@ -20,7 +20,7 @@ from parquetx.types.schema import Schema
 if TYPE_CHECKING:
     from parquetx.dataset.dataset import Dataset, DatasetSource
 
-AnySource: TypeAlias = "SourceLike | DatasetSource | Dataset"
+AnySource: TypeAlias = "SourceLike | DatasetSource | Dataset | ParquetFile"
 
 _DATASETS = "parquetx.dataset.dataset"
 _ROW_CHOICES = ("offset", "limit", "row_index", "byte_range", "row_groups")
@@ -88,6 +88,10 @@ def _prepare(source: AnySource, arguments: dict[str, Any]) -> tuple[Scannable, d
 
 
 def open_any(source: Any, arguments: dict[str, Any]) -> "ParquetFile | Dataset":
+    if isinstance(source, ParquetFile):
+        if arguments:
+            raise TypeError(f"the source is open already: give {next(iter(arguments))}= to that")
+        return source
     # Nothing is a dataset before its module is imported.
     is_dataset = isinstance(source, getattr(sys.modules.get(_DATASETS), "Dataset", ()))
     if not (is_dataset or is_collection(source) or _has_partition_types(arguments)):

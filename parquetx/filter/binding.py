@@ -1,6 +1,7 @@
 """Ties a filter's terms to the columns of a schema, and joins those that are on one column."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
@@ -14,7 +15,7 @@ from parquetx.filter.literals import (
     type_of_literals,
     unwrap,
 )
-from parquetx.filter.paths import path_through_structs, path_to_elements
+from parquetx.filter.paths import field_at, path_through_structs, path_to_elements
 from parquetx.filter.terms import (
     COMPARISONS,
     CONTAINS,
@@ -167,7 +168,7 @@ class _Binder:
         if isinstance(filter, Term):
             return BoundAlternative([self._predicate(filter)])
         if isinstance(filter, Expression):
-            pushed = filter.translate(self._field_at)
+            pushed = filter.translate(cache(partial(field_at, self._choose)))
             bound = self._all_of(pushed.filter)
             return bound if pushed.is_exact else bound._replace(expressions=[filter])
         if not isinstance(filter, Not):
@@ -210,14 +211,6 @@ class _Binder:
             path = find(self._choose(name), name, self._into_variants)
             self._paths[name, to_elements] = path
         return path
-
-    def _field_at(self, names: tuple[str, ...]) -> ArrowField | None:
-        try:
-            path = self._path(".".join(names))
-        except ValueError:
-            return None
-        is_that = tuple([field.name for field in path]) == names  # Names may hold dots.
-        return path[-1] if is_that and not is_variant(path[-1]) else None
 
 
 def _is_no_equality(filter: Filter) -> bool:

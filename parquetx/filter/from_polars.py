@@ -23,7 +23,16 @@ from parquetx._core.arrow.datatype import DataType, data_type
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.polars_enum import is_enum
 from parquetx.arrow.table import Table
-from parquetx.filter.expression import DEEPEST, Expression, FieldAt, Pushdown, joined
+from parquetx.filter.expression import (
+    DEEPEST,
+    MIRRORED,
+    Expression,
+    FieldAt,
+    Pushdown,
+    joined,
+    never_null,
+    null_for_null,
+)
 from parquetx.filter.terms import (
     CONTAINS,
     EVERY_ROW,
@@ -33,7 +42,6 @@ from parquetx.filter.terms import (
     Not,
     Term,
     Word,
-    all_of,
     any_of,
 )
 from parquetx.types.formats import decimal_format, root_of
@@ -42,7 +50,6 @@ _Node = Any  # of the JSON form
 
 _WORDS: dict[str, Word] = {"And": "and", "LogicalAnd": "and", "Or": "or", "LogicalOr": "or"}
 _COMPARISONS = {"Eq": "==", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _BOUNDS = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _INTEGERS = {
     **{f"Int{8 << power}": data_type(format) for power, format in enumerate("csil")},
@@ -219,10 +226,10 @@ class _Translator:
             case {"BinaryExpr": {"op": "EqValidity" | "NotEqValidity" as op, **sides}}:
                 equal = self.rows_where({"BinaryExpr": {"op": "Eq", **sides}})
                 if equal.is_exact:
-                    return _never_null(equal.filter, outcome == (op == "EqValidity"))
+                    return never_null(equal.filter, outcome == (op == "EqValidity"))
             case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op in _COMPARISONS:
                 if _plain_literal(left) or _is_constant(left):
-                    return self._compare(right, _MIRRORED[_COMPARISONS[op]], left, outcome)
+                    return self._compare(right, MIRRORED[_COMPARISONS[op]], left, outcome)
                 return self._compare(left, _COMPARISONS[op], right, outcome)
             case {"Function": {"function": {"Boolean": {"IsBetween": how}}, "input": [x, *ends]}}:
                 bounds = zip(_BOUNDS[how["closed"]], ends, strict=True)
@@ -246,7 +253,7 @@ class _Translator:
         passes: Filter = term
         if operand.field.value_type.kind == "float" and operator in (">", ">="):
             passes = any_of([term, Term(operand.name, "in", (math.nan,))])
-        pushdown = _null_for_null(passes, outcome, operand.name)
+        pushdown = null_for_null(passes, outcome)
         return pushdown._replace(is_exact=not operand.may_overflow)
 
     def _operand(self, node: _Node) -> _Operand | None:
@@ -273,14 +280,14 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
     argument = arguments[0] if len(arguments) == 1 else None
     match function:
         case {"Boolean": "IsNull" | "IsNotNull" as test} if kind:
-            return _never_null(Term(name, "is null"), outcome == (test == "IsNull"))
+            return never_null(Term(name, "is null"), outcome == (test == "IsNull"))
         case {"Boolean": "IsNan" | "IsNotNan" as test} if kind == "float":
-            return _null_for_null(Term(name, "in", (math.nan,)), outcome == (test == "IsNan"), name)
+            return null_for_null(Term(name, "in", (math.nan,)), outcome == (test == "IsNan"))
         case {"Boolean": "IsInfinite"} if kind == "float":
-            return _null_for_null(Term(name, "in", (-math.inf, math.inf)), outcome, name)
+            return null_for_null(Term(name, "in", (-math.inf, math.inf)), outcome)
         case {"Boolean": "IsFinite"} if kind == "float":
             others = Term(name, "in", (-math.inf, math.inf, math.nan))
-            return _null_for_null(others, not outcome, name)
+            return null_for_null(others, not outcome)
         case {"Boolean": {"IsIn": {"nulls_equal": nulls_equal}}} if not operand.may_overflow:
             lists = _constant(argument)
             if lists is None or lists.dtype != pl.List or lists.has_nulls():
@@ -289,25 +296,16 @@ def _test(function: _Node, operand: _Operand, arguments: list[_Node], outcome: b
             if not operand.compares_exactly(type, values):
                 return Pushdown()
             if not nulls_equal:
-                return _null_for_null(Term(name, "in", tuple(values)), outcome, name)
+                return null_for_null(Term(name, "in", tuple(values)), outcome)
             nulls = [None] * lists[0].has_nulls()
-            return _never_null(Term(name, "in", (*values, *nulls)), outcome)
+            return never_null(Term(name, "in", (*values, *nulls)), outcome)
         case {"StringExpr": "StartsWith"} | {"BinaryExpr": "StartsWith"}:
             if kind in ("string", "binary") and (prefix := _value_for(operand, argument)):
-                return _null_for_null(Term(name, STARTS_WITH, prefix), outcome, name)
+                return null_for_null(Term(name, STARTS_WITH, prefix), outcome)
         case {"ListExpr": {"Contains": _}} | {"ArrayExpr": {"Contains": _}} if kind == "list":
             if (element := _value_for(_Operand(name, field.children[0]), argument)) is not None:
-                return _null_for_null(Term(name, CONTAINS, element), outcome, name)
+                return null_for_null(Term(name, CONTAINS, element), outcome)
     return Pushdown()
-
-
-def _never_null(test: Filter, outcome: bool) -> Pushdown:
-    return Pushdown(test if outcome else Not(test), True)
-
-
-def _null_for_null(test: Filter, outcome: bool, column: str) -> Pushdown:
-    """For a test that no null passes."""
-    return Pushdown(test if outcome else all_of([Not(test), Term(column, "is not null")]), True)
 
 
 def _operands(chain: _Node) -> Iterator[_Node]:

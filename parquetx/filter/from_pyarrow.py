@@ -10,9 +10,18 @@ from typing import Any
 import pyarrow as pa
 
 from parquetx.arrow.table import Table
-from parquetx.filter.expression import DEEPEST, Expression, FieldAt, Pushdown, joined
+from parquetx.filter.expression import (
+    DEEPEST,
+    MIRRORED,
+    Expression,
+    FieldAt,
+    Pushdown,
+    joined,
+    never_null,
+    null_for_null,
+)
 from parquetx.filter.pyarrow_tree import Call, FieldRef, Literal, Subtree, columns_in, parse
-from parquetx.filter.terms import EVERY_ROW, NO_ROW, STARTS_WITH, Filter, Not, Term, all_of
+from parquetx.filter.terms import EVERY_ROW, NO_ROW, STARTS_WITH, Term
 from parquetx.types.formats import WIDE_INTEGERS
 
 _COMPARISONS = {
@@ -23,7 +32,6 @@ _COMPARISONS = {
     "greater": ">",
     "greater_equal": ">=",
 }
-_MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MAY_BE_NAN = ("float", None)  # of kinds
 _NULLS_MATCH = 0  # of SetLookupOptions
 _NOT_A_TIME = -(2**63)  # to NumPy, which carries the literals
@@ -88,7 +96,7 @@ class Translator:
             case Call(function, [FieldRef(path), Literal(value)]) if function in _COMPARISONS:
                 return self._compare(path, _COMPARISONS[function], value, outcome)
             case Call(function, [Literal(value), FieldRef(path)]) if function in _COMPARISONS:
-                return self._compare(path, _MIRRORED[_COMPARISONS[function]], value, outcome)
+                return self._compare(path, MIRRORED[_COMPARISONS[function]], value, outcome)
             case Call(_, [FieldRef(path)]) if (column := self._type_at(path)) is not None:
                 return _test(node, ".".join(path), column, outcome)
         return Pushdown()
@@ -99,7 +107,7 @@ class Translator:
         column, value = self._type_at(path), _decoded(value)
         if column is None or value.null_count or not _compare_exactly(column, value):
             return Pushdown()
-        return _null_for_null(Term(".".join(path), operator, *_literals(value)), outcome)
+        return null_for_null(Term(".".join(path), operator, *_literals(value)), outcome)
 
 
 def _test(call: Call, name: str, column: pa.DataType, outcome: bool) -> Pushdown:
@@ -107,33 +115,23 @@ def _test(call: Call, name: str, column: pa.DataType, outcome: bool) -> Pushdown
     options, is_float = call.options or {}, pa.types.is_float32(column) or column == pa.float64()
     match call.function:
         case "is_valid":
-            return _never_null(Term(name, "is not null"), outcome)
+            return never_null(Term(name, "is not null"), outcome)
         case "is_null" if not options["nan_is_null"].as_py() or _kind(column) not in _MAY_BE_NAN:
-            return _never_null(Term(name, "is null"), outcome)
+            return never_null(Term(name, "is null"), outcome)
         case "is_null" if is_float:
-            return _never_null(Term(name, "in", (None, math.nan)), outcome)
+            return never_null(Term(name, "in", (None, math.nan)), outcome)
         case "is_nan" if is_float:
-            return _null_for_null(Term(name, "in", (math.nan,)), outcome)
+            return null_for_null(Term(name, "in", (math.nan,)), outcome)
         case "starts_with" if _kind(column) == "bytes" and not options["ignore_case"].as_py():
             prefix = options["pattern"].as_buffer().to_pybytes()
-            return _null_for_null(Term(name, STARTS_WITH, prefix), outcome)
+            return null_for_null(Term(name, STARTS_WITH, prefix), outcome)
         # pyarrow looks floats up by their bits, after it has rounded them to the column's type.
         case "is_in" if _kind(column) != "float":
             values = _decoded(options["value_set"].values)
             nulls_match = options["null_matching_behavior"].as_py() == _NULLS_MATCH
             if nulls_match and _compare_exactly(column, values):
-                return _never_null(Term(name, "in", _literals(values)), outcome)
+                return never_null(Term(name, "in", _literals(values)), outcome)
     return Pushdown()
-
-
-def _never_null(term: Term, outcome: bool) -> Pushdown:
-    return Pushdown(term if outcome else Not(term), True)
-
-
-def _null_for_null(term: Term, outcome: bool) -> Pushdown:
-    """For a term that no null passes."""
-    fails: Filter = all_of([Not(term), Term(term.column, "is not null")])
-    return Pushdown(term if outcome else fails, True)
 
 
 def _operands(call: Call) -> list[Subtree]:

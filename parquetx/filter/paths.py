@@ -1,5 +1,7 @@
 """The fields that lead to a column which a filter names."""
 
+from collections.abc import Callable
+
 from parquetx._core.arrow.field import ArrowField
 from parquetx.filter.terms import CONTAINS
 from parquetx.types.type_text import format_type
@@ -44,6 +46,17 @@ def path_to_elements(root: ArrowField, name: str, into_variants: bool) -> list[A
             " of plain values, a member of a list's structs, or a map for its keys"
         )
     return path
+
+
+def field_at(choose: Callable[[str], ArrowField], names: tuple[str, ...]) -> ArrowField | None:
+    """At a path through structs. None if no term can name it, as names may hold dots."""
+    name = ".".join(names)
+    try:
+        path = path_through_structs(choose(name), name, True)
+    except ValueError:
+        return None
+    is_that = tuple([field.name for field in path]) == names
+    return path[-1] if is_that and not is_variant(path[-1]) else None
 
 
 def _paths_to(parent: ArrowField, name: str, into_variants: bool) -> list[list[ArrowField]]:

@@ -25,8 +25,8 @@ def scan_polars(
 ) -> pl.LazyFrame:
     """A lazy frame that reads only the columns, pages and rows that its query needs.
 
-    `source` is anything that `read_table` takes, or a `ParquetFile`. The other arguments are those
-    of `ParquetFile` or `Dataset`.
+    `source` is anything that `read_table` takes. The other arguments are those of
+    `ParquetFile` or `Dataset`.
     """
     options: dict[str, Any] = dict(arguments)
     if not isinstance(source, Scannable):

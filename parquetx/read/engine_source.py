@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.batches import Batches
 from parquetx.arrow.table import Table
-from parquetx.filter.paths import path_through_structs
+from parquetx.filter.paths import field_at
 from parquetx.filter.terms import Filters
 from parquetx.options import merged
 from parquetx.read.properties import DEFAULTS
 from parquetx.read.query import make_query
-from parquetx.types.variant import is_variant
 
 if TYPE_CHECKING:
     from parquetx.read.scannable import Scannable
@@ -29,6 +28,9 @@ class EngineSource:
         self.has_default_batches = self._properties.batch_size == DEFAULTS.batch_size
         self._source, self.root = source._with_fixed_schema(self._properties)
 
+    def field_at(self, names: tuple[str, ...]) -> ArrowField | None:
+        return field_at(lambda _: self.root, names)
+
     def fields(self) -> Iterator[ArrowField]:
         """At every depth."""
         pending = list(self.root.children)
@@ -38,15 +40,6 @@ class EngineSource:
 
     def kinds_of_views(self) -> set[str]:
         return {field.type.kind for field in self.fields() if field.type.form.endswith("view")}
-
-    def field_at(self, names: tuple[str, ...]) -> ArrowField | None:
-        """The field at a path through structs, or None if no term can name it."""
-        try:
-            path = path_through_structs(self.root, ".".join(names), True)
-        except ValueError:
-            return None
-        is_that = tuple(field.name for field in path) == names
-        return path[-1] if is_that and not is_variant(path[-1]) else None
 
     def batches(self, columns: list[str] | None, filters: Filters, **options: Any) -> Batches:
         return self._source.iter_batches(

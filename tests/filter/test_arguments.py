@@ -120,3 +120,9 @@ def test_take_outside_the_file(file, indices):
 def test_take_needs_integers(file, indices):
     with pytest.raises(TypeError, match="indices must be"):
         file.take(indices)
+
+
+def test_the_functions_take_an_open_file(file):
+    assert px.read_table(file, filters=("id", ">", 1), limit=1).num_rows == 1
+    with pytest.raises(TypeError, match="open already: give threads="):
+        px.read_table(file, threads=1)
