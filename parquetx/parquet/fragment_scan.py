@@ -258,7 +258,8 @@ def _runs(items: Sequence[Item], sizes: list[_Size]) -> Iterator[Sequence[Item]]
 def _as_batches(table: pa.Table) -> list[pa.RecordBatch]:
     if table.num_columns:
         return record_batches(table, None)
-    return [pa.record_batch([pa.nulls(table.num_rows)], [""]).select([])]  # which has a length
+    batch = pa.record_batch([pa.nulls(table.num_rows)], [""], metadata=table.schema.metadata)
+    return [batch.select([])]  # which keeps its length
 
 
 def _failing(error: Exception) -> Iterator[pa.RecordBatch]:

@@ -25,7 +25,8 @@ TABLE = pa.table(
         "text": [f"text {n % 7}" if n % 9 else None for n in range(100)],
         "point": [{"x": n / 2, "y": n % 3} for n in range(100)],
         "part": [("a", "b", None)[n // 40] for n in range(100)],
-    }
+    },
+    metadata={"source": "test"},
 )
 HIVE = ds.HivePartitioning.discover(infer_dictionary=True)
 SCANS = [
@@ -64,6 +65,7 @@ def assert_same_scan(source, **options):
     with served("Scanner.to_table"):
         table, batches = source.to_table(**options), list(source.to_batches(**options))
     assert table.schema.equals(expected.schema, check_metadata=True)
+    assert all(batch.schema.equals(expected.schema, check_metadata=True) for batch in batches)
     # Not `equals`: for a null partition, pyarrow has another dictionary.
     for actual in (table, pa.Table.from_batches(batches, expected.schema)):
         assert (actual.num_rows, actual.to_pydict()) == (expected.num_rows, expected.to_pydict())
