@@ -159,7 +159,7 @@ class Dataset(Scannable):
     def _positions(self) -> "RowPositions":
         from parquetx.dataset.positions import RowPositions
 
-        return RowPositions(self._changeable_paths())
+        return RowPositions(self._changeable_paths(), self._properties.decryption)
 
     def _take(self, query: Query, indices: Iterable[SupportsIndex]) -> Table:
         if self._always != EVERY_ROW:  # No footer tells how many rows pass it.

@@ -7,11 +7,12 @@ import os
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, Protocol, SupportsIndex
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsIndex
 
 from parquetx._core.io.stamps import stamp_files
 from parquetx.arrow.table import Table
 from parquetx.dataset.catalog import DataFile, Opener
+from parquetx.encryption.option import DecryptionLike
 from parquetx.errors import CorruptFileError, StateError
 from parquetx.machine import thread_count
 from parquetx.read.query import Query
@@ -48,9 +49,21 @@ class _Census(NamedTuple):
 class RowPositions:
     """Of one dataset without a filter. Threads may share it, and it holds no file and no footer."""
 
-    def __init__(self, changeable_paths: Iterable[str]) -> None:
+    def __init__(self, changeable_paths: Iterable[str], decryption: DecryptionLike | None) -> None:
         self._paths = tuple(map(os.fsencode, changeable_paths))
+        self._decryption = decryption  # the dataset's own
         self._census: _Census | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Keys that were given to a single call must not travel with the dataset."""
+        if not (census := self._census):
+            return vars(self)
+        plans = [
+            (query, plan)
+            for query, plan in census.plans[:]
+            if query.properties.decryption is self._decryption
+        ]
+        return vars(self) | {"_census": census._replace(plans=plans)}
 
     def count(self, dataset: Files, query: Query) -> int:
         stamp = self._stamp(query)

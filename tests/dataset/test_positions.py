@@ -80,3 +80,16 @@ def test_a_remote_file_that_has_changed(tmp_path):
 def test_a_split_takes_among_the_rows_that_pass_its_filter(root):
     (split,) = px.plan_splits(root, filters=[("x", ">", 508)])
     assert (split.num_rows, list(split.take([2, 0])["x"])) == (7, [511, 509])
+
+
+@pytest.mark.parametrize("has_footer_key", [False, True])
+def test_the_keys_of_one_call_stay_out_of_a_pickle(tmp_path, has_footer_key):
+    footer_key, column_key = b"footer key 16 b.", b"column key 16 b."
+    encryption = px.Encryption(footer_key, {"x": column_key})
+    px.write_table({"x": [1, 2]}, tmp_path / "f.parquet", encryption=encryption)
+    dataset = px.Dataset(tmp_path, decryption=px.Decryption(footer_key) if has_footer_key else None)
+    keys = px.Decryption(footer_key, {"x": column_key})
+    assert list(dataset.take([1], decryption=keys)["x"]) == [2]
+    pickled = pickle.dumps(dataset)
+    assert (footer_key in pickled, column_key in pickled) == (has_footer_key, False)
+    assert list(pickle.loads(pickled).take([0], decryption=keys)["x"]) == [1]
