@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.datatype import DECIMAL_DIGITS
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.compute.rebuild import Rebuild
 from parquetx._core.compute.reorder import copy_chunks
 from parquetx.types.casts import plan_cast
-from parquetx.types.formats import INTERVAL, with_leaves
+from parquetx.types.formats import INTERVAL, decimal_format, with_leaves
 
 # What polars itself makes of an interval under POLARS_IMPORT_INTERVAL_AS_STRUCT.
 _PARTS = ArrowField("months", "i"), ArrowField("days", "i"), ArrowField("nanoseconds", "tDn")
@@ -17,8 +18,16 @@ def with_structs(leaf: ArrowField) -> ArrowField:
     return leaf.replace(format="+s", children=_PARTS) if leaf.format == INTERVAL else leaf
 
 
+def with_narrow_decimals(leaf: ArrowField) -> ArrowField:
+    """For those that have no decimals of 32 bytes. A value with too many digits is an error."""
+    type, most = leaf.type, DECIMAL_DIGITS[16]
+    if type.kind != "decimal" or type.width < 32:
+        return leaf
+    return leaf.replace(format=decimal_format(min(type.precision, most), min(type.scale, most)))
+
+
 def substituted(column: ChunkedArray, change: Callable[[ArrowField], ArrowField]) -> ChunkedArray:
-    """`change` is `with_structs` or `with_decimals`. A column that it affects is copied."""
+    """`change` gives a struct for an interval, or another number. The column is then copied."""
     field = with_leaves(column.field, change)
     if field is column.field:
         return column

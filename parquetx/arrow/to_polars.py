@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 import polars
 
 from parquetx._core.arrow.chunked import ChunkedArray
-from parquetx._core.arrow.field import ArrowField
 from parquetx._core.compute.reorder import reorder
 from parquetx._core.compute.to_views import with_views
 from parquetx.arrow.exported import Exported
-from parquetx.arrow.polars_enum import is_enum, without_false_enums
-from parquetx.arrow.substitutes import substituted, with_structs
+from parquetx.arrow.polars_enum import is_enum
+from parquetx.arrow.polars_types import in_polars_types
 from parquetx.machine import thread_count
-from parquetx.types.formats import INTERVAL, root_of
-from parquetx.types.schema import is_text
+from parquetx.types.formats import root_of
 
 if TYPE_CHECKING:
     from parquetx.arrow.table import Table
@@ -26,7 +24,7 @@ _FEW_ENTRIES = 4096  # of a dictionary: avoiding them costs more than they do
 def to_polars(table: Table) -> polars.DataFrame:
     names = table._distinct_names()
     # polars holds strings as views, and would make them on one thread.
-    columns = with_views([_applicable(column) for column in table._columns], thread_count())
+    columns = with_views(list(map(in_polars_types, table._columns)), thread_count())
     table = table._with(root_of(column.field for column in columns), columns)
     if table._is_small() and not any(map(_has_mostly_unused_entries, columns)):
         return polars.DataFrame(table)
@@ -57,19 +55,3 @@ def _strings(chunk: ChunkedArray) -> polars.Series:
     if not indices.has_nulls():
         return values
     return values.gather((indices.is_not_null().cum_sum() - 1).set(indices.is_null(), None))
-
-
-def _applicable(column: ChunkedArray) -> ChunkedArray:
-    """Without the types and metadata on which polars would fail or lose values."""
-    if not (column.field.children or column.field.metadata or column.field.format == INTERVAL):
-        return column
-    column = substituted(column, with_structs)
-    return ChunkedArray(_with_only_text(without_false_enums(column)), [column])
-
-
-def _with_only_text(field: ArrowField) -> ArrowField:
-    pairs = (field.metadata or {}).items()
-    return field.replace(
-        children=tuple(map(_with_only_text, field.children)),
-        metadata={key: value for key, value in pairs if is_text(key + b" " + value)},
-    )

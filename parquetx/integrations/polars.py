@@ -10,7 +10,7 @@ from polars.io.plugins import register_io_source
 from parquetx.arrow.table import Table
 from parquetx.dataset.functions import AnySource, open_any
 from parquetx.filter.expression import Pushdown
-from parquetx.filter.from_polars import translate_predicate
+from parquetx.filter.polars_predicate import translate_predicate
 from parquetx.keywords import typed_keywords
 from parquetx.read.engine_source import EngineSource
 from parquetx.read.file import ParquetFile

@@ -3,12 +3,14 @@
 import io
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+from polars.testing import assert_frame_equal
 
 import parquetx
 
@@ -82,3 +84,50 @@ def test_rows_that_use_no_entry_of_a_large_dictionary():
     frame = parquetx.Table(pa.table({"c": pa.chunked_array(chunks)})).to_polars()
     assert frame.dtypes == [pl.Categorical()]
     assert frame["c"].to_list() == [None, None, None, None, "7"]
+
+
+def nestings(array):
+    offsets = list(range(len(array) + 1))
+    lists = pa.ListArray.from_arrays(offsets, array)
+    return pa.table(
+        {"flat": array, "lists": lists, "structs": pa.StructArray.from_arrays([array], ["x"])}
+    )
+
+
+def check_frames(given, expected):
+    for rows in (slice(None), slice(1, None), slice(0, 0)):
+        frame = parquetx.Table(nestings(given)[rows]).to_polars()
+        assert_frame_equal(frame, pl.from_arrow(nestings(expected)[rows]))
+    sink = io.BytesIO()
+    parquetx.write_table(nestings(given), sink)
+    query = parquetx.scan_polars(sink.getvalue())
+    assert_frame_equal(query.collect(), pl.from_arrow(nestings(expected)))
+
+
+@pytest.mark.parametrize("views", [pa.ListViewArray, pa.LargeListViewArray])
+def test_list_views_become_lists(views):
+    nulls = pa.array([False, False, True, False])
+    given = views.from_arrays([1, 0, 0, 2], [2, 2, 0, 0], pa.array(["a", None, "c"]), mask=nulls)
+    check_frames(given, pa.array([[None, "c"], ["a", None], None, []]))
+
+
+@pytest.mark.parametrize(
+    ("zone", "expected"),
+    [("-03:30", "UTC"), ("-13:00", "UTC"), ("Mars/Gale", "UTC"), ("+01:00", "Etc/GMT-1")],
+)
+def test_a_zone_that_polars_lacks_becomes_utc(zone, expected):
+    check_frames(*(pa.array([1, None, -7], pa.timestamp("ms", each)) for each in (zone, expected)))
+
+
+@pytest.mark.parametrize("precision", [20, 38, 76])
+def test_decimals_of_256_bits_that_polars_can_hold(precision):
+    values = [Decimal("-1.25"), None, Decimal(10**17)]
+    expected = pa.array(values, pa.decimal128(min(precision, 38), 2))
+    check_frames(pa.array(values, pa.decimal256(precision, 2)), expected)
+
+
+@pytest.mark.parametrize(("value", "scale"), [("1E38", 0), ("1E-39", 40)])
+def test_a_decimal_that_polars_cannot_hold_is_refused(value, scale):
+    table = pa.table({"price": pa.array([Decimal(value)], pa.decimal256(50, scale))})
+    with pytest.raises(parquetx.SchemaError, match="price"):
+        parquetx.Table(table).to_polars()

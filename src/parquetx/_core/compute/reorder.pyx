@@ -44,9 +44,9 @@ def reorder(ChunkedArray column not None, const int64_t[::1] positions not None)
     return result
 
 
-def copy_chunks(ChunkedArray column not None):
-    """Each chunk becomes an array of its own, at no offset."""
-    cdef ChunkedArray result = new_chunked(column.field)
+def copy_chunks(ChunkedArray column not None, ArrowField field=None):
+    """Each chunk becomes an array of its own, at no offset. `field` may have other layouts."""
+    cdef ChunkedArray result = new_chunked(column.field if field is None else field)
     cdef ArrowArray array
     cdef Error error
     cdef Chunk chunk
@@ -54,7 +54,7 @@ def copy_chunks(ChunkedArray column not None):
     for chunk in column.chunks[:column.chunk_count]:
         array.release = NULL
         if copy_as(
-            column.field, chunk.array, Slots(NULL, chunk.start, chunk.length), column.field, &array,
+            column.field, chunk.array, Slots(NULL, chunk.start, chunk.length), result.field, &array,
             &error,
         ):
             release_array(&array)
