@@ -18,6 +18,11 @@ def with_structs(leaf: ArrowField) -> ArrowField:
     return leaf.replace(format="+s", children=_PARTS) if leaf.format == INTERVAL else leaf
 
 
+def with_wide_floats(leaf: ArrowField) -> ArrowField:
+    """For those that have no floats of 16 bits."""
+    return leaf.replace(format="f") if leaf.format == "e" else leaf
+
+
 def with_narrow_decimals(leaf: ArrowField) -> ArrowField:
     """For those that have no decimals of 32 bytes. A value with too many digits is an error."""
     type, most = leaf.type, DECIMAL_DIGITS[16]

@@ -3,20 +3,35 @@
 import sys
 
 from parquetx._core.arrow.field import ArrowField
+from parquetx.arrow.substitutes import with_narrow_decimals, with_wide_floats
 from parquetx.geospatial.geoarrow import PLANAR, from_parameters
 from parquetx.types.extensions import is_wkb
 from parquetx.types.formats import WIDE_INTEGERS, with_leaves
 from parquetx.types.type_text import EXTENSION_METADATA, EXTENSION_NAME
 
 
-def for_consumer(field: ArrowField) -> ArrowField:
-    """The field for whoever has called the `__arrow_c_...__` method that calls this.
+def is_consumer_duckdb(depth: int = 1) -> bool:
+    """Whether DuckDB has called the method that is `depth` calls above this one.
 
     The PyCapsule interface has no way for a consumer to say what it takes, so its module tells.
     """
-    caller = sys._getframe(1).f_back
-    package = str(caller.f_globals.get("__name__")).partition(".")[0] if caller else None
-    return with_leaves(_without_geographies(field), _as_hugeint) if package == "duckdb" else field
+    caller = sys._getframe(depth).f_back
+    return caller is not None and str(caller.f_globals.get("__name__")).split(".")[0] == "duckdb"
+
+
+def for_consumer(field: ArrowField) -> ArrowField:
+    """The field for whoever has called the `__arrow_c_...__` method that calls this."""
+    return for_duckdb(field) if is_consumer_duckdb(2) else field
+
+
+def for_duckdb(field: ArrowField) -> ArrowField:
+    """It describes the same bytes."""
+    return with_leaves(_without_geographies(field), _as_hugeint)
+
+
+def with_duckdb_numbers(leaf: ArrowField) -> ArrowField:
+    """The values must be converted to these."""
+    return with_wide_floats(with_narrow_decimals(leaf))
 
 
 def _as_hugeint(leaf: ArrowField) -> ArrowField:

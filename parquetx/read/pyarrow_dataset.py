@@ -7,15 +7,18 @@ it has only the schema, and each way to that is closed, since it would give no r
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.batches import Batches
+from parquetx.arrow.substitutes import substituted, with_wide_floats
 from parquetx.arrow.table import Table
-from parquetx.arrow.to_duckdb import for_consumer
+from parquetx.arrow.to_duckdb import for_duckdb, is_consumer_duckdb, with_duckdb_numbers
 from parquetx.filter.from_pyarrow import PyarrowExpression
 from parquetx.read.engine_source import EngineSource
 from parquetx.types.formats import with_decimals, with_leaves
@@ -49,8 +52,9 @@ class PyarrowDataset(ds.InMemoryDataset):  # type: ignore[misc]
 
     @property
     def schema(self) -> pa.Schema:
-        root = for_consumer(self._source.root)
-        return self._schema if root == self._source.root else Schema(root).to_pyarrow()
+        if not is_consumer_duckdb():
+            return self._schema
+        return Schema(for_duckdb(with_leaves(self._source.root, with_duckdb_numbers))).to_pyarrow()
 
     def scanner(
         self,
@@ -115,7 +119,7 @@ class PyarrowScanner:
         options: dict[str, Any],
     ) -> None:
         self._source, self._options, self.dataset_schema = source, options, schema
-        self._filter = None if filter is None else PyarrowExpression(filter)
+        self._filter = None if filter is None else _Filter(filter)
         self._projection: dict[str, ds.Expression] | list[str] | None = None
         self._columns = columns
         if columns is not None and not _are_whole_columns(columns, schema):
@@ -144,7 +148,11 @@ class PyarrowScanner:
 
     def to_reader(self) -> pa.RecordBatchReader:
         batches = self._batches()
-        root = for_consumer(batches._root)
+        root = batches._root
+        if is_consumer_duckdb():
+            if (converted := with_leaves(root, with_duckdb_numbers)) is not root:
+                batches = Batches(converted, map(partial(_converted, with_duckdb_numbers), batches))
+            root = for_duckdb(converted)
         if self._projection is not None or with_leaves(root, with_decimals) is not root:
             root = Schema(self.projected_schema)._root
             batches = Batches(root, map(Table, map(self._projected, batches)))
@@ -163,6 +171,17 @@ class PyarrowScanner:
         if self._projection is None:
             return table
         return ds.InMemoryDataset(table).to_table(columns=self._projection, use_threads=False)
+
+
+class _Filter(PyarrowExpression):
+    def evaluate(self, table: Table) -> object:
+        """pyarrow cannot compare floats of 16 bits, and DuckDB leaves that to it."""
+        return super().evaluate(_converted(with_wide_floats, table))
+
+
+def _converted(change: Callable[[ArrowField], ArrowField], table: Table) -> Table:
+    root = with_leaves(table.schema._root, change)
+    return table._with(root, [substituted(column, change) for column in table._columns])
 
 
 def _are_whole_columns(columns: Any, schema: pa.Schema) -> bool:

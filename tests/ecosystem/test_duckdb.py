@@ -151,3 +151,32 @@ def test_two_are_joined(tmp_path):
 def test_pyarrows_own_scanner_is_refused(path, call):
     with pytest.raises(NotImplementedError, match="use its scanner"):
         call(px.Dataset(path).to_pyarrow_dataset())
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "true",
+        "id > 2",
+        "half = 1.5",
+        "half < 0.1",
+        "half <= 0.09997",
+        "half != 1.5",
+        "half > 1",
+        "half in (1.5, 0.1, 7)",
+        "half is null",
+        "half in (select 1.5::float)",
+        "wide > 1.5",
+        "wide in (1, 3, 7)",
+    ],
+)
+def test_numbers_that_duckdb_takes_only_from_its_own_reader(db, tmp_path, condition):
+    half = pa.array([1.5, None, 0.1, float("nan")], pa.float32()).cast(pa.float16())
+    wide = pa.array([1, 2, None, 3], pa.decimal256(20, 2))
+    nested = pa.StructArray.from_arrays([half, wide], ["half", "wide"])
+    rows = pa.table({"id": [1, 2, 3, 4], "half": half, "wide": wide, "nested": nested})
+    px.write_table(rows, path := tmp_path / "a.parquet")
+    db.register("ours", px.Dataset(path).to_pyarrow_dataset())
+    ours = db.execute(f"from ours where {condition}").fetchall()
+    theirs = db.execute(f"from read_parquet(?) where {condition}", [str(path)]).fetchall()
+    assert repr(ours) == repr(theirs)
