@@ -3,6 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := $(shell find src -type f)
 CHECKED := build/checked
+LOWEST := build/lowest
 FUZZ ?= --seconds 30
 export PARQUETX_BUILD := develop
 
@@ -20,12 +21,13 @@ CHECKED_PYTHON = LD_PRELOAD="$(SANITIZERS) $(shell cc -print-file-name=libstdc++
 	PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
 
 .PHONY: demo test test-benchmarks test-stores test-scale test-ecosystem test-checked test-install fuzz lint bench build checked clean
+.PHONY: test-lowest test-python
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
 
 test: build
-	$(BIN)/python $(PYTEST)
+	$(BIN)/python $(PYTEST) $(TESTS)
 
 # The benchmarks in miniature.
 test-benchmarks: build
@@ -46,6 +48,15 @@ test-ecosystem: build $(VENV)/installed-ecosystem
 # The tests are shared among the kernel levels. Those of the kernels run at every level.
 test-checked: checked
 	$(CHECKED_PYTHON) $(PYTEST) --deal-kernels --capture=sys -o pythonpath= -m "not unchecked" $(TESTS)
+
+# The modules that `build` made, beside the oldest versions that pyproject.toml allows.
+test-lowest: build $(LOWEST)/installed
+	PYTHONPATH="$(CURDIR)" $(LOWEST)/bin/python $(PYTEST) $(TESTS)
+
+# With the interpreter that PYTHON names. The names of its modules have its tag, so they lie beside
+# those of `.venv`.
+test-python:
+	$(MAKE) test VENV=build/$$($(PYTHON) -c "import sysconfig; print(sysconfig.get_config_var('SOABI'))")
 
 test-install: build
 	BUILDER="$(CURDIR)/$(BIN)/python" tests/packaging/install wheel $(PYTHON)
@@ -74,16 +85,25 @@ checked: build $(VENV)/installed-checked
 	CC=clang PARQUETX_BUILD=checked $(BIN)/python setup.py -q build \
 		--build-lib $(CHECKED) --build-temp $(CHECKED)-objects
 
-# Installing compiles everything once. Later changes to src/ are built in place.
+# Installing compiles everything once. Later changes to src/ are built in place. The dependencies
+# come first, because one that has no wheel needs build tools of its own.
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) "pip>=25.1"
+	$(INSTALL) "pip>=26.2"
 	$(INSTALL) --group build --group peers --group test --group lint
+	$(INSTALL) --only-deps .
 	$(INSTALL) --no-build-isolation -e .
 	touch $@ $(VENV)/built
 
 $(VENV)/installed-%: $(VENV)/installed
 	$(INSTALL) --group $*
+	touch $@
+
+$(LOWEST)/installed: pyproject.toml tests/packaging/lowest.py
+	$(BIN)/python -m venv --clear --without-pip $(LOWEST)
+	$(BIN)/python tests/packaging/lowest.py >$(LOWEST)/requirements.txt
+	$(BIN)/python -m pip --python $(LOWEST) install -q --no-compile \
+		-r $(LOWEST)/requirements.txt --group lowest
 	touch $@
 
 $(VENV)/built: $(SOURCES)

@@ -1,5 +1,6 @@
 """Shows a function's typed keywords in `help()`, and suggests one for a name that is unknown."""
 
+import sys
 from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any, TypeVar, cast, get_args
@@ -70,7 +71,9 @@ def typed_keywords(function: Function) -> Function:
 
     names = sorted(options)
     lines = [", ".join(names[n : n + _IN_ONE_LINE]) for n in range(0, len(names), _IN_ONE_LINE)]
-    margin = "\n" + "    " * (function.__qualname__.count(".") + 1)
+    # From Python 3.13 on, the compiler takes the indentation out of docstrings.
+    depth = function.__qualname__.count(".") + 1 if sys.version_info < (3, 13) else 0
+    margin = "\n" + "    " * depth
     listing = f"Other keywords:{margin}" + f",{margin}".join(f"    {line}" for line in lines)
     call.__doc__ = (
         f"{function.__doc__.rstrip()}\n{margin}{listing}" if function.__doc__ else listing
