@@ -60,6 +60,8 @@ def test_help_shows_the_keywords():
     text = pydoc.render_doc(px.read_table)
     assert all(name in text for name in ("limit", "schema", "filters", "read_dictionary"))
     assert "max_file_size" in pydoc.render_doc(px.write_dataset)
+    for function in px.read_table, px.ParquetFile.read:
+        assert "\n\nOther keywords:\n    arrow_extensions_enabled" in pydoc.getdoc(function)
 
 
 @pytest.mark.parametrize(

@@ -71,9 +71,9 @@ def differences(ours, theirs):
     for name in dir(theirs):
         if name in NESTED:
             pair = getattr(ours, name), getattr(theirs, name)
-            if all(side is not None for side in pair):  # pyarrow 24 crashes on `== None`
+            if None not in pair:
                 found |= differences(*pair)
-            elif any(side is not None for side in pair):
+            elif pair != (None, None):
                 found.add(name)
         elif name in ("to_dict", "to_json", "__repr__", "__str__"):
             if outcome(getattr(ours, name)) != outcome(getattr(theirs, name)):
