@@ -79,7 +79,7 @@ def test_equal_values_share_an_object():
 @pytest.mark.parametrize("rows", [1, ROWS])
 def test_a_date_out_of_range(rows):
     table = px.Table({"day": pa.array([3_000_000] * rows, pa.date32())})
-    with pytest.raises(ValueError, match="out of range"):
+    with pytest.raises(ValueError, match=r"year\b.* 10183"):
         table.to_pandas()
     assert table.to_pandas(date_as_object=False)["day"][0].year == 10183
 

@@ -130,7 +130,7 @@ def test_a_forked_child_goes_on_and_python_exits_with_a_span_in_flight(tmp_path)
             os.wait()
         next(other), next(other)
     """
-    result = run_after("", script)
+    result = run_after("", script, PYTHONWARNINGS="ignore:This process:DeprecationWarning")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.split() == [str(sum(range(ROWS)))] * 2
 
