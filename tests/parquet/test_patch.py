@@ -184,7 +184,7 @@ def test_the_kill_switch_leaves_pandas_as_it_was(monkeypatch):
         written, frame = Path("file").read_bytes(), pd.read_parquet("file")
         with pytest.raises(pa.ArrowException) as raised:
             UNWRITABLE.to_parquet("file")
-        return frame, written, repr(raised.value), Path("file").read_bytes()
+        return frame, written, repr(raised.value), [f.read_bytes() for f in Path().glob("file")]
 
     expected = outcome()
     with patch():

@@ -15,7 +15,7 @@ from tests.support.handmade import column, one_column, page_v1
 
 
 def test_fastparquets_durations(tmp_path):
-    frame = pd.DataFrame({"x": pd.to_timedelta([3, -1, None], unit="D")})
+    frame = pd.DataFrame({"x": pd.to_timedelta([3, -1, None], unit="D").as_unit("us")})
     fastparquet.write(path := str(tmp_path / "f"), frame, stats=True)
     assert read(path)["x"].to_pylist() == [dt.timedelta(3), dt.timedelta(-1), None]
     assert read(path, filters=[("x", "<", dt.timedelta(0))]).num_rows == 1
