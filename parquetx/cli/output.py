@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager
 import click
 
 from parquetx.cli.grid import grid, shortened
+from parquetx.progress import bar
 
 # C0 and C1 controls, line separators, the marks that reorder text, and lone surrogates.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_BEFORE_BAR = 0.5
-_BAR_STEPS = 1000
 _CLEAR_LINE = "\r\x1b[K"
 
 _is_bar_shown = False
@@ -100,9 +100,9 @@ def progress(total: float, label: str, enabled: bool = True) -> Iterator[Callabl
 @contextmanager
 def _bar(total: float, label: str) -> Iterator[Callable[[float], None]]:
     global _is_bar_shown
-    with click.progressbar(length=_BAR_STEPS, label=escape_controls(label), file=sys.stderr) as bar:
+    with bar(total, escape_controls(label)) as show:
         _is_bar_shown = True
         try:
-            yield lambda done: bar.update(round(_BAR_STEPS * done / (total or 1)) - bar.pos)
+            yield show
         finally:
             _is_bar_shown = False

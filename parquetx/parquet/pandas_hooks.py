@@ -22,7 +22,7 @@ def replacements() -> Iterator[tuple[object, str, object]]:
         yield module, "_get_path_or_handle", _hooked(opener, _open_late)
     else:
         warn("with this version of pandas, a failed to_parquet may destroy the old file")
-    if converter := getattr(module, "arrow_table_to_pandas", None):  # not in pandas 2.2
+    if converter := getattr(module, "arrow_table_to_pandas", None):  # It is private too.
         yield module, "arrow_table_to_pandas", _hooked(converter, _convert_faster)
 
 
