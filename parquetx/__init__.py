@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from parquetx.build import build_info
     from parquetx.dataset.commit.transaction import WrittenFile
     from parquetx.dataset.dataset import Dataset
+    from parquetx.dataset.merge import merge
     from parquetx.dataset.splits import Split, plan_splits
     from parquetx.dataset.writer import PartitionedWriter, write_dataset
     from parquetx.encryption.envelope.keys import KmsDecryption, KmsEncryption
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
     from parquetx.metadata.geospatial import GeospatialStatistics
     from parquetx.metadata.row_group import ColumnChunkMetaData, RowGroupMetaData
     from parquetx.metadata.statistics import Statistics
-    from parquetx.write.merge import merge
     from parquetx.write.properties import WriterProperties
     from parquetx.write.writer import ParquetWriter, write_table
 else:
@@ -57,7 +57,7 @@ else:
         "dataset.dataset": ("Dataset",),
         "dataset.splits": ("Split", "plan_splits"),
         "dataset.writer": ("PartitionedWriter", "write_dataset"),
-        "write.merge": ("merge",),
+        "dataset.merge": ("merge",),
         "write.properties": ("WriterProperties",),
         "write.writer": ("ParquetWriter", "write_table"),
         "dataset.commit.transaction": ("WrittenFile",),

@@ -1,6 +1,7 @@
 """Copies the row groups of a file into another, which will not bear the old writer's name."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from parquetx._core.read.entries import ChunkReader
 from parquetx._core.runtime.budget import MemoryBudget
@@ -21,11 +22,19 @@ _MOST_INDEX_BYTES = 64 << 20  # fetched ahead
 
 
 def copy_row_groups(
-    file: ParquetFile, trusts: tuple[Trust, ...], serializer: FileSerializer
-) -> list[SortingKeys]:
-    """Gives the sorting columns of each. Row groups without rows are left out."""
-    metadata = file.metadata
-    columns, writer = metadata.schema.columns, metadata.provenance.writer
+    file: ParquetFile,
+    trusts: tuple[Trust, ...],
+    serializer: FileSerializer,
+    columns: list[Node] | None = None,
+    paths: list[tuple[str, ...]] | None = None,
+) -> Iterator[SortingKeys]:
+    """Gives the sorting columns of each as it is copied. Row groups without rows are left out.
+
+    It copies the file's `columns`, or all. `paths` are their new ones.
+    """
+    metadata, writer = file.metadata, file.metadata.provenance.writer
+    positions = columns and {column.index: position for position, column in enumerate(columns)}
+    columns = metadata.schema.columns if columns is None else columns
     # Readers make up for these writers' faults only where they see their names.
     misstates_sizes = not writer.name or writer.is_before("parquet-mr", 1, 3)
     misstates_compression = writer.is_before("parquet-cpp", 2)
@@ -33,33 +42,38 @@ def copy_row_groups(
         raise SchemaError("Parquet cannot hold rows that have no columns")
     budget = MemoryBudget(file._properties)
     copier = ChunkCopier(file._open_source(), metadata.footer, trusts, serializer, budget)
-    _indexes = _prefetch(file, None)
-    sorting = []
+    _indexes = _prefetch(file, None, columns if metadata.encryption else metadata.schema.columns)
     for index, rows in enumerate(metadata.row_counts):
         if not rows:
             continue
         try:
-            _held = _prefetch(file, index)
+            _held = _prefetch(file, index, columns)
             if misstates_compression:
                 for column in columns:
                     _check_compression(file, index, column)
             sizes = None
             if misstates_sizes:
                 sizes = [_true_size(file, index, column) for column in columns]
-            sorting.append(_sorting_keys(copier.copy(index, columns, sizes)))
+            sorting = _sorting_keys(copier.copy(index, columns, sizes, paths))
         except ParquetError as error:
             error.row_group = index
             raise
-    return sorting
+        yield _moved(sorting, positions) if positions else sorting
 
 
-def _prefetch(file: ParquetFile, row_group: int | None) -> object:
+def _moved(sorting: SortingKeys, positions: dict[int, int]) -> SortingKeys:
+    """A key orders only the rows that are equal in those before it, so none counts after a gap."""
+    kept = takewhile(lambda key: key[0] in positions, sorting)
+    return [(positions[index], descending, nulls_first) for index, descending, nulls_first in kept]
+
+
+def _prefetch(file: ParquetFile, row_group: int | None, columns: list[Node]) -> object:
     """A remote file's row group, or else the page indexes and bloom filters after the last one."""
     footer, prefetch = file.metadata.footer, getattr(file._open_source(), "prefetch", None)
     if prefetch is None or not file.metadata.num_rows:
         return None
     index = file.num_row_groups - 1 if row_group is None else row_group
-    chunks = [footer.chunk_info(index, column) for column in range(file.metadata.num_columns)]
+    chunks = [footer.chunk_info(index, column.index) for column in columns]
     if row_group is not None:
         return prefetch((chunk["start"], chunk["size"]) for chunk in chunks)
     end = max(chunk["start"] + chunk["size"] for chunk in chunks)

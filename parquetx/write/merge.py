@@ -1,11 +1,11 @@
-"""Joins files by copying their column chunks, without decoding them."""
+"""`Merger`: joins files by copying their column chunks, without decoding them."""
 
 import copy
 import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parquetx._core.arrow.datatype import DataType
 from parquetx._core.arrow.field import ArrowField
@@ -16,7 +16,7 @@ from parquetx.arrow.pandas_metadata import (
     may_have_named_range,
     named_range,
 )
-from parquetx.encryption.option import DecryptionLike, EncryptionLike, check_encryption, location_of
+from parquetx.encryption.option import DecryptionLike
 from parquetx.encryption.protection import Protection, check_kept
 from parquetx.errors import NeedsRewriteError, SchemaError, UnsupportedError, naming
 from parquetx.metadata.calendar import without_calendar
@@ -25,76 +25,36 @@ from parquetx.metadata.footer import ARROW_SCHEMA, FILE_KEYS, schema_as_text
 from parquetx.metadata.keys.union import CommonKeys
 from parquetx.metadata.trust import ORDERED_BOUNDS, TOTAL_ORDER, TYPE_ORDER, Trust, trust_in
 from parquetx.metadata.unify import unify
-from parquetx.options import check_flag
+from parquetx.progress import Advance
 from parquetx.read.file import ParquetFile
 from parquetx.read.layout import layout_key
 from parquetx.read.source import SourceLike
 from parquetx.schema import logical
-from parquetx.schema.enums import INT64
 from parquetx.schema.nodes import Node, ParquetSchema
 from parquetx.schema.text import format_node
-from parquetx.storage.location import PATH_TYPES, FileSystem, StorageOptions, is_url
-from parquetx.storage.target import Target, TargetLike, open_target
+from parquetx.storage.location import PATH_TYPES, is_url
+from parquetx.storage.target import Target
 from parquetx.types.extensions import extensions_differ, format_with_parameters
+from parquetx.types.schema import is_text
 from parquetx.write.chunk_copy import copy_row_groups
 from parquetx.write.columns import column_specs
-from parquetx.write.file import FileDescription, FileWriter, SortingKeys, encryptor_for
+from parquetx.write.file import FileDescription, FileWriter, SortingKeys
 from parquetx.write.merge_calendars import Calendars, Reopen
+from parquetx.write.merge_columns import ColumnChoice
 from parquetx.write.properties import WriterProperties
 
 if TYPE_CHECKING:
     from parquetx.encryption.writing import FileEncryptor
 
 
-def merge(
-    sources: Iterable[SourceLike],
-    where: TargetLike,
-    *,
-    durable: bool = False,
-    decryption: DecryptionLike | None = None,
-    encryption: EncryptionLike | None = None,
-    allow_plaintext: bool = False,
-    filesystem: FileSystem | None = None,
-    storage_options: StorageOptions | None = None,
-) -> None:
-    """Write the row groups of all `sources`, which must have one schema, to one file.
-
-    Page indexes, bloom filters and the statistics that can be trusted are kept. The keys that give
-    values their meaning are united, and other key-value metadata is kept if no two sources
-    disagree. A path may be both a source and the target. `filesystem` and `storage_options` apply
-    to all of them.
-
-    A column that a source encrypts must be encrypted in the result too, and so must a footer,
-    unless `allow_plaintext` is set.
-    """
-    if isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read"):
-        raise TypeError("sources must be a list of files")
-    storage: dict[str, Any] = {"filesystem": filesystem, "storage_options": storage_options}
-    storage = {name: value for name, value in storage.items() if value is not None}
-    check_encryption("encryption", encryption)
-    check_flag("allow_plaintext", allow_plaintext)
-    openers = (_opened(source, storage, decryption) for source in sources)  # one at a time
-    if (first := next(openers, None)) is None:
-        raise ValueError("there are no sources to merge")
-    target = open_target(where, check_flag("durable", durable), filesystem, storage_options)
-    try:
-        location = location_of(where, filesystem, storage_options)
-        merger = _Merger(first[0], target, partial(encryptor_for, encryption, location))
-        publish = merger.publisher(target, location, durable)
-        for number, (file, reopen) in enumerate(itertools.chain([first], openers)):
-            with file, naming(name := file._name or f"source {number}"):
-                if not allow_plaintext:
-                    check_kept(Protection.of(file.metadata), merger.protection)
-                merger.add(name, file, reopen)
-        merger.finish()
-        publish()
-    finally:
-        target.discard()
+class OpenSource(NamedTuple):
+    file: ParquetFile
+    reopen: Reopen
 
 
-def _opened(
+def open_source(
     source: SourceLike, storage: dict[str, Any], decryption: DecryptionLike | None
-) -> tuple[ParquetFile, Reopen]:
+) -> OpenSource:
     """No descriptor is held for later. A stream that cannot seek is in memory by now."""
     reopen = partial(
         ParquetFile,
@@ -108,27 +68,32 @@ def _opened(
     if isinstance(source, PATH_TYPES) and (
         storage or is_url(str(source)) or os.path.isfile(source)
     ):
-        return file, reopen
+        return OpenSource(file, reopen)
     kept = copy.copy(file)
-    return file, lambda: kept
+    return OpenSource(file, lambda: kept)
 
 
-class _Merger:
+class Merger:
+    """Each source is added in turn, the `first` too."""
+
     def __init__(
         self,
         first: ParquetFile,
         target: Target,
+        choice: ColumnChoice,
         new_encryptor: Callable[[ParquetSchema], "FileEncryptor | None"],
+        allow_plaintext: bool,
     ) -> None:
+        self._first, self._choice, self._allow_plaintext = first.metadata, choice, allow_plaintext
         with naming(first._name):
-            self._schema = _declared_schema(first.metadata)
+            self._copied = self._first_copied = choice.of(first.metadata)
+            self._schema = self._copied.schema
             _check_movable(self._schema.fields)
-        self._first = first.metadata
         self._first_name = repr(first._name) if first._name else "the first source"
         declared = self._first.provenance.column_orders.ljust(self._first.num_columns, b"\0")
         self._orders = [
-            order if order == TOTAL_ORDER else TYPE_ORDER
-            for order in declared[: self._first.num_columns]
+            TOTAL_ORDER if declared[index] == TOTAL_ORDER else TYPE_ORDER
+            for index in self._copied.indexes()
         ]
         self._parts: list[tuple[str, ArrowField]] = []  # the sources that differ from the last
         self._last: object = None  # what decides the schema of the last source
@@ -140,46 +105,64 @@ class _Merger:
         self._sorting: list[SortingKeys] = []
         specs = column_specs(self._schema, None, WriterProperties())
         self._encryptor = encryptor = new_encryptor(self._schema)
-        self.protection = encryptor.protection if encryptor else Protection()
+        self._protection = encryptor.protection if encryptor else Protection()
         self._file = FileWriter(target.sink, specs, encryptor)
         self.publisher = self._file.publisher
 
-    def add(self, name: str, file: ParquetFile, reopen: Reopen) -> None:
-        metadata = file.metadata
-        pairs, has_durations = (
-            metadata.metadata,
-            metadata.provenance.writer.stores_durations_as_times,
-        )
-        if (described := (_stored_schemas(metadata), pairs, has_durations)) != self._last:
-            self._last = described
+    def add(self, name: str, source: OpenSource, advance: Advance) -> None:
+        """`advance` is told of the source's bytes, as its row groups are copied."""
+        file, metadata = source.file, source.file.metadata
+        pairs, writer = metadata.metadata, metadata.provenance.writer
+        described = _stored_schemas(metadata), pairs, writer.stores_durations_as_times
+        if is_new := described != self._last:
+            self._copied = self._choice.of(metadata)
+        copied = self._copied
+        if not self._allow_plaintext:
+            check_kept(copied.protection_in(metadata), self._protection)
+        if is_new:
+            self._last, has_durations = described, writer.stores_durations_as_times
             self._is_uniform &= described[0] == _stored_schemas(self._first) and not has_durations
             self._has_arrow_schema |= ARROW_SCHEMA in pairs or has_durations
             self._common.add(pairs)
-            if self._encryptor:
-                self._encryptor.check_pairs(pairs)
             self._add_schema(name, file)
+            if self._encryptor:
+                self._encryptor.check_pairs(self._parts[-1][1].metadata or {})
         if metadata.num_rows:
-            self._calendars.add(name, metadata, reopen)
+            self._calendars.add(name, metadata, source.reopen, copied.columns)
             is_named = may_have_named_range(pairs)
             self._ranges.append((name, named_range(pairs, metadata.num_rows) if is_named else None))
-        self._sorting += copy_row_groups(file, self._trusts_in(metadata), self._file.serializer)
+        trusts, serializer = self._trusts_in(metadata), self._file.serializer
+        left = file._open_source().size
+        share = left // (metadata.num_row_groups + 1)
+        for sorting in copy_row_groups(file, trusts, serializer, copied.columns, copied.paths):
+            self._sorting.append(sorting)
+            left -= share
+            advance(share)
+        advance(left)
 
-    def finish(self) -> None:
+    def finish(self, added: Mapping[bytes, bytes]) -> None:
+        """The `added` pairs overrule those of the sources."""
         root = unify(self._parts)
-        pairs = without_calendar(self._common.beside(root.metadata)) | self._calendars.keys()
+        pairs = self._common.beside(root.metadata) | dict(added)
+        pairs = without_calendar(pairs) | self._calendars.keys()
+        pairs.pop(ARROW_SCHEMA, None)
         if found := _one_range(self._ranges):
             pairs = amended(pairs, index_columns=[found.level()])
-        if self._has_arrow_schema:
+        # Thrift's strings are UTF-8, so only the Arrow schema can hold other pairs.
+        binary = [key for key, value in added.items() if not is_text(key + b" " + value)]
+        if self._has_arrow_schema or binary:
             pairs[ARROW_SCHEMA] = self._arrow_schema(root, pairs)
+        pairs = {key: value for key, value in pairs.items() if key not in binary}
         # While all sources agree, the stored schema serves, and keeps types that are unknown here.
-        schema = self._first.encoded_schema if self._is_uniform else self._schema.encode()
+        is_as_stored = self._is_uniform and self._copied.names is None
+        schema = self._first.encoded_schema if is_as_stored else self._schema.encode()
         self._file.finish(FileDescription(schema, bytes(self._orders), pairs), iter(self._sorting))
 
     def _arrow_schema(self, root: ArrowField, pairs: dict[bytes, bytes]) -> bytes:
         """As stored if that still holds, since reading forgets some types, such as seconds."""
-        stored = self._first.arrow_schema() if self._is_uniform else None
+        stored = self._first_copied.stored_root_in(self._first) if self._is_uniform else None
         table_pairs = {key: value for key, value in pairs.items() if key not in FILE_KEYS}
-        if stored and table_pairs == (stored.metadata or {}):
+        if stored and self._copied.names is None and table_pairs == (stored.metadata or {}):
             return self._first.metadata[ARROW_SCHEMA]
         # Pairs that are not text are only in the stored schema.
         others = CommonKeys()
@@ -188,11 +171,11 @@ class _Merger:
         return schema_as_text((stored or root).replace(metadata=others.beside(None) | table_pairs))
 
     def _add_schema(self, name: str, file: ParquetFile) -> None:
-        root = file.schema._root
+        root = self._copied.root_in(file)
         if self._parts and root.children == self._parts[-1][1].children:
             root = root.replace(children=self._parts[-1][1].children)  # held once
         if self._parts and not self._is_uniform:
-            self._check_fields(self._schema.fields, _declared_schema(file.metadata).fields)
+            self._check_fields(self._schema.fields, self._copied.schema.fields)
             # Each is checked against the last too, as the first may lack an extension type.
             for _, earlier in (self._parts[0], self._parts[-1]):
                 self._check_meaning(earlier, root, "")
@@ -205,11 +188,10 @@ class _Merger:
             theirs = metadata.provenance.column_orders.ljust(
                 metadata.num_columns, bytes([TYPE_ORDER])
             )
+            columns = metadata.schema.columns
             self._trusts[key] = tuple(
-                trust_in(metadata.provenance, column, 0 if their == our else ORDERED_BOUNDS)
-                for column, their, our in zip(
-                    metadata.schema.columns, theirs, self._orders, strict=False
-                )
+                trust_in(metadata.provenance, columns[at], ORDERED_BOUNDS * (theirs[at] != our))
+                for at, our in zip(self._copied.indexes(), self._orders, strict=True)
             )
         return self._trusts[key]
 
@@ -263,21 +245,6 @@ def _check_movable(nodes: list[Node]) -> None:
                 column=node.path,
             )
         _check_movable(children)
-
-
-def _declared_schema(metadata: FileMetaData) -> ParquetSchema:
-    """Such that it means the same under our name."""
-    if not metadata.provenance.writer.stores_durations_as_times:
-        return metadata.schema
-    schema = FileMetaData(metadata.footer).schema  # A copy, as it is changed.
-    for column in schema.columns:
-        if (
-            column.logical_type
-            and column.logical_type.name == "TIME"
-            and column.physical_type is INT64
-        ):
-            column.logical_type = None
-    return schema
 
 
 def _stored_schemas(metadata: FileMetaData) -> object:

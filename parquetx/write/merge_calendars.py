@@ -13,6 +13,7 @@ from parquetx.schema.nodes import Node
 from parquetx.write.chunk_copy import chunk_reader
 
 Reopen = Callable[[], ParquetFile]
+_Source = tuple[str, Reopen, list[Node] | None]
 
 _JULIAN_DAY_OF_EPOCH = 2_440_588
 _VALUES_AT_ONCE = 1 << 16
@@ -23,12 +24,15 @@ class Calendars:
 
     def __init__(self) -> None:
         self._keys: dict[Calendar, dict[bytes, bytes]] = {}
-        self._sources: dict[Calendar, list[tuple[str, Reopen]]] = {}
+        self._sources: dict[Calendar, list[_Source]] = {}
 
-    def add(self, name: str, metadata: FileMetaData, reopen: Reopen) -> None:
+    def add(
+        self, name: str, metadata: FileMetaData, reopen: Reopen, columns: list[Node] | None = None
+    ) -> None:
+        """`columns` are those that are copied, unless all are."""
         calendar = metadata.provenance.calendar
         self._keys.setdefault(calendar, metadata.calendar_keys)
-        self._sources.setdefault(calendar, []).append((name, reopen))
+        self._sources.setdefault(calendar, []).append((name, reopen, columns))
 
     def keys(self) -> dict[bytes, bytes]:
         """For the merged footer."""
@@ -48,10 +52,10 @@ class Calendars:
             )
         return self._keys[next(iter(needed))] if needed else {}
 
-    def _first_with_old_values(self, sources: list[tuple[str, Reopen]]) -> str | None:
-        for name, reopen in sources:
+    def _first_with_old_values(self, sources: list[_Source]) -> str | None:
+        for name, reopen, columns in sources:
             with reopen() as file, naming(name):
-                for column in file.metadata.schema.columns:
+                for column in columns or file.metadata.schema.columns:
                     is_concerned = any(calendar.is_hybrid_in(column) for calendar in self._keys)
                     if is_concerned and _has_old_values(file, column):
                         return name

@@ -200,8 +200,8 @@ def test_sources_are_open_one_at_a_time(tmp_path):
 
 
 def test_sources_must_be_a_list_of_files():
-    with pytest.raises(TypeError, match="a list of files"):
-        px.merge("file.parquet", io.BytesIO())
+    with pytest.raises(TypeError, match="a list of paths or files"):
+        px.merge(written(numbers(0)), io.BytesIO())
     with pytest.raises(ValueError, match="no sources"):
         merged()
 

@@ -14,4 +14,10 @@ class ChunkCopier:
         serializer: FileSerializer,
         budget: MemoryBudget,
     ) -> None: ...
-    def copy(self, index: int, columns: list[Node], sizes: list[int] | None) -> bytes | None: ...
+    def copy(
+        self,
+        index: int,
+        columns: list[Node],
+        sizes: list[int] | None,
+        paths: list[tuple[str, ...]] | None,
+    ) -> bytes | None: ...

@@ -19,6 +19,7 @@ from parquetx._core.runtime.memory cimport Buffer, extend, release
 from parquetx._core.runtime.status cimport CORRUPT, Error, Status, fail, reset_error, to_exception
 from parquetx._core.thrift.chunk_indexes cimport ChunkIndexes, parse_indexes
 from parquetx._core.thrift.compact cimport (
+    BINARY,
     I32,
     I64,
     LIST,
@@ -29,6 +30,7 @@ from parquetx._core.thrift.compact cimport (
     enter_struct,
     enter_struct_list,
     next_field,
+    put_binary,
     put_byte,
     put_integer,
     put_list_header,
@@ -48,6 +50,7 @@ cdef enum:
     # Of a ColumnChunk.
     METADATA = 3
     # Of ColumnMetaData.
+    PATH = 3
     UNCOMPRESSED_SIZE = 6
     SIZE = 7
     DATA_PAGE = 9
@@ -85,6 +88,16 @@ cdef inline void copy_field(
     skip_value(input, field.type)
     put_header(writer, previous, field.id, field.type)
     put_raw(writer, start, input.position - start)
+
+
+cdef int put_path(Writer* writer, int* previous, tuple parts) except -1:
+    cdef bytes name
+    put_header(writer, previous, PATH, LIST)
+    put_list_header(writer, BINARY, len(parts))
+    for part in parts:
+        name = part.encode()
+        put_binary(writer, <const uint8_t*>name, len(name))
+    return 0
 
 
 cdef bint is_believed(const Trusted* known, int id) noexcept:
@@ -149,15 +162,16 @@ cdef bint move_offset_index(Cursor input, const ChunkMove* move, Writer* writer)
 
 
 cdef class ChunkCopier:
-    """From one source. `trusts` has a Trust for each column."""
+    """From one source. `trusts` has a Trust for each column that is copied."""
 
     cdef Source source
     cdef Footer footer
     cdef tuple trusts
     cdef FileSerializer serializer
     cdef MemoryBudget budget
-    cdef ChunkMove move  # of the current chunk, as is the next
+    cdef ChunkMove move  # of the current chunk, as are the next two
     cdef void* decryptor
+    cdef tuple new_path  # or None if it keeps its own
     cdef Range unwritten  # of the source. Chunks that follow each other are copied as one.
     cdef Buffer scratch
     cdef OffsetIndex pages
@@ -176,20 +190,25 @@ cdef class ChunkCopier:
         release(&self.scratch)
         release(&self.pages.storage)
 
-    def copy(self, int64_t index, list columns not None, list sizes):
-        """Copy a row group, and give its list of sorting columns as stored, or None.
+    def copy(self, int64_t index, list columns not None, list sizes, list paths):
+        """Copy these columns of a row group, and give its list of sorting columns as stored, or None.
 
-        `sizes` are those of the chunks, where the metadata cannot be trusted for them.
+        `sizes` are those of the chunks, where the metadata cannot be trusted for them. `paths`
+        are the columns' new ones, if they change.
         """
         cdef const RowGroupInfo* group = self.footer.checked_row_group(index)
-        cdef int64_t column
+        cdef int64_t column, source_column
         cdef StoredChunk stored
         for column in range(len(self.trusts)):
+            source_column = columns[column].index
+            self.new_path = None if paths is None else paths[column]
             try:
-                self.check(self.footer.read_chunk(index, column, &self.move.old, &self.error))
+                self.check(
+                    self.footer.read_chunk(index, source_column, &self.move.old, &self.error)
+                )
                 if sizes is not None:
                     self.move.old.size = sizes[column]
-                stored = self.footer.found_chunk(index, column)
+                stored = self.footer.found_chunk(index, source_column)
                 self.decryptor = stored.decryptor
                 self.move_pages()
                 self.note_chunk(&stored.metadata, column, group.row_count)
@@ -262,7 +281,10 @@ cdef class ChunkCopier:
         cdef int previous = 0
         cdef int64_t offset, moved
         while next_field(input, &field):
-            if field.id == SIZE:
+            if field.id == PATH and self.new_path is not None:
+                skip_value(input, field.type)
+                put_path(&writer, &previous, self.new_path)
+            elif field.id == SIZE:
                 skip_value(input, field.type)
                 put_number(&writer, &previous, field, self.move.size)
             elif field.id == UNCOMPRESSED_SIZE:

@@ -1,0 +1,140 @@
+"""The columns of a source that `merge` copies, and the names that they get."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from parquetx._core.arrow.field import ArrowField
+from parquetx.encryption.protection import Protection
+from parquetx.errors import NeedsRewriteError, SchemaError
+from parquetx.metadata.file import FileMetaData
+from parquetx.metadata.keys.renaming import with_renamed_keys
+from parquetx.options import check_names
+from parquetx.read.file import ParquetFile
+from parquetx.read.projection import project
+from parquetx.schema.enums import INT64, REPEATED
+from parquetx.schema.nodes import Node, ParquetSchema
+from parquetx.types.formats import root_of
+from parquetx.types.names import UnknownColumnError, unknown_column
+
+
+class Copied(NamedTuple):
+    """What the merged file gets of one source."""
+
+    schema: ParquetSchema
+    # These are None if it gets all columns as they are.
+    columns: list[Node] | None = None  # the source's own, for each column of `schema`
+    names: dict[str, str] | None = None  # the new name of each top-level field, in their order
+
+    @property
+    def paths(self) -> list[tuple[str, ...]] | None:
+        return self.columns and [column.parts for column in self.schema.columns]
+
+    def indexes(self) -> Sequence[int]:
+        """Of its columns, in the source."""
+        return [column.index for column in self.columns or self.schema.columns]
+
+    def root_in(self, file: ParquetFile) -> ArrowField:
+        """As the merged file reads."""
+        if self.names is None:
+            return file.schema._root
+        root = project(file.metadata, self.indexes(), file._properties).root
+        pairs = zip(root.children, self.names.values(), strict=True)
+        fields = tuple(field.replace(name=name) for field, name in pairs)
+        return with_renamed_keys(root.replace(children=fields), self.names)
+
+    def stored_root_in(self, metadata: FileMetaData) -> ArrowField | None:
+        """The Arrow schema as stored, unless a field has lost members. Its keys are not fitted."""
+        stored = metadata.arrow_schema()
+        if self.names is None or stored is None:
+            return stored
+        if sum(len(metadata.schema.find_columns(name)) for name in self.names) > len(
+            self.indexes()
+        ):
+            return None
+        fields = {field.name: field for field in stored.children}
+        return root_of(fields[old].replace(name=new) for old, new in self.names.items())
+
+    def protection_in(self, metadata: FileMetaData) -> Protection:
+        whole = Protection.of(metadata)
+        if self.columns is None:
+            return whole
+        pairs = zip(self.columns, self.schema.columns, strict=True)
+        return whole._replace(
+            columns=frozenset(n.parts for o, n in pairs if o.parts in whole.columns)
+        )
+
+
+class ColumnChoice:
+    """The options `columns` and `rename`, both of which have the sources' names."""
+
+    def __init__(self, columns: Sequence[str] | None, rename: Mapping[str, str] | None) -> None:
+        self.columns = None if columns is None else check_names("columns", columns)
+        if self.columns == ():
+            raise ValueError("columns is empty, but a file needs one")
+        if not isinstance(rename, Mapping | None):
+            raise TypeError(f"rename must map old names to new ones, not be {rename!r}")
+        self._rename = dict(rename or {})
+        check_names("rename", [*self._rename, *self._rename.values()])
+
+    def of(self, metadata: FileMetaData) -> Copied:
+        schema = _declared_schema(metadata)
+        if self.columns is None and not self._rename:
+            return Copied(schema)
+        wanted = schema.columns
+        if self.columns is not None:
+            wanted = [column for name in self.columns for column in schema.find_columns(name)]
+        indexes = {column.index for column in wanted}
+        old = [schema.fields[at] for at in dict.fromkeys(map(schema.field_position, wanted))]
+        known = [field.name for field in old]
+        for name in self._rename.keys() - known:
+            raise UnknownColumnError(f"in rename, {unknown_column(name, known)}")
+        fields = [_pruned(field, indexes, self._rename.get(field.name)) for field in old]
+        for names in (known, [field.name for field in fields]):
+            if len(set(names)) < len(names):
+                [(name, count)] = Counter(names).most_common(1)
+                raise SchemaError(f"{count} columns have this name, or would", column=name)
+        return Copied(
+            ParquetSchema(fields, schema.name),
+            [column for field in old for column in field.columns() if column.index in indexes],
+            {name: field.name for name, field in zip(known, fields, strict=True)},
+        )
+
+
+def _pruned(node: Node, indexes: set[int], name: str | None = None) -> Node:
+    """A copy with only the columns at these indexes. Their levels stay the same."""
+    children = None
+    if node.children is not None:
+        kept = [c for c in node.children if any(each.index in indexes for each in c.columns())]
+        is_struct = node.repetition is not REPEATED and node.logical_type is None
+        if len(kept) < len(node.children) and not is_struct:
+            raise NeedsRewriteError(
+                "this group would mean something else without some of its columns",
+                hint="choose all of it, or read those columns and write the table",
+                column=node.path,
+            )
+        children = [_pruned(child, indexes) for child in kept]
+    return Node(
+        node.name if name is None else name,
+        node.repetition,
+        node.logical_type,
+        node.field_id,
+        children,
+        node.physical_type,
+        node.type_length,
+    )
+
+
+def _declared_schema(metadata: FileMetaData) -> ParquetSchema:
+    """Such that it means the same under our name."""
+    if not metadata.provenance.writer.stores_durations_as_times:
+        return metadata.schema
+    schema = FileMetaData(metadata.footer).schema  # A copy, as it is changed.
+    for column in schema.columns:
+        if (
+            column.logical_type
+            and column.logical_type.name == "TIME"
+            and column.physical_type is INT64
+        ):
+            column.logical_type = None
+    return schema
