@@ -106,14 +106,13 @@ def _pruned(node: Node, indexes: set[int], name: str | None = None) -> Node:
     children = None
     if node.children is not None:
         kept = [c for c in node.children if any(each.index in indexes for each in c.columns())]
-        is_struct = node.repetition is not REPEATED and node.logical_type is None
-        if len(kept) < len(node.children) and not is_struct:
+        if _needs_all(node, kept, indexes):
             raise NeedsRewriteError(
                 "this group would mean something else without some of its columns",
                 hint="choose all of it, or read those columns and write the table",
                 column=node.path,
             )
-        children = [_pruned(child, indexes) for child in kept]
+        children = [_pruned(child, indexes, _inner_name(node, child, name)) for child in kept]
     return Node(
         node.name if name is None else name,
         node.repetition,
@@ -123,6 +122,22 @@ def _pruned(node: Node, indexes: set[int], name: str | None = None) -> Node:
         node.physical_type,
         node.type_length,
     )
+
+
+def _needs_all(group: Node, kept: list[Node], indexes: set[int]) -> bool:
+    """Whether it lacks a column that gives the others their meaning, as in a map or a variant."""
+    if group.logical_type and group.logical_type.name not in ("LIST", "MAP", "MAP_KEY_VALUE"):
+        return not indexes.issuperset(column.index for column in group.columns())
+    return group.repetition is REPEATED and len(kept) < len(group.children or ())
+
+
+def _inner_name(group: Node, child: Node, name: str | None) -> str | None:
+    """In an old writer's list, the inner group is the element if it is named after the list."""
+    if name is None or group.logical_type is None or group.logical_type.name != "LIST":
+        return None
+    if child.name == f"{group.name}_tuple":
+        return f"{name}_tuple"
+    return "list" if child.name == f"{name}_tuple" else None
 
 
 def _declared_schema(metadata: FileMetaData) -> ParquetSchema:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx.lowlevel import FileWriter
 from tests.cli.running import run
 from tests.filter.oracle import check_random_filters
 from tests.support.corpus import assert_same, read
@@ -128,6 +129,22 @@ def test_mistakes_leave_the_target(options, error, message, tmp_path):
     with pytest.raises(error, match=message):
         px.merge("d", "out", **options)
     assert [path.name for path in tmp_path.iterdir()] == ["d"]
+
+
+@pytest.mark.parametrize(("inner", "value"), [("a_tuple", [{"n": 7}]), ("b_tuple", [7])])
+def test_a_new_name_keeps_the_meaning_of_an_old_writers_list(inner, value):
+    lists = f"required group a (LIST) {{ repeated group {inner} {{ required int32 n; }} }}"
+    with FileWriter("d/a", f"message m {{ {lists} }}") as writer:
+        writer.next_row_group().next_column().write_batch([7], def_levels=[1], rep_levels=[0])
+    px.merge("d", "out", rename={"a": "b"})
+    assert values("d/a", "a") == values("out", "b") == [value]
+
+
+def test_a_variant_is_kept_whole():
+    px.write_table({"v": [{"a": 1}]}, "d/a", schema={"v": "variant"}, variant_shredding="auto")
+    columns = ["v.metadata", "v.value", "v.typed_value.a.value"]
+    with pytest.raises(px.SchemaError, match="would mean something else"):
+        px.merge("d", "out", columns=columns)
 
 
 def test_sorting_holds_up_to_the_first_column_that_is_left_out():
