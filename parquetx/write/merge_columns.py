@@ -28,7 +28,7 @@ class Copied(NamedTuple):
 
     @property
     def paths(self) -> list[tuple[str, ...]] | None:
-        return self.columns and [column.parts for column in self.schema.columns]
+        return None if self.columns is None else [each.parts for each in self.schema.columns]
 
     def indexes(self) -> Sequence[int]:
         """Of its columns, in the source."""

@@ -63,7 +63,7 @@ def _of_geo(described: _Json, names: Mapping[str, str]) -> _Json | None:
 def _with_covering(about: _Json, names: Mapping[str, str]) -> _Json:
     others = {part: value for part, value in about.items() if part != "covering"}
     match about.get("covering"):
-        case {"bbox": {**paths}} if all(_starts_among(path, names) for path in paths.values()):
+        case {"bbox": dict(paths)} if all(_starts_among(path, names) for path in paths.values()):
             renamed = {end: [names[path[0]], *path[1:]] for end, path in paths.items()}
             return others | {"covering": {"bbox": renamed}}
     return others
