@@ -1,8 +1,8 @@
-"""The one way in for data: Arrow record batches, or a mapping of names to columns."""
+"""The one way in for data: Arrow record batches, a mapping of names to columns, or rows."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -13,11 +13,12 @@ from parquetx.errors import SchemaError
 from parquetx.types.formats import root_of
 from parquetx.types.schema import as_root
 from parquetx.types.type_text import format_type
+from parquetx.types.variant import unshredded
 
 _ACCEPTED = (
     "data must be record batches with __arrow_c_stream__ or __arrow_c_array__ (a table of"
-    " parquetx, pyarrow, polars, pandas or DuckDB), or a mapping of names to NumPy arrays,"
-    " lists or Arrow arrays"
+    " parquetx, pyarrow, polars, pandas or DuckDB), a mapping of names to NumPy arrays,"
+    " lists or Arrow arrays, an iterable of rows, or a DB-API cursor"
 )
 
 
@@ -49,12 +50,27 @@ def open_batches(
 def gather_columns(
     data: object, schema: ArrowField | None = None
 ) -> tuple[ArrowField, list[ChunkedArray], int]:
-    """All that `open_batches` gives, as a root field, whole columns and a number of rows."""
-    if not is_arrow(data):
+    """What `open_batches` gives, or rows, as a root field, whole columns and a number of rows."""
+    if is_rows(data):
+        from parquetx.arrow.rows.intake import gather_rows
+
+        rows = gather_rows(data, schema and unshredded(schema))
+        root = rows.field
+    elif is_arrow(data):
+        root, batches = open_batches(data, schema)
+        rows = ChunkedArray(root, batches)
+    else:
         return _convert_mapping(data, schema)
-    root, batches = open_batches(data, schema)
-    rows = ChunkedArray(root, batches)
     return root, [rows.child(position) for position in range(len(root.children))], rows.length
+
+
+def is_rows(data: object) -> TypeGuard[Iterable[object]]:
+    """Whether it is a cursor, or an iterable that is neither a table, an array nor text."""
+    if isinstance(data, Mapping | str | bytes | bytearray | memoryview) or is_arrow(data):
+        return False
+    return hasattr(data, "fetchmany") or (
+        isinstance(data, Iterable) and not hasattr(data, "__array__")
+    )
 
 
 def is_arrow(data: object) -> bool:

@@ -145,8 +145,8 @@ class Table:
     """Named columns of equal length, in Arrow memory.
 
     `data` is anything that a writer takes: record batches with `__arrow_c_stream__` or
-    `__arrow_c_array__`, or a mapping of names to NumPy arrays, lists or Arrow arrays. Arrow and
-    NumPy memory is shared where possible.
+    `__arrow_c_array__`, a mapping of names to NumPy arrays, lists or Arrow arrays, an iterable of
+    rows, or a DB-API cursor. Arrow and NumPy memory is shared where possible.
 
     With a `schema`, the table has exactly that schema. Columns are matched by name, and those of
     another type are converted value by value. A value that does not fit is a `SchemaError`.

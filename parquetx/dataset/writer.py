@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Unpack
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -10,7 +10,6 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import ImportedStream, export_table
 from parquetx._core.python.to_python import to_values
 from parquetx.arrow.categories import as_they_come, in_one_order
-from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.polars_enum import is_enum
 from parquetx.dataset.commit.staging import NewFile, Staging
 from parquetx.dataset.commit.transaction import MODES, Mode, Transaction, WrittenFile
@@ -89,6 +88,7 @@ class PartitionedWriter(BaseWriter):
         self._max_open_files = min(most_open, descriptor_budget() or most_open)
         self._memory_limit = check_bytes("memory_limit", memory_limit, _SMALLEST_MEMORY_LIMIT)
         self._gathered_bytes = min(GATHERED_BYTES, self._memory_limit // 16)
+        self._sample_bytes = self._memory_limit // 4
         self._properties = writer_properties(properties, options)
         self._files: list[WrittenFile] | None = None
         if not (name := path_text(root)):
@@ -298,16 +298,5 @@ def write_dataset(
 
 def write_all(writer: PartitionedWriter, data: object) -> None:
     """`data` is all that the writer gets."""
-    if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
-        writer._checks_early &= not is_in_memory(
-            data
-        )  # which would list the dataset twice in a row
-        writer._call(writer._write, data, True)
-    else:
-        items = iter(data)
-        for item in items:
-            if is_arrow(item):
-                writer.write(item)
-            else:
-                writer.write_row(item)
-                writer.write_rows(items)
+    writer._checks_early &= not is_in_memory(data)  # which would list the dataset twice in a row
+    writer._call(writer._write, data, True)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import accumulate
 
+NO_COLUMNS = "Parquet cannot hold rows that have no columns"
+
 _MOST_MATCHES = 3
 _MOST_LISTED = 10
 

@@ -1,6 +1,7 @@
 """What the writers of tables have in common: the ways in for batches and for rows."""
 
 import itertools
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.estimate import check_fit, plain_bytes
 from parquetx.arrow.batches import Batches
-from parquetx.arrow.ingest import open_batches
+from parquetx.arrow.ingest import is_arrow, is_rows, open_batches
 from parquetx.arrow.pandas_metadata import may_have_named_range
 from parquetx.arrow.polars_enum import has_enums, without_false_enums
 from parquetx.arrow.table import Table
@@ -19,22 +20,24 @@ from parquetx.options import merged
 from parquetx.read.scannable import Scannable
 from parquetx.schema.from_arrow import has_dictionaries
 from parquetx.schema.input_match import InputMatch
+from parquetx.types.names import NO_COLUMNS
 from parquetx.types.schema import Schema
 from parquetx.types.variant import has_variants, unshredded
 from parquetx.write.category_order import CategoryOrders
 from parquetx.write.gather import GATHERED_BYTES, Gatherer
 from parquetx.write.lifecycle import Lifecycle
+from parquetx.write.overrides import overridden
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
-from parquetx.write.row_schema import schema_of_row
 
 if TYPE_CHECKING:
+    from parquetx.arrow.rows.intake import RowIntake
+    from parquetx.arrow.rows.sample import Sample
     from parquetx.write.variants import VariantShredder
 
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4
 _SMALL_BATCH_ROWS = 1 << 16
-_NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 
 def writer_properties(
@@ -52,7 +55,9 @@ class BaseWriter(Lifecycle):
     _properties: WriterProperties
     _file_plan: FilePlan  # for the columns that files store, from the start on
     _gathered_bytes = GATHERED_BYTES
+    _sample_bytes = 128 << 20  # the most that the rows held for inference may take
     _writes_one_file = True
+    _intake: "RowIntake | None" = None  # from the first rows on
     _shredder: "VariantShredder | None" = None
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
@@ -63,7 +68,7 @@ class BaseWriter(Lifecycle):
         self._plan: FilePlan | None = None  # for the whole of `_root`
         self._gatherer = Gatherer()
         if root is not None:
-            self._call(self._start_or_fail, root)
+            self._call(self._start_declared, root)
 
     @abstractmethod
     def _start(self, root: ArrowField) -> FilePlan: ...
@@ -83,11 +88,13 @@ class BaseWriter(Lifecycle):
 
     @property
     def schema(self) -> Schema | None:
-        """None until the first data, if none was given."""
+        """None until the first data, if none was given. Rows may change it while it is inferred."""
+        if (sample := self._sample_of_rows()) is not None and sample.has_columns:
+            return Schema(unshredded(sample.root))
         return None if self._root is None else Schema(unshredded(self._root))
 
     def write(self, data: object) -> None:
-        """Add a table, a batch, a stream, or a dict of arrays or lists.
+        """Add a table, a batch, a stream, a dict of arrays or lists, or what `write_rows` takes.
 
         Its buffers may be reused once this returns.
         """
@@ -98,13 +105,16 @@ class BaseWriter(Lifecycle):
 
         A row that does not fit raises SchemaError. It is left out whole, and the writer goes on.
         """
-        self._call(self._write_rows, iter((row,)))
+        self._call(self._write_rows, (row,))
 
     def write_rows(self, rows: Iterable[object]) -> None:
-        """Add rows as `write_row` does. At one that does not fit, those before it are kept."""
+        """Add rows as `write_row` does, from an iterable or a DB-API cursor.
+
+        At one that does not fit, those before it are kept, and another call goes on after it.
+        """
         if isinstance(rows, Mapping | str | bytes):
             raise TypeError(f"rows must be an iterable of rows, not {type(rows).__name__}")
-        self._call(self._write_rows, iter(rows))
+        self._call(self._write_rows, rows)
 
     def flush(self) -> None:
         """End the current row group."""
@@ -126,6 +136,11 @@ class BaseWriter(Lifecycle):
         with self._failing():
             self._started(root)
 
+    def _start_declared(self, root: ArrowField) -> None:
+        with self._failing():
+            self._declared = overridden(root, self._properties.schema_overrides)
+            self._started(self._declared)
+
     def _write_tables(self, batches: Batches) -> None:
         """As tables, they keep the labels of their rows and what is known of their calendar."""
         tables = batches._rest()
@@ -140,13 +155,16 @@ class BaseWriter(Lifecycle):
         if isinstance(data, Batches | Scannable):
             self._write_tables(data if isinstance(data, Batches) else data.iter_batches())
             return
-        wanted = unshredded(self._root) if self._shredder and self._root else self._root
-        given, batches = open_batches(data, wanted)
+        if is_rows(data):
+            self._write_items(data)
+            return
+        given, batches = open_batches(data, self._wanted())
+        self._settle(given)
         if may_have_named_range(given.metadata) and not is_in_memory(data):
             data, batches = _whole_if_labelled(data, given, batches)
         if _has_labels(data, given) and self._properties._amends_keys:
             given, batches = self._with_true_index(data, given, batches, are_last)
-        plan = self._started(given)
+        plan = self._plan or self._started(overridden(given, self._properties.schema_overrides))
         match = plan.match(self._with_stored_variants(ChunkedArray(given)).field)
         self._file_plan.knows_calendar |= isinstance(data, Table)
         if is_in_memory(data):
@@ -158,6 +176,15 @@ class BaseWriter(Lifecycle):
                     self._write_batches(plan, match, batch, False, first_row)
                     first_row += batch.length
         self._check_open()
+
+    def _wanted(self) -> ArrowField | None:
+        """The types that a batch's Python values are converted to, as far as they are known."""
+        if self._root is not None:
+            return unshredded(self._root) if self._shredder else self._root
+        if sample := self._sample_of_rows():
+            return unshredded(sample.known_root)
+        overrides = self._properties.schema_overrides
+        return unshredded(Schema(overrides)._root) if overrides else None
 
     def _with_true_index(
         self, data: object, given: ArrowField, batches: Iterator[ChunkedArray], are_last: bool
@@ -233,7 +260,7 @@ class BaseWriter(Lifecycle):
             plan, rows = self._started(rows.field), self._shredder.convert(rows, first_row)
             match = plan.match(rows.field)
         if rows.length and not plan.schema.columns:
-            raise SchemaError(_NO_COLUMNS)
+            raise SchemaError(NO_COLUMNS)
         is_small = (
             not are_last
             and rows.length < _SMALL_BATCH_ROWS
@@ -259,24 +286,70 @@ class BaseWriter(Lifecycle):
         if self._gatherer.nbytes >= self._gathered_bytes:
             self._drain()
 
-    def _write_rows(self, rows: Iterator[object]) -> None:
-        if self._plan is None:
-            for first in rows:
-                self._started(schema_of_row(first))
-                self._write_rows(itertools.chain([first], rows))
+    def _write_items(self, data: Iterable[object]) -> None:
+        """An iterable may give batches before its rows."""
+        if hasattr(data, "fetchmany"):
+            self._write_rows(data)
             return
-        if not self._plan.schema.columns:
-            for _ in rows:
-                raise SchemaError(_NO_COLUMNS)
+        items = iter(data)
+        for item in items:
+            if is_arrow(item):
+                self._write(item, False)
+            else:
+                self._write_rows(itertools.chain([item], items))
+
+    def _write_rows(self, rows: Iterable[object]) -> None:
+        intake = self._intake or self._new_intake()
+        source = intake.open(rows)
+        if self._plan is None:
+            most_rows = self._properties.infer_schema_length or sys.maxsize
+            if not intake.hold(source, most_rows, self._sample_bytes):
+                self._check_open()
+                return
+            self._settle()
         if not self._gatherer.takes_rows:
             with self._failing():
                 self._drain()
-        root = self._plan.root
-        builder = self._gatherer.builder(unshredded(root) if self._shredder else root)
-        while builder.fill(rows, self._gathered_bytes):
+        assert self._plan is not None
+        root = unshredded(self._plan.root) if self._shredder else self._plan.root
+        builder = self._gatherer.builder(root)
+        while intake.fill(builder, root, source, self._gathered_bytes):
             with self._failing():
                 self._drain()
         self._check_open()
+
+    def _new_intake(self) -> "RowIntake":
+        from parquetx.arrow.rows.intake import RowIntake
+
+        overrides = Schema(self._properties.schema_overrides or {})._root.children
+        self._intake = RowIntake(overrides, self._properties.on_bad_row, self._name)
+        return self._intake
+
+    def _sample_of_rows(self) -> "Sample | None":
+        return self._intake.sample if self._intake and self._plan is None else None
+
+    def _held_rows(self) -> int:
+        """How many rows have been accepted, and not yet encoded."""
+        return self._gatherer.length + len(self._sample_of_rows() or ())
+
+    def _settle(self, following: ArrowField | None = None) -> None:
+        """Fix the schema by the rows that are held for inference, if any, and gather them.
+
+        Where they have only nulls, the schema of the `following` data gives the type.
+        """
+        if sample := self._sample_of_rows():
+            if following is not None:
+                sample.fill_null_types(following)
+            self._start_from_sample()
+
+    def _start_from_sample(self) -> None:
+        assert self._intake is not None
+        with self._failing():
+            root, builder = self._intake.settle()
+            self._started(root)
+            self._gatherer.adopt(builder)
+            if builder.nbytes >= self._gathered_bytes:
+                self._drain()
 
     def _drain(self, are_last: bool = False) -> None:
         if (rows := self._gatherer.take()) is not None:
@@ -285,6 +358,7 @@ class BaseWriter(Lifecycle):
             self._shred_and_encode(rows, are_last)
 
     def _flush(self) -> None:
+        self._settle()
         with self._failing():
             if self._plan is not None:
                 self._drain()
@@ -292,6 +366,9 @@ class BaseWriter(Lifecycle):
         self._check_open()
 
     def _finish(self) -> None:
+        self._settle()
+        if (sample := self._sample_of_rows()) is not None and sample.has_columns:
+            self._start_from_sample()  # A cursor has named them, and had no rows.
         if self._plan is None:
             raise StateError("nothing was written, and there is no schema for an empty file")
         self._drain(are_last=True)
@@ -299,7 +376,7 @@ class BaseWriter(Lifecycle):
         self._publish()
 
     def _release(self) -> None:
-        self._plan, self._gatherer = None, Gatherer()
+        self._plan, self._gatherer, self._intake = None, Gatherer(), None
         vars(self).pop("_file_plan", None)
         super()._release()
 

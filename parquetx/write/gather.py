@@ -29,6 +29,15 @@ class Gatherer:
     def takes_rows(self) -> bool:
         return self._collector is None
 
+    @property
+    def length(self) -> int:
+        held = self._collector or self._builder
+        return held.length if held else 0
+
+    def adopt(self, builder: Builder) -> None:
+        """Begin with the rows that it has."""
+        self._builder = builder
+
     def takes(self, field: ArrowField) -> bool:
         held = self._collector
         return held is not None and (held.field is field or held.field == field)

@@ -1,11 +1,13 @@
 """The keywords of the writing functions, for editors and type checkers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from parquetx.encryption.option import EncryptionLike
+from parquetx.errors import SchemaError
 from parquetx.metadata.footer import SortingColumn
 from parquetx.storage.location import FileSystem, StorageOptions
+from parquetx.types.schema import SchemaLike
 from parquetx.write.properties import ColumnEncoding, Compression, WriterProperties
 
 
@@ -40,6 +42,9 @@ class WriteOptions(TypedDict, total=False):
     write_time_adjusted_to_utc: bool
     use_compliant_nested_type: bool
     variant_shredding: Literal["auto"] | Mapping[str, Any] | None
+    schema_overrides: SchemaLike | None
+    infer_schema_length: int | None
+    on_bad_row: Callable[[Any, SchemaError], object] | None
     sorting_columns: Sequence[SortingColumn | str]
     key_value_metadata: Mapping[Any, Any] | None
     encryption: EncryptionLike | None

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from parquetx import options
 from parquetx.encryption.option import EncryptionLike, check_encryption
-from parquetx.errors import UnsupportedError
+from parquetx.errors import SchemaError, UnsupportedError
 from parquetx.metadata.footer import SortingColumn
 from parquetx.options import (
     FrozenMapping,
@@ -17,6 +17,7 @@ from parquetx.options import (
     check_names,
 )
 from parquetx.schema.enums import Codec
+from parquetx.types.schema import Schema, SchemaLike
 from parquetx.write.auto import AUTO
 from parquetx.write.chunking import check_chunking
 
@@ -117,6 +118,12 @@ class WriterProperties(options.Properties):
     variant_shredding: Literal["auto"] | Mapping[str, Any] | None = None
     """For a variant column, the type that its values mostly have, such as {"id": "int64"}. Those
     parts are stored as typed columns. "auto" takes the frequent fields of the first rows."""
+    schema_overrides: SchemaLike | None = None
+    """The types of some columns. They win over those that are inferred or given."""
+    infer_schema_length: int | None = 10_000
+    """Without a schema, types come from this many rows. None is as many as memory allows."""
+    on_bad_row: Callable[[Any, SchemaError], object] | None = None
+    """Gets each row that does not fit and its error, which is then not raised."""
     sorting_columns: Sequence[SortingColumn | str] = ()
     key_value_metadata: Mapping[Any, Any] | None = None
     """Of str or bytes. Written together with the schema's own metadata."""
@@ -211,6 +218,16 @@ def _check_probability(name: str, value: Any) -> float:
     return float(value)
 
 
+def _check_schema(name: str, value: Any) -> Schema:
+    return Schema(value)
+
+
+def _check_function(name: str, value: object) -> object:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, not {value!r}")
+    return value
+
+
 def _check_share(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} must be a number, not {value!r}")
@@ -283,6 +300,11 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "write_time_adjusted_to_utc": check_flag,
     "use_compliant_nested_type": check_flag,
     "variant_shredding": _check_shredding,
+    "schema_overrides": _check_schema,
+    "infer_schema_length": lambda name, value: (
+        None if value is None else check_integer(name, value)
+    ),
+    "on_bad_row": _check_function,
     "sorting_columns": _check_sorting,
     "key_value_metadata": check_key_values,
     "encryption": check_encryption,

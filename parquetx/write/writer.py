@@ -127,7 +127,10 @@ def write_table(
     properties: WriterProperties | None = None,
     **options: Unpack[WriteOptions],
 ) -> None:
-    """Write a table, a stream, or a dict of arrays or lists. Options are `WriterProperties`."""
+    """Write a table, a stream, a dict of arrays or lists, an iterable of rows, or a DB-API cursor.
+
+    Options are `WriterProperties`.
+    """
     if schema is not None and is_frame(table):
         table, schema = described(table, Schema(schema)._root)
     with ParquetWriter(

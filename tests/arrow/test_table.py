@@ -74,7 +74,7 @@ def test_null_column_from_polars():
 
 
 @pytest.mark.parametrize(
-    "data", [[{"a": 1}], pa.array([1]), pa.array([{"a": 1}, None]), np.arange(2), None], ids=type
+    "data", ["text", pa.array([1]), pa.array([{"a": 1}, None]), np.arange(2), None], ids=type
 )
 def test_other_data_is_told_what_is_accepted(data):
     with pytest.raises(TypeError, match="must be record batches"):

@@ -154,8 +154,7 @@ def test_reused_objects_are_copied():
     assert found.to_pylist() == [{"data": bytes([n]) * n, "items": [n]} for n in range(50)]
 
 
-@pytest.mark.parametrize("schema", [None, PAIR])
-def test_no_row_or_value_is_kept(schema):
+def test_no_row_or_value_is_kept():
     class Text(str):
         pass
 
@@ -169,7 +168,7 @@ def test_no_row_or_value_is_kept(schema):
             yield row
             assert sum(each() is not None for each in references) <= 4  # the first and this one
 
-    output = Output(schema)
+    output = Output(PAIR)
     output.writer.write_rows(rows())
     assert not any(each() for each in references)
     assert output.table().num_rows == 100
@@ -299,7 +298,7 @@ def test_dates_of_every_century():
 
 
 @pytest.mark.parametrize("form", ["dict", "namedtuple", "dataclass"])
-def test_the_first_row_gives_the_schema(form):
+def test_the_first_rows_give_the_schema(form):
     rows = [
         {"id": 1, "price": Decimal("1.50"), "wide": Decimal(10**40), "at": {"tags": ["a"]}},
         {"id": None, "price": Decimal("12345.6"), "wide": Decimal(10**60), "at": {"tags": []}},
@@ -320,7 +319,7 @@ def test_a_sqlite_row_gives_the_schema(database):
     assert found.schema == pa.schema([("data", pa.binary()), ("id", pa.int64())])
 
 
-@pytest.mark.parametrize("row", [(1, 2), {}, {1: 2}, {"a": None}, {"a": []}, {"a": object()}])
+@pytest.mark.parametrize("row", [(1, 2), 5, {1: 2}, {"a": object()}])
 def test_a_first_row_that_gives_no_schema(row):
     output = Output(None)
     with pytest.raises(px.SchemaError):

@@ -1,5 +1,12 @@
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import final
 
 from parquetx._core.arrow.field import ArrowField
 
 def infer_field(name: str, values: Iterable[object]) -> ArrowField: ...
+
+@final
+class RowEvidence:
+    def observe(self, row: dict[str, object], ignored: Container[str]) -> dict[str, bool]: ...
+    def undo(self) -> None: ...
+    def field(self, name: str) -> ArrowField: ...

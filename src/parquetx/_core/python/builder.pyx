@@ -30,12 +30,13 @@ cdef class Builder:
     cdef Appender root
     cdef ChunkedArray full_chunks
     cdef int64_t full_bytes
-    cdef int64_t offered
+    cdef public int64_t offered  # the number that errors give to the next row
     cdef int64_t measure_at  # the value of `offered` from which `fill` looks at the size again
     cdef bint is_filled  # so that as much again is likely to follow
     cdef bint busy
 
-    def __cinit__(self, ArrowField field not None):
+    def __cinit__(self, ArrowField field not None, int64_t offered=0):
+        self.offered = offered
         self.root = new_appender(field, field.name)
         self.full_chunks = new_chunked(field)
 
@@ -58,10 +59,19 @@ cdef class Builder:
             if self.offered % ROWS_BETWEEN_SIGNALS == 0:
                 PyErr_CheckSignals()
 
-    def fill(self, values, int64_t nbytes):
-        """Take from an iterator until about `nbytes` are held. False if it ended first."""
+    def fill(self, values, int64_t nbytes, refuse=None):
+        """Take from an iterator until about `nbytes` are held. False if it ended first.
+
+        `refuse` gets each value that does not fit and its error, in place of the caller.
+        """
         for value in values:
-            self.add(value)
+            try:
+                self.add(value)
+            except SchemaError as error:
+                if refuse is None:
+                    raise
+                refuse(value, error)
+                continue
             if self.offered >= self.measure_at and self.has_reached(nbytes):
                 return True
         return False
@@ -111,7 +121,7 @@ cdef class Builder:
             column = self.root.path or None
             if isinstance(error, SchemaError):
                 reason = f"row {self.offered}: {error.reason}"
-                raise SchemaError(reason, column=error.column or column) from None
+                raise SchemaError(reason, hint=error.hint, column=error.column or column) from None
             if not isinstance(error, ArrayFull):
                 raise
             if length == 0:

@@ -38,6 +38,12 @@ cdef enum Detail:
     ENTRIES
     ATTRIBUTES
 
+# What a change to the evidence may do to the type.
+cdef enum Effect:
+    NO_EFFECT
+    EXTENDS  # it gets a part that earlier values lack
+    CONVERTS  # earlier values get another type
+
 cdef frozenset INTEGERS = frozenset("csilCSIL"), FLOATS = frozenset("efg")
 cdef dict UUID_METADATA = {b"ARROW:extension:name": b"arrow.uuid", b"ARROW:extension:metadata": b""}
 
@@ -52,6 +58,87 @@ def infer_field(str name not None, values):
     except SchemaError as error:
         raise SchemaError(f"row {row}: {error.reason}", column=error.column) from None
     return evidence.conclude(name)
+
+
+@cython.final
+@cython.no_gc
+cdef class RowEvidence:
+    """What rows have shown of their columns' types. That of the last row can be taken back."""
+
+    cdef dict columns
+    cdef list changes  # made by the last row
+
+    def __cinit__(self):
+        self.columns, self.changes = {}, []
+
+    def observe(self, dict row not None, ignored):
+        """Gives the columns whose type may have changed.
+
+        Each maps to whether earlier values might not fit the new type.
+        """
+        cdef Evidence column
+        cdef Change change
+        self.changes.clear()
+        for name, value in row.items():
+            if value is None or name in ignored:
+                continue
+            if (column := self.columns.get(name)) is None:
+                column = self.columns[name] = Evidence(name, 0)
+                column.column, column.changes = name, self.changes
+            column.observe(value)
+        changed = {}
+        for change in self.changes:
+            if change.effect != NO_EFFECT:
+                name = change.evidence.column
+                changed[name] = changed.get(name) or change.effect == CONVERTS
+        return changed
+
+    def undo(self):
+        while self.changes:
+            (<Change>self.changes.pop()).undo()
+
+    def field(self, str name not None):
+        cdef Evidence column = self.columns.get(name) or Evidence(name, 0)
+        return column.conclude(name)
+
+    def __dealloc__(self):
+        if self.changes is not None:
+            self.changes.clear()  # They refer to evidence, which refers to them.
+
+
+@cython.final
+@cython.no_gc
+cdef class Change:
+    """The state of some evidence before a value added to it."""
+
+    cdef Evidence evidence
+    cdef Effect effect
+    cdef Py_ssize_t format_count
+    cdef Py_ssize_t member_count
+    cdef uint64_t magnitude
+    cdef int64_t whole_digits
+    cdef int64_t scale
+    cdef Evidence items
+    cdef Evidence keys
+
+    def __cinit__(self, Evidence evidence, Effect effect):
+        self.evidence, self.effect = evidence, effect
+        self.format_count, self.member_count = len(evidence.formats), len(evidence.members)
+        self.magnitude = evidence.magnitude
+        self.whole_digits, self.scale = evidence.whole_digits, evidence.scale
+        self.items, self.keys = evidence.items, evidence.keys
+
+    cdef int undo(self) except -1:
+        cdef Evidence evidence = self.evidence
+        while len(evidence.formats) > self.format_count:
+            evidence.formats.popitem()
+        while len(evidence.members) > self.member_count:
+            evidence.members.popitem()
+        evidence.magnitude = self.magnitude
+        evidence.whole_digits, evidence.scale = self.whole_digits, self.scale
+        evidence.items, evidence.keys = self.items, self.keys
+        evidence.last_type = None
+        return 0
 
 
 cdef bint is_instance(value, str module, str class_name) except -1:
@@ -76,6 +163,8 @@ cdef class Evidence:
     cdef dict members
     cdef Evidence items  # of a list, or the values of a map
     cdef Evidence keys
+    cdef object column  # the name of the one that this field is in
+    cdef list changes  # None if they cannot be taken back
 
     def __cinit__(self, str path, int depth):
         if depth > MAX_DEPTH:
@@ -86,12 +175,20 @@ cdef class Evidence:
         self.members = {}
 
     cdef Evidence child(self, str name):
-        return Evidence(f"{self.path}.{name}" if self.path else name, self.depth + 1)
+        cdef Evidence child = Evidence(f"{self.path}.{name}" if self.path else name, self.depth + 1)
+        child.column, child.changes = self.column, self.changes
+        return child
+
+    cdef int will_change(self, Effect effect) except -1:
+        if self.changes is not None:
+            self.changes.append(Change(self, effect))
+        return 0
 
     cdef int observe(self, value) except -1:
         if value is None:
             return 0
         if type(value) is not self.last_type:
+            self.last_type = None  # in case the value has no type
             self.detail = self.classify(value)
             self.last_type = type(value)
         if self.detail == MAGNITUDE:
@@ -136,7 +233,9 @@ cdef class Evidence:
         if is_missing(value):
             return NOTHING
         if isinstance(value, (list, tuple, set, frozenset, range)) or is_numpy(value, "ndarray"):
-            self.items = self.items or self.child("item")
+            if self.items is None:
+                self.will_change(EXTENDS)
+                self.items = self.child("item")
             return self.note("+l", ARRAY if is_numpy(value, "ndarray") else ITEMS)
         if is_numpy(value, "generic"):
             self.note_dtype(value.dtype)
@@ -157,7 +256,9 @@ cdef class Evidence:
         raise SchemaError(f"Parquet has no type for {type(value).__name__}", column=self.path)
 
     cdef Detail note(self, str format, Detail detail) except *:
-        self.formats[format] = None
+        if format not in self.formats:
+            self.will_change(CONVERTS if self.formats else EXTENDS)
+            self.formats[format] = None
         return detail
 
     cdef int note_dtype(self, dtype) except -1:
@@ -170,12 +271,20 @@ cdef class Evidence:
     cdef int observe_integer(self, value) except -1:
         cdef int overflow
         cdef int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow)
-        if not overflow:
-            self.magnitude = max(self.magnitude, -<uint64_t>number if number < 0 else number)
-            return 0
-        self.note("L" if overflow > 0 else "l", NOTHING)
-        if value.bit_length() <= 256:
-            self.whole_digits = max(self.whole_digits, len(str(abs(value))))
+        cdef uint64_t magnitude = -<uint64_t>number if number < 0 else number
+        if overflow:
+            self.note("L" if overflow > 0 else "l", NOTHING)
+            if value.bit_length() <= 256:
+                self.note_digits(len(str(abs(value))), 0)
+        elif magnitude > self.magnitude:
+            self.will_change(CONVERTS if "d" in self.formats else NO_EFFECT)
+            self.magnitude = magnitude
+        return 0
+
+    cdef int note_digits(self, int64_t whole, int64_t scale) except -1:
+        if whole > self.whole_digits or scale > self.scale:
+            self.will_change(CONVERTS)
+            self.whole_digits, self.scale = max(self.whole_digits, whole), max(self.scale, scale)
         return 0
 
     cdef int observe_decimal(self, value) except -1:
@@ -192,9 +301,7 @@ cdef class Evidence:
             if not value.is_finite():
                 return 0
             whole, scale = value.adjusted() + 1 if value else 0, -value.as_tuple().exponent
-        self.whole_digits = max(self.whole_digits, whole)
-        self.scale = max(self.scale, scale)
-        return 0
+        return self.note_digits(whole, scale)
 
     cdef int observe_datetime(self, value) except -1:
         zone = value.tzinfo
@@ -214,11 +321,13 @@ cdef class Evidence:
         for key, value in entries.items():
             member = self.members.get(key)
             if member is None and isinstance(key, str):
+                self.will_change(EXTENDS)
                 member = self.members[key] = self.child(str.__str__(key))
             elif member is None:
-                self.keys = self.keys or self.child("key")
+                if self.keys is None:
+                    self.will_change(CONVERTS)
+                    self.keys, self.items = self.child("key"), self.items or self.child("value")
                 self.keys.observe(key)
-                self.items = self.items or self.child("value")
                 member = self.items
             (<Evidence>member).observe(value)
         return 0

@@ -1,0 +1,3 @@
+from typing import Any
+
+def snapshot(value: object) -> tuple[Any, int]: ...

@@ -1,0 +1,124 @@
+"""Takes rows into a `Builder`, and decides what becomes of those that do not fit."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NoReturn
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.python.builder import Builder
+from parquetx.arrow.rows.cursor import CursorRows, is_cursor
+from parquetx.arrow.rows.sample import Sample
+from parquetx.errors import SchemaError
+from parquetx.types.names import NO_COLUMNS, counted
+
+Rows = Iterator[object] | CursorRows
+
+
+class RowIntake:
+    """Until `settle` is called, rows can go to a sample, from which their schema is inferred."""
+
+    def __init__(
+        self,
+        overrides: Iterable[ArrowField] = (),
+        on_bad_row: Callable[[Any, SchemaError], object] | None = None,
+        file: str | None = None,
+    ) -> None:
+        self.sample: Sample | None = None
+        self._overrides = {field.name: field for field in overrides}
+        self._on_bad_row, self._file = on_bad_row, file
+        self._offered = 0  # the rows that the sample has taken or refused
+        self._inferred_from: int | None = None  # this many rows, once the schema is settled
+        self._cursors: list[CursorRows] = []  # that may have fetched rows which nobody has taken
+
+    def open(self, rows: Iterable[object]) -> Rows:
+        """A cursor goes on from the row after the last that was taken or refused."""
+        if not is_cursor(rows):
+            return iter(rows)
+        self._cursors = [each for each in self._cursors if each.has_fetched_rows]
+        for each in self._cursors:
+            if each.cursor is rows:
+                if each.has_same_result():
+                    return each
+                self._cursors.remove(each)
+        self._cursors.append(CursorRows(rows))
+        return self._cursors[-1]
+
+    def hold(self, source: Rows, most_rows: int, most_bytes: int) -> bool:
+        """Add rows to the sample until it is full. False if they end first."""
+        if self.sample is None:
+            self.sample = Sample(self._overrides)
+        sample, rows = self.sample, source
+        if isinstance(rows, CursorRows):
+            columns = rows.columns(self._overrides, sample.root)
+            sample.add_columns(columns)
+            rows = rows.for_schema(sample.root, as_dicts=True)
+        for row in rows:
+            self._offered += 1
+            try:
+                sample.add(row, self._offered - 1)
+            except SchemaError as error:
+                self._refuse(source, row, error)
+            if len(sample) >= most_rows or sample.nbytes >= most_bytes:
+                return True
+        return False
+
+    def settle(self) -> tuple[ArrowField, Builder]:
+        """The schema of the sample, and a builder that has its rows."""
+        assert self.sample is not None
+        root, builder = self.sample.root, self.sample.builder()
+        if not root.children and builder.length:
+            raise SchemaError(NO_COLUMNS)
+        builder.offered = self._offered
+        self._inferred_from, self.sample = len(self.sample), None
+        return root, builder
+
+    def fill(self, builder: Builder, root: ArrowField, source: Rows, nbytes: int) -> bool:
+        """Add rows to `builder` until it has about `nbytes`. False if they end first."""
+        rows = source.for_schema(root) if isinstance(source, CursorRows) else source
+        if not root.children:
+            for _ in rows:
+                raise SchemaError(NO_COLUMNS)
+        return builder.fill(rows, nbytes, lambda row, error: self._refuse(source, row, error))
+
+    def _refuse(self, source: Rows, row: object, error: SchemaError) -> None:
+        error.hint = error.hint or self._hint(error.column)
+        if self._on_bad_row is None:
+            raise error
+        error.__context__ = None  # A job may keep the error, and frames would keep the sample.
+        row = source.last_row if isinstance(source, CursorRows) else row
+        self._on_bad_row(row, error.locate(file=self._file).with_traceback(None))
+
+    def _hint(self, column: str | None) -> str | None:
+        if column and any(f"{column}.".startswith(f"{name}.") for name in self._overrides):
+            return None
+        if self._inferred_from is None:
+            has_type = column and self.sample is not None
+            return (
+                "convert the value, or give the column's type in schema_overrides"
+                if has_type
+                else None
+            )
+        return (
+            f"the schema was inferred from the first {counted(self._inferred_from, 'row')};"
+            " give the column's type in schema_overrides, or raise infer_schema_length"
+        )
+
+
+def gather_rows(rows: Iterable[object], root: ArrowField | None) -> ChunkedArray:
+    """All rows as record batches. Without `root`, all of them count for the schema."""
+    intake = RowIntake(on_bad_row=_ask_for_schema if root is None else None)
+    source = intake.open(rows)
+    if root is None:
+        intake.hold(source, sys.maxsize, sys.maxsize)
+        return intake.settle()[1].finish()
+    builder = Builder(root)
+    intake.fill(builder, root, source, sys.maxsize)
+    return builder.finish()
+
+
+def _ask_for_schema(row: object, error: SchemaError) -> NoReturn:
+    """`Table` has none of the options that a writer's hint names."""
+    if error.column:
+        error.hint = "convert the value, or give a schema"
+    raise error
