@@ -21,7 +21,7 @@ CHECKED_PYTHON = LD_PRELOAD="$(SANITIZERS) $(shell cc -print-file-name=libstdc++
 	PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/$(CHECKED):$(CURDIR)" $(BIN)/python
 
 .PHONY: demo test test-benchmarks test-stores test-scale test-ecosystem test-checked test-install fuzz lint bench build checked clean
-.PHONY: test-lowest test-python
+.PHONY: test-lowest test-python test-postgres
 
 demo: build
 	$(BIN)/python -m benchmarks.demo
@@ -36,6 +36,10 @@ test-benchmarks: build
 # Object stores on loopback, and the commit protocol under failures, kills and races.
 test-stores: build
 	$(BIN)/python $(PYTEST) tests/stores
+
+# Exports from a PostgreSQL server that the tests start on loopback.
+test-postgres: build $(VENV)/installed-postgres
+	$(BIN)/python -m pytest -q tests/postgres
 
 # Spark needs Java 17 or later. One process, so that the tests share a session and a cluster.
 test-scale: build $(VENV)/installed-scale

@@ -6,13 +6,17 @@ import re
 import pytest
 
 import parquetx as px
-from tests.support.docs import PAGES, ROOT, ecosystem_package, examples, run_example
+from tests.support.docs import PAGES, ROOT, ecosystem_package, examples, needs_postgres, run_example
 
-# A page's examples run as one program, less those that tests/ecosystem runs.
+# A page's examples run as one program, less those that tests/ecosystem and tests/postgres run.
 EXAMPLES = {
     page.name: blocks
     for page in PAGES
-    if (blocks := [each for each in examples(page) if not ecosystem_package(each)])
+    if (
+        blocks := [
+            each for each in examples(page) if not (ecosystem_package(each) or needs_postgres(each))
+        ]
+    )
 }
 
 

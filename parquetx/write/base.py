@@ -31,7 +31,7 @@ from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
 
 if TYPE_CHECKING:
-    from parquetx.arrow.rows.intake import RowIntake
+    from parquetx.arrow.rows.intake import RowIntake, Rows
     from parquetx.arrow.rows.sample import Sample
     from parquetx.write.variants import VariantShredder
 
@@ -301,6 +301,14 @@ class BaseWriter(Lifecycle):
     def _write_rows(self, rows: Iterable[object]) -> None:
         intake = self._intake or self._new_intake()
         source = intake.open(rows)
+        try:
+            self._take_rows(intake, source)
+        except BaseException as error:
+            if getattr(source, "has_lost_rows", False):
+                self._fail(error)
+            raise
+
+    def _take_rows(self, intake: "RowIntake", source: "Rows") -> None:
         if self._plan is None:
             most_rows = self._properties.infer_schema_length or sys.maxsize
             if not intake.hold(source, most_rows, self._sample_bytes):

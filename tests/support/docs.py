@@ -21,6 +21,11 @@ def ecosystem_package(example):
     return found and found[2]
 
 
+def needs_postgres(example):
+    """Such an example is run by `make test-postgres`."""
+    return re.search(r"^import psycopg\b", example, re.MULTILINE) is not None
+
+
 def run_example(code):
     """In the working directory. The files that it writes must be readable."""
     px.write_table({"id": [1], "route": [[{"stop": "Oslo", "minutes": 5}]]}, "trips.parquet")

@@ -35,6 +35,7 @@ class CursorRows:
             raise TypeError("an asynchronous cursor cannot be read here: write what it fetches")
         self.cursor = cursor
         self.last_row: object = None  # as the cursor gave it
+        self.has_lost_rows = False
         self._fetched: Iterator[Any] = iter(())
         self._fetch_length = _FIRST_FETCH
         self._has_ended = False
@@ -117,7 +118,11 @@ class CursorRows:
                 yield arrange(row) if arrange else row
 
     def _fetch(self) -> bool:
-        rows = [] if self._has_ended else list(self.cursor.fetchmany(self._fetch_length) or ())
+        try:
+            rows = [] if self._has_ended else list(self.cursor.fetchmany(self._fetch_length) or ())
+        except BaseException:
+            self.has_lost_rows = True  # Drivers drop those that they had read for this fetch.
+            raise
         self._fetched, self._has_ended = iter(rows), not rows
         if rows:
             self._position = getattr(self.cursor, "rownumber", None)
