@@ -64,7 +64,7 @@ def _measure(scale: float, rounds: int, cache: Path) -> Record:
             for as_stream in (False, True)
             for record in run(etl_trials.byte_limits, TIMED_LIMITS, as_stream, rounds)
         ],
-        "rows": run(etl_trials.rows, dict_rows, rounds),
+        "rows": [run(etl_trials.rows, dict_rows, infers, rounds) for infers in (False, True)],
         "stream_memory": [
             run(etl_trials.stream_memory, limit, repeats)
             for limit in MEMORY_LIMITS
@@ -87,7 +87,7 @@ def markdown(document: Record) -> str:
         report.table(list(_limit_lines(document["byte_limits"])), text_columns=1),
         "### Rows",
         "`write_rows` of lineitem dicts, against `Table.from_pylist` and `write_table`.",
-        report.table(list(_row_lines(document["rows"])), text_columns=0),
+        report.table(list(_row_lines(document["rows"])), text_columns=1),
         "### Memory",
         "Peak resident memory above the start, in a fresh process, without the input.",
         report.table(list(_memory_lines(document)), text_columns=1),
@@ -114,14 +114,16 @@ def _limit_lines(records: Sequence[Record]) -> Iterator[list[str]]:
         ]
 
 
-def _row_lines(record: Record) -> Iterator[list[str]]:
-    yield ["rows", "parquetx ms", "pyarrow ms", "speed-up"]
-    yield [
-        f"{record['rows']:,}",
-        milliseconds(record["seconds"]),
-        milliseconds(record["pyarrow_seconds"]),
-        f"{record['speedup']:.2f}",
-    ]
+def _row_lines(records: Sequence[Record]) -> Iterator[list[str]]:
+    yield ["schema", "rows", "parquetx ms", "pyarrow ms", "speed-up"]
+    for record in records:
+        yield [
+            record["schema"],
+            f"{record['rows']:,}",
+            milliseconds(record["seconds"]),
+            milliseconds(record["pyarrow_seconds"]),
+            f"{record['speedup']:.2f}",
+        ]
 
 
 def _memory_lines(document: Record) -> Iterator[list[str]]:

@@ -51,21 +51,23 @@ def byte_limits(
     ]
 
 
-def rows(source: Path, scratch: Path, count: int, rounds: int) -> Record:
-    """The time from a list of dicts to a file."""
+def rows(source: Path, scratch: Path, count: int, infers: bool, rounds: int) -> Record:
+    """The time from a list of dicts to a file. If `infers`, neither library gets the schema."""
     table = map_source(source).slice(0, count)
     dicts = table.to_pylist()
+    schema = None if infers else table.schema
     gc.freeze()  # Neither library should pay for the collector's walks over the input.
 
     def ours(path: Path) -> None:
-        with px.ParquetWriter(path, table.schema) as writer:
+        with px.ParquetWriter(path, schema) as writer:
             writer.write_rows(dicts)
 
     def theirs(path: Path) -> None:
-        pq.write_table(pa.Table.from_pylist(dicts, table.schema), path)
+        pq.write_table(pa.Table.from_pylist(dicts, schema), path)
 
     seconds = _medians({"parquetx": ours, "pyarrow": theirs}, table, scratch, rounds)
     return {
+        "schema": "inferred" if infers else "given",
         "rows": len(dicts),
         "seconds": seconds["parquetx"],
         "pyarrow_seconds": seconds["pyarrow"],

@@ -130,7 +130,7 @@ def test_etl(tmp_path, monkeypatch, capsys):
     document = json.loads((tmp_path / "etl.json").read_text())
     once, ten_times = document["stream_memory"]
     assert ten_times["rows"] == 10 * once["rows"]
-    assert document["rows"]["rows"] == 600
+    assert [record["rows"] for record in document["rows"]] == [600, 600]
     assert document["partition_memory"][0]["partitions"] == 2
     assert "| one-row batches" in capsys.readouterr().out
 
