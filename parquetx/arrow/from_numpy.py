@@ -10,23 +10,27 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.python.buffers import group_items, wrap_values
 from parquetx._core.python.inference import infer_field
 from parquetx._core.python.numpy_types import arrow_format, in_arrow_unit
-from parquetx.arrow.from_values import from_values
+from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
 
 
-def from_numpy(name: str, array: NDArray[Any], wanted: ArrowField | None) -> ChunkedArray:
+def from_numpy(
+    name: str, array: NDArray[Any], wanted: ArrowField | None, cast: ValueCast | None = None
+) -> ChunkedArray:
     """`wanted` gives the type of an array of objects or strings, which hold Python values."""
     if array.ndim == 0:
         raise TypeError(f"the column {name!r} is a NumPy array without dimensions")
     try:
         if array.dtype.kind in "OUTS" or 0 in array.shape[1:]:
-            return _from_objects(name, array, wanted)
+            return _from_objects(name, array, wanted, cast)
         return _from_numbers(name, array)
     except (ValueError, OverflowError) as error:
         raise SchemaError(str(error), column=name) from None
 
 
-def _from_objects(name: str, array: NDArray[Any], wanted: ArrowField | None) -> ChunkedArray:
+def _from_objects(
+    name: str, array: NDArray[Any], wanted: ArrowField | None, cast: ValueCast | None = None
+) -> ChunkedArray:
     if hasattr(array.dtype, "na_object") and not isinstance(array.dtype.na_object, str):
         array = array.astype(np.dtypes.StringDType(na_object=None))
     values = array.tolist()  # masked values become None
@@ -38,7 +42,7 @@ def _from_objects(name: str, array: NDArray[Any], wanted: ArrowField | None) -> 
         for size in reversed(array.shape[1:]):
             wanted = ArrowField("item", f"+w:{size}", children=(wanted,))
         wanted = wanted.replace(name=name)
-    return from_values(name, values, wanted)
+    return from_values(name, values, wanted, cast)
 
 
 def _from_numbers(name: str, array: NDArray[Any]) -> ChunkedArray:

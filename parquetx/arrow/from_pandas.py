@@ -11,7 +11,8 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.exported import Exported
 from parquetx.arrow.from_values import from_values
 from parquetx.arrow.pandas_metadata import ATTRS, DESCRIPTION
-from parquetx.types.variant import has_variants
+from parquetx.types.extensions import is_json
+from parquetx.types.variant import is_variant
 
 if TYPE_CHECKING:
     import pandas
@@ -28,28 +29,32 @@ def from_pandas(frame: pandas.DataFrame, schema: ArrowField | None) -> pyarrow.T
         return _convert(frame)
     spare = {field.name for field in schema.children}.difference(map(str, frame.columns))
     names = [str(name) for name in frame.index.names if name is not None]
-    frame, variants = _without_variants(frame, schema)
+    frame, documents = _without_documents(frame, schema)
     if not spare.isdisjoint([*names, "__index_level_0__"]):
-        return _with_columns(_convert(frame, preserve_index=True), variants)
+        return _with_columns(_convert(frame, preserve_index=True), documents)
     # A schema that knows nothing of pandas is not expected to list an index without a name.
     if not names and not _has_range(frame) and DESCRIPTION not in (schema.metadata or {}):
         frame = frame.reset_index(drop=True)
-    return _with_columns(_convert(frame), variants)
+    return _with_columns(_convert(frame), documents)
 
 
-def _without_variants(
+def _without_documents(
     frame: pandas.DataFrame, schema: ArrowField
 ) -> tuple[pandas.DataFrame, dict[int, ChunkedArray]]:
-    """pyarrow would give all objects of a column one type, so they are taken out beforehand."""
-    fields = {field.name: field for field in schema.children if has_variants(field)}
-    variants: dict[int, ChunkedArray] = {}
+    """pyarrow would give one type to all objects for a variant or JSON, so they are taken out."""
+    fields = {field.name: field for field in schema.children if _has_documents(field)}
+    documents: dict[int, ChunkedArray] = {}
     for position, name in enumerate(map(str, frame.columns) if fields else ()):
         if name in fields and (series := frame.iloc[:, position]).dtype == object:
-            frame = frame if variants else frame.copy(deep=False)
+            frame = frame if documents else frame.copy(deep=False)
             values = series.where(series.notna(), None).tolist()
-            variants[position] = from_values(name, values, fields[name])
+            documents[position] = from_values(name, values, fields[name])
             frame.isetitem(position, [None] * len(frame))
-    return frame, variants
+    return frame, documents
+
+
+def _has_documents(field: ArrowField) -> bool:
+    return is_variant(field) or is_json(field) or any(map(_has_documents, field.children))
 
 
 def _with_columns(table: pyarrow.Table, columns: dict[int, ChunkedArray]) -> pyarrow.Table:

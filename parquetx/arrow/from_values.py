@@ -1,6 +1,6 @@
 """Columns from Python values."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -13,10 +13,16 @@ from parquetx.types.names import unknown_column
 from parquetx.types.schema import Field
 from parquetx.types.variant import has_variants, unshredded
 
+ValueCast = Callable[[object, ArrowField], object]
 
-def from_values(name: str, values: Collection[object], field: ArrowField | None) -> ChunkedArray:
+
+def from_values(
+    name: str, values: Collection[object], field: ArrowField | None, cast: ValueCast | None = None
+) -> ChunkedArray:
     """Convert `values` to the type of `field`, or else to the type that they suggest."""
     builder = Builder(unshredded(field) if field else infer_field(name, values))
+    if cast:
+        builder.cast_with(cast)
     builder.extend(values)
     return _with_variants(builder.finish(), field) if field else builder.finish()
 

@@ -8,7 +8,7 @@ from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import ImportedStream, import_array, record_batches
 from parquetx.arrow.from_pandas import from_pandas, is_frame
-from parquetx.arrow.from_values import from_values
+from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
 from parquetx.types.formats import root_of
 from parquetx.types.schema import as_root
@@ -22,7 +22,7 @@ _ACCEPTED = (
 
 
 def open_batches(
-    data: Any, schema: ArrowField | None = None
+    data: Any, schema: ArrowField | None = None, cast: ValueCast | None = None
 ) -> tuple[ArrowField, Iterator[ChunkedArray]]:
     """The root field of `data`, and its record batches, which are pulled on demand.
 
@@ -42,7 +42,7 @@ def open_batches(
         if type(data).__module__.startswith("polars."):
             _refuse_addresses(field.children)
         return as_root(field), map(_without_null_rows, batches)
-    root, columns, row_count = _convert_mapping(data, schema)
+    root, columns, row_count = _convert_mapping(data, schema, cast)
     return root, iter(record_batches(root, columns, row_count))
 
 
@@ -98,12 +98,14 @@ def _without_null_rows(batch: ChunkedArray) -> ChunkedArray:
 
 
 def _convert_mapping(
-    data: object, schema: ArrowField | None
+    data: object, schema: ArrowField | None, cast: ValueCast | None = None
 ) -> tuple[ArrowField, list[ChunkedArray], int]:
     if not isinstance(data, Mapping):
         raise TypeError(f"{_ACCEPTED}, not {type(data).__name__}")
     fields = {field.name: field for field in schema.children} if schema else {}
-    columns = [_convert_column(name, values, fields.get(name)) for name, values in data.items()]
+    columns = [
+        _convert_column(name, values, fields.get(name), cast) for name, values in data.items()
+    ]
     for column in columns:
         if column.length != columns[0].length:
             raise SchemaError(
@@ -114,7 +116,9 @@ def _convert_mapping(
     return root, columns, columns[0].length if columns else 0
 
 
-def _convert_column(name: object, values: Any, wanted: ArrowField | None) -> ChunkedArray:
+def _convert_column(
+    name: object, values: Any, wanted: ArrowField | None, cast: ValueCast | None
+) -> ChunkedArray:
     if not isinstance(name, str):
         raise TypeError(f"a column name must be a str, not {name!r}")
     name = str.__str__(name)  # the text itself of a subclass, such as NumPy's or an enum
@@ -122,11 +126,11 @@ def _convert_column(name: object, values: Any, wanted: ArrowField | None) -> Chu
     if "numpy" in sys.modules and isinstance(values, sys.modules["numpy"].ndarray):
         from parquetx.arrow.from_numpy import from_numpy
 
-        return from_numpy(name, values, wanted)
+        return from_numpy(name, values, wanted, cast)
     if _is_polars(values, "Series") and _holds_objects(values):
         values = values.to_list()
     if isinstance(values, list | tuple | range):
-        return from_values(name, values, wanted)
+        return from_values(name, values, wanted, cast)
     if opened := _open_arrow(values):
         field, parts = opened
         return ChunkedArray(field.replace(name=name, nullable=True), parts)

@@ -112,8 +112,12 @@ def _match(
 
 
 def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
+    from parquetx.schema.input_cast import CAST_HINT, cast_would_help
+
     theirs, ours = format_with_parameters(given), format_with_parameters(wanted)
-    hint = "give the writer a schema with the right type" if wanted.type.kind == "null" else None
+    hint = CAST_HINT if cast_would_help(given, wanted) else None
+    if wanted.type.kind == "null":
+        hint = "give the writer a schema with the right type"
     reason = f"the data has {theirs} where the file has {ours}"
     return SchemaError(reason, hint=hint, column=node.path)
 

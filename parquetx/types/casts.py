@@ -65,6 +65,13 @@ def is_convertible(source: DataType, target: DataType) -> bool:
     return source.kind in lossless + checked or source == target
 
 
+def is_castable(source: DataType, target: DataType) -> bool:
+    """Whether `cast=True` converts it. As in rows, a zone is never dropped, and only UTC added."""
+    if source.kind in ("timestamp", "date") and bool(source.zone) != bool(target.zone):
+        return target.zone in _NAMES_OF_UTC
+    return is_convertible(source, target)
+
+
 @lru_cache(maxsize=1024)
 def plan_cast(source: DataType, target: DataType, source_name: str = "") -> Cast:
     """For numbers and times that are convertible."""

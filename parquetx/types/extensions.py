@@ -29,6 +29,10 @@ def is_wkb(field: ArrowField) -> bool:
     return is_marked and field.value_type.kind == "binary" and field.value_type.form != "fixed"
 
 
+def is_json(field: ArrowField) -> bool:
+    return extension_name(field) == "arrow.json"
+
+
 def format_with_parameters(field: ArrowField) -> str:
     """For messages, in which two such types would otherwise read the same."""
     text = _serialized(field).decode(errors="replace") if extension_name(field) else ""

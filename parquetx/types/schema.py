@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from operator import index
-from typing import TYPE_CHECKING, Protocol, SupportsIndex
+from typing import TYPE_CHECKING, Protocol, SupportsIndex, get_origin
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import UnsupportedError
@@ -25,7 +25,7 @@ class HasArrowSchema(Protocol):
     def __arrow_c_schema__(self) -> object: ...
 
 
-SchemaLike = HasArrowSchema | Mapping[str, str | HasArrowSchema]
+SchemaLike = HasArrowSchema | Mapping[str, str | HasArrowSchema] | type
 
 
 class Field:
@@ -92,7 +92,8 @@ class Field:
 class Schema:
     """The names and types of a table's columns.
 
-    `source` is anything with `__arrow_c_schema__`, or a mapping of names to types:
+    `source` is anything with `__arrow_c_schema__`, a class with annotated fields such as a
+    dataclass, or a mapping of names to types:
 
         Schema({"id": "int64 not null", "tags": "list<string>", "at": pyarrow.timestamp("us")})
 
@@ -218,6 +219,10 @@ def _import_field(source: HasArrowSchema) -> ArrowField:
 
 
 def _make_root(source: SchemaLike) -> ArrowField:
+    if isinstance(source, type) or get_origin(source):
+        from parquetx.types.from_class import root_of_class
+
+        return root_of_class(source)
     if hasattr(source, "__arrow_c_schema__"):
         root = _import_field(source)
         if root.type.kind != "struct":
@@ -226,8 +231,8 @@ def _make_root(source: SchemaLike) -> ArrowField:
     if isinstance(source, Mapping):
         return root_of(map(_make_field, source, source.values()))
     raise TypeError(
-        "a schema must have __arrow_c_schema__ or map names to types,"
-        f" and {type(source).__name__} does neither"
+        "a schema must have __arrow_c_schema__, map names to types or be a class of rows,"
+        f" and {type(source).__name__} does none of these"
     )
 
 

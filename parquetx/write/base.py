@@ -29,6 +29,7 @@ from parquetx.write.properties import WriterProperties
 from parquetx.write.row_schema import schema_of_row
 
 if TYPE_CHECKING:
+    from parquetx.schema.input_cast import Intake
     from parquetx.write.variants import VariantShredder
 
 _DEFAULTS = WriterProperties()
@@ -53,6 +54,7 @@ class BaseWriter(Lifecycle):
     _file_plan: FilePlan  # for the columns that files store, from the start on
     _gathered_bytes = GATHERED_BYTES
     _writes_one_file = True
+    _intake: "Intake | None" = None
     _shredder: "VariantShredder | None" = None
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
@@ -131,17 +133,28 @@ class BaseWriter(Lifecycle):
         tables = batches._rest()
         first = next(tables, None)
         self._write(Table._empty(batches._root) if first is None else first, False)
+        first_row = 0 if first is None else first.num_rows
         del first
         with self._failing():  # a stream cannot be read again
             for table in tables:
-                self._write(table, False)
+                self._write(table, False, first_row)
+                first_row += table.num_rows
 
-    def _write(self, data: object, are_last: bool) -> None:
+    def _open(self, data: object, first_row: int) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        if self._root is None:
+            return open_batches(data)
+        if self._intake is None:
+            from parquetx.schema.input_cast import Intake
+
+            self._intake = Intake(self._properties.cast)
+        wanted = unshredded(self._root) if self._shredder else self._root
+        return self._intake.open(data, wanted, first_row)
+
+    def _write(self, data: object, are_last: bool, first_row: int = 0) -> None:
         if isinstance(data, Batches | Scannable):
             self._write_tables(data if isinstance(data, Batches) else data.iter_batches())
             return
-        wanted = unshredded(self._root) if self._shredder and self._root else self._root
-        given, batches = open_batches(data, wanted)
+        given, batches = self._open(data, first_row)
         if may_have_named_range(given.metadata) and not is_in_memory(data):
             data, batches = _whole_if_labelled(data, given, batches)
         if _has_labels(data, given) and self._properties._amends_keys:
@@ -153,7 +166,6 @@ class BaseWriter(Lifecycle):
             self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
         else:
             with self._failing():  # a stream cannot be read again
-                first_row = 0
                 for batch in batches:
                     self._write_batches(plan, match, batch, False, first_row)
                     first_row += batch.length
@@ -165,10 +177,12 @@ class BaseWriter(Lifecycle):
         """A named range labels one file's rows only if no others follow. Else it gets a column."""
         from parquetx.arrow.range_index import index_names, with_true_index
 
-        if not isinstance(data, Table):
+        if not isinstance(data, Table) or data._schema._root != given:
             rows = ChunkedArray(given, batches)
             columns = list(map(rows.child, range(len(given.children))))
-            data = Table._from_columns(given, columns, rows.length)
+            labelled, data = data, Table._from_columns(given, columns, rows.length)
+            if isinstance(labelled, Table):  # It has been cast.
+                data._labels, data._is_excerpt = labelled._labels, labelled._is_excerpt
         names = [field.name for field in self._root.children] if self._root else []
         name = index_names(given)[1]
         is_whole = are_last and self._writes_one_file
@@ -272,7 +286,9 @@ class BaseWriter(Lifecycle):
             with self._failing():
                 self._drain()
         root = self._plan.root
-        builder = self._gatherer.builder(unshredded(root) if self._shredder else root)
+        builder = self._gatherer.builder(
+            unshredded(root) if self._shredder else root, self._properties.cast
+        )
         while builder.fill(rows, self._gathered_bytes):
             with self._failing():
                 self._drain()

@@ -33,10 +33,14 @@ class Gatherer:
         held = self._collector
         return held is not None and (held.field is field or held.field == field)
 
-    def builder(self, root: ArrowField) -> Builder:
+    def builder(self, root: ArrowField, cast: bool = False) -> Builder:
         """Where rows of Python values go."""
         if self._builder is None:
             self._builder = Builder(root)
+            if cast:
+                from parquetx.schema.input_cast import cast_value
+
+                self._builder.cast_with(cast_value)
         self._collector = None
         return self._builder
 

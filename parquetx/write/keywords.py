@@ -43,6 +43,7 @@ class WriteOptions(TypedDict, total=False):
     sorting_columns: Sequence[SortingColumn | str]
     key_value_metadata: Mapping[Any, Any] | None
     encryption: EncryptionLike | None
+    cast: bool
     durable: bool
     use_threads: bool
     threads: int | None

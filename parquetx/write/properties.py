@@ -121,6 +121,8 @@ class WriterProperties(options.Properties):
     key_value_metadata: Mapping[Any, Any] | None = None
     """Of str or bytes. Written together with the schema's own metadata."""
     encryption: EncryptionLike | None = None
+    cast: bool = False
+    """Convert data to the writer's schema. A value that would change is a SchemaError."""
     durable: bool = False
     """Sync files and their folders to disk before `close()` returns."""
     use_threads: bool = True
@@ -286,6 +288,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "sorting_columns": _check_sorting,
     "key_value_metadata": check_key_values,
     "encryption": check_encryption,
+    "cast": check_flag,
     "durable": check_flag,
     "use_threads": check_flag,
     "threads": check_integer,

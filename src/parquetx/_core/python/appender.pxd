@@ -19,7 +19,9 @@ cdef class Appender:
     cdef Buffer values
     cdef Buffer data
     cdef Error error
+    cdef object cast  # None, or a function of a value that `put` does not take and of the field
 
+    cdef int cast_with(self, cast) except -1
     cdef int append_other(self, value) except -1
     cdef int append_null(self) except -1
     cdef int append_filler(self) except -1
@@ -41,6 +43,12 @@ cdef class Appender:
     cdef int mark_valid(self) except -1
 
 
+@cython.no_gc
+cdef class BinaryAppender(Appender):
+    cdef bint is_text
+    cdef int offset_width
+
+
 cdef inline int append_to(Appender appender, value) except -1:
     """After any exception, the caller truncates the outermost appender."""
     if value is None or not appender.put(value):
@@ -50,3 +58,4 @@ cdef inline int append_to(Appender appender, value) except -1:
 
 
 cdef Appender new_leaf(ArrowField field, str path)
+cdef const char* utf8_of(text, Py_ssize_t* size) except NULL

@@ -22,7 +22,7 @@ from parquetx._core.bits cimport (
     prefetch,
     put_run,
 )
-from parquetx._core.python.scalars cimport Scalar, is_missing, misfit, new_scalar
+from parquetx._core.python.scalars cimport Scalar, is_member, is_missing, misfit, new_scalar
 from parquetx._core.runtime.memory cimport extend, release, reserve
 from parquetx._core.runtime.status cimport to_exception
 
@@ -83,10 +83,22 @@ cdef class Appender:
 
     # What callers use, beside `append_to`.
 
+    cdef int cast_with(self, cast) except -1:
+        """`cast` gives back the very same value if it has no conversion for it."""
+        self.cast = cast
+        for child in self.children:
+            (<Appender>child).cast_with(cast)
+        return 0
+
     cdef int append_other(self, value) except -1:
-        """A null, or else an error: `put` does not take this value."""
-        if value is not None and not is_missing(value):
-            raise misfit(value, f"is of type {type(value).__name__}; expected {self.expected}")
+        """A null, a value that stands for another, or else an error: `put` does not take it."""
+        if value is not None:
+            if is_member(value):
+                return append_to(self, value._value_)
+            if self.cast is not None and (other := self.cast(value, self.field)) is not value:
+                return append_to(self, other)
+            if not is_missing(value):
+                raise misfit(value, f"is of type {type(value).__name__}; expected {self.expected}")
         if not self.field.nullable:
             raise SchemaError("a required value is missing")
         return self.append_null()
@@ -251,13 +263,9 @@ cdef class FixedAppender(Appender):
         return self.values.data[self.values.size - self.scalar.width:self.values.size]
 
 
-@cython.final
 @cython.no_gc
 cdef class BinaryAppender(Appender):
     """Views are offsets until the end."""
-
-    cdef bint is_text
-    cdef int offset_width
 
     def __cinit__(self):
         self.is_text = self.field.type.kind == "string"

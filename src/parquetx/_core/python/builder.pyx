@@ -49,6 +49,10 @@ cdef class Builder:
         """The bytes that those values take, without spare capacity."""
         return self.full_bytes + self.root.nbytes()
 
+    def cast_with(self, cast):
+        """`cast(value, field)` may replace a value that its field does not take."""
+        self.root.cast_with(cast)
+
     def append(self, value):
         self.add(value)
 

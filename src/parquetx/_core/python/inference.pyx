@@ -11,7 +11,7 @@ from libc.string cimport strspn
 
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.python.nested_appenders cimport attribute_names
-from parquetx._core.python.scalars cimport is_missing, is_numpy
+from parquetx._core.python.scalars cimport is_member, is_missing, is_numpy
 
 import sys
 from collections.abc import Mapping
@@ -19,6 +19,7 @@ from collections.abc import Mapping
 from operator import attrgetter
 
 from parquetx._core.arrow.datatype import data_type
+from parquetx._core.python.nested_appenders import row_as_dict
 from parquetx.errors import SchemaError
 
 cdef enum:
@@ -92,6 +93,8 @@ cdef class Evidence:
         if value is None:
             return 0
         if type(value) is not self.last_type:
+            if is_member(value):
+                return self.observe(value._value_)
             self.detail = self.classify(value)
             self.last_type = type(value)
         if self.detail == MAGNITUDE:
@@ -110,7 +113,7 @@ cdef class Evidence:
         elif self.detail == ENTRIES:
             self.observe_entries(<dict>value if type(value) is dict else dict(value))
         elif self.detail == ATTRIBUTES:
-            self.observe_entries({name: getattr(value, name) for name in self.attributes})
+            self.observe_entries(row_as_dict(value))
         return 0
 
     cdef Detail classify(self, value) except *:

@@ -16,12 +16,16 @@ from parquetx._core.variant.extension cimport is_variant
 from collections.abc import Mapping, Sequence
 
 from parquetx._core.python.appender import ArrayFull
+from parquetx._core.python.record_types import allows_extras, field_names
 from parquetx.errors import SchemaError
 
 cdef enum:
     PREFETCH_BYTES = 512
     CACHE_LINE = 64
     BYTES_PER_ENTRY = 200  # of the Python objects that find a dictionary's entry again
+    MOST_SHAPES = 256
+
+cdef dict shapes = {}
 
 
 cdef Appender new_appender(ArrowField field, str path):
@@ -34,6 +38,11 @@ cdef Appender new_appender(ArrowField field, str path):
         return StructAppender(field, path)
     if abi.is_list(field.layout):
         return ListAppender(field, path)
+    if field.type.kind == "string" and field.metadata and (
+        field.metadata.get(b"ARROW:extension:name") == b"arrow.json"
+    ):
+        from parquetx._core.python.json_appender import JsonAppender
+        return JsonAppender(field, path)
     return new_leaf(field, path)
 
 
@@ -52,9 +61,10 @@ cdef inline void prefetch_successors(const void* value) noexcept:
 
 def row_as_dict(row):
     """The values of a row that names them, or None for any other object."""
-    names = attribute_names(type(row))
+    names, has_extras = record_shape(type(row))
     if names is not None:
-        return {name: getattr(row, name) for name in names}
+        values = {name: getattr(row, name) for name in <tuple>names}
+        return values | (row.model_extra or {}) if has_extras else values
     if not isinstance(row, Sequence):
         return dict(row) if isinstance(row, Mapping) or hasattr(type(row), "keys") else None
     names = column_names(row)
@@ -74,13 +84,18 @@ cdef tuple column_names(sequence):
 
 
 cdef tuple attribute_names(record_type):
-    """The fields of a named tuple or a dataclass, or None for another class."""
-    if issubclass(record_type, tuple):
-        return tuple(record_type._fields) if hasattr(record_type, "_fields") else None
-    if not hasattr(record_type, "__dataclass_fields__"):
-        return None
-    from dataclasses import fields
-    return tuple([field.name for field in fields(record_type)])
+    """The fields of a class whose objects are rows, or None for another class."""
+    return record_shape(record_type)[0]
+
+
+cdef tuple record_shape(record_type):
+    """Its field names, and whether an object may have more. Finding them costs more than a row."""
+    shape = shapes.get(record_type)
+    if shape is None:
+        if len(shapes) == MOST_SHAPES:  # A driver may make a class for each query.
+            shapes.clear()
+        shape = shapes[record_type] = field_names(record_type), allows_extras(record_type)
+    return <tuple>shape
 
 
 @cython.final
@@ -165,7 +180,7 @@ cdef class StructAppender(Appender):
         self.names = tuple([child.name for child in self.field.children])
         self.has_namesakes = len(set(self.names)) < len(self.names)
         self.last_keys = list(self.names)
-        self.expected = "a dict, a tuple or a dataclass"
+        self.expected = "a dict, a tuple or an object with fields, such as a dataclass"
 
     cdef bint put(self, value) except -1:
         prefetch_successors(<PyObject*>value)
@@ -174,7 +189,8 @@ cdef class StructAppender(Appender):
         if type(value) is tuple:
             return self.put_ordered(<tuple>value)
         if type(value) is not self.record_type:
-            self.attributes = attribute_names(type(value))
+            attributes, has_extras = record_shape(type(value))
+            self.attributes = None if has_extras else attributes
             self.record_type = type(value)
             if self.attributes == self.names:
                 self.attributes = self.names

@@ -17,3 +17,4 @@ cdef Scalar new_scalar(ArrowField field)
 cdef object misfit(value, str problem)
 cdef bint is_numpy(value, str type_name) except -1
 cdef bint is_missing(value) except -1
+cdef bint is_member(value) except -1

@@ -2,6 +2,7 @@
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -10,6 +11,7 @@ from parquetx._core.arrow.elements cimport load_signed, store_integer
 from parquetx._core.bits cimport low_bits
 
 import sys
+from enum import Enum
 
 from parquetx.errors import SchemaError, UnsupportedError
 
@@ -80,9 +82,14 @@ cdef bint is_numpy(value, str type_name) except -1:
     return numpy is not None and isinstance(value, getattr(numpy, type_name))
 
 
+cdef bint is_member(value) except -1:
+    """Of an `Enum`. It is written as its value."""
+    return PyObject_TypeCheck(value, <PyTypeObject*>Enum)
+
+
 cdef bint is_missing(value) except -1:
-    """Whether `value` is how NumPy or pandas say null. NaN is a value."""
-    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+    """Whether `value` is how NumPy, pandas or msgspec say null. NaN is a value."""
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant", "UnsetType"):
         return True
     return is_numpy(value, "generic") and value.dtype.kind in "mM" and value != value
 

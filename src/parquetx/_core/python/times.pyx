@@ -278,7 +278,8 @@ cdef class Timestamp(Temporal):
             return False
         offset = None if dt.datetime_tzinfo(value) is None else datetime.utcoffset(value)
         if offset is not None and not self.zone_name:
-            raise misfit(value, "has a time zone, but its type has none")
+            kept = f"timestamp[{self.unit}, tz=UTC]"
+            raise misfit(value, f"has a time zone, but its type has none, unlike {kept!r}")
         if offset is None and not self.takes_naive:
             raise misfit(value, f"has no time zone, but its type has {self.zone_name!r}")
         if is_pandas:

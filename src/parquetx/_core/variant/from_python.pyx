@@ -2,13 +2,12 @@
 
 cimport cython
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t, uint8_t
 
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.bits cimport load32, load64
-from parquetx._core.python.appender cimport Appender, append_to, new_leaf
-from parquetx._core.python.scalars cimport is_missing, is_numpy, misfit
+from parquetx._core.python.appender cimport Appender, append_to, new_leaf, utf8_of
+from parquetx._core.python.scalars cimport is_member, is_missing, is_numpy, misfit
 from parquetx._core.runtime.memory cimport Buffer
 from parquetx._core.runtime.status cimport Status, reset_error, to_exception
 from parquetx._core.variant cimport encoding
@@ -41,13 +40,9 @@ from parquetx.errors import SchemaError
 cdef object BEYOND_DIGITS = int("1" + "0" * encoding.MAX_DIGITS)
 
 
-cdef Span utf8_of(str text) except *:
+cdef Span span_of(str text) except *:
     cdef Py_ssize_t size
-    cdef const char* data
-    try:
-        data = PyUnicode_AsUTF8AndSize(text, &size)
-    except UnicodeEncodeError:
-        raise misfit(text, "has a lone surrogate, which UTF-8 cannot hold") from None
+    cdef const char* data = utf8_of(text, &size)
     return Span(<const uint8_t*>data, size)
 
 
@@ -109,7 +104,7 @@ cdef class VariantAppender(Appender):
         cdef double real
         cdef int overflow
         if isinstance(value, str):
-            return self.check(put_bytes(buffer, encoding.STRING, utf8_of(<str>value), &self.error))
+            return self.check(put_bytes(buffer, encoding.STRING, span_of(<str>value), &self.error))
         if value is None:
             return self.check(put_number(buffer, encoding.NULL_TYPE, 0, &self.error))
         if value is True or value is False:
@@ -136,9 +131,11 @@ cdef class VariantAppender(Appender):
         cdef int64_t id
         self.check(check_depth(depth, &self.error))
         for key, value in fields.items():
+            if not isinstance(key, str) and is_member(key):
+                key = key._value_
             if not isinstance(key, str):
                 raise misfit(key, "is a key, but those of a variant are strings")
-            id = intern(builder, utf8_of(<str>key), &self.error)
+            id = intern(builder, span_of(<str>key), &self.error)
             self.check(add_member(builder, id, builder.value.size, &self.error))
             self.encode(value, depth + 1)
         return self.check(end_container(builder, &builder.value, frame, True, &self.error))
@@ -170,6 +167,8 @@ cdef class VariantAppender(Appender):
         return self.check(put_bytes(&self.builder.value, type, Span(data, len(data)), &self.error))
 
     cdef int encode_other(self, value, int depth) except -1:
+        if is_member(value):
+            return self.encode(value._value_, depth)
         if is_missing(value):
             return self.encode(None, depth)
         if isinstance(value, datetime.datetime):

@@ -1,4 +1,4 @@
-"""JSON text, as RFC 8259 defines it, into a variant.
+"""JSON text, as RFC 8259 defines it, into a variant, or only checked.
 
 A number without a fraction or an exponent becomes an integer, or a decimal if it has too many
 digits for one. Any other number becomes the nearest double.
@@ -58,10 +58,8 @@ cdef struct Parser:
 
 
 cdef Status parse_json(Builder* builder, Span text, Buffer* scratch, Error* error) noexcept nogil:
-    if text.size == 0:
-        return fail(error, SCHEMA, "the JSON text is empty")
-    if not is_text(text):
-        return fail(error, SCHEMA, "the JSON text is not valid UTF-8")
+    if check_encoding(text, error):
+        return FAILED
     cdef Parser parser = Parser(
         text.data, text.data, text.data + text.size, builder, scratch, error
     )
@@ -71,6 +69,12 @@ cdef Status parse_json(Builder* builder, Span text, Buffer* scratch, Error* erro
             error.kind = SCHEMA
         return FAILED
     return OK if next_token(&parser) == END else expected(&parser, "the end")
+
+
+cdef Status check_encoding(Span text, Error* error) noexcept nogil:
+    if text.size == 0:
+        return fail(error, SCHEMA, "the JSON text is empty")
+    return OK if is_text(text) else fail(error, SCHEMA, "the JSON text is not valid UTF-8")
 
 
 cdef Status expected(const Parser* parser, const char* what) noexcept nogil:
@@ -125,10 +129,14 @@ cdef Status parse_value(Parser* parser, int depth) noexcept nogil:
 cdef inline Status parse_word(
     Parser* parser, const char* word, int size, Type type
 ) noexcept nogil:
+    return skip_word(parser, word, size) or put_number(&parser.builder.value, type, 0, parser.error)
+
+
+cdef inline Status skip_word(Parser* parser, const char* word, int size) noexcept nogil:
     if parser.end - parser.position < size or memcmp(parser.position, word, size):
         return expected(parser, "a value")
     parser.position += size
-    return put_number(&parser.builder.value, type, 0, parser.error)
+    return OK
 
 
 cdef Status parse_container(Parser* parser, bint is_object, int depth) noexcept nogil:
@@ -308,3 +316,72 @@ cdef Status put_double(
             return expected(parser, "a number that a double can hold")
     number = -number if is_negative else number
     return put_number(&parser.builder.value, DOUBLE, <uint64_t>load64(&number), parser.error)
+
+
+cdef Status check_json(Span text, Buffer* scratch, Error* error) noexcept nogil:
+    """The scratch buffer holds the closing bracket of each open container, so any depth will do."""
+    cdef Parser parser = Parser(text.data, text.data, text.data + text.size, NULL, scratch, error)
+    cdef uint8_t closing
+    cdef int byte
+    if check_encoding(text, error):
+        return FAILED
+    scratch.size = 0
+    while True:
+        byte = next_token(&parser)
+        if byte == c"{" or byte == c"[":
+            closing = c"}" if byte == c"{" else c"]"
+            parser.position += 1
+            if not accept_token(&parser, closing):
+                if append(scratch, &closing, 1, error) or (closing == c"}" and skip_key(&parser)):
+                    return FAILED
+                continue
+        elif skip_primitive(&parser, byte):
+            return FAILED
+        while scratch.size and accept_token(&parser, scratch.data[scratch.size - 1]):
+            scratch.size -= 1
+        if scratch.size == 0:
+            return OK if next_token(&parser) == END else expected(&parser, "the end")
+        if not accept(&parser, c","):
+            return expected(&parser, "',' or a closing bracket")
+        if scratch.data[scratch.size - 1] == c"}" and skip_key(&parser):
+            return FAILED
+
+
+cdef Status skip_key(Parser* parser) noexcept nogil:
+    if next_token(parser) != c'"':
+        return expected(parser, "a key")
+    return skip_string(parser) or (OK if accept_token(parser, c":") else expected(parser, "':'"))
+
+
+cdef Status skip_primitive(Parser* parser, int byte) noexcept nogil:
+    if byte == c'"':
+        return skip_string(parser)
+    if byte == c"-" or c"0" <= byte <= c"9":
+        return skip_number(parser)
+    if byte == c"f":
+        return skip_word(parser, "false", 5)
+    return skip_word(parser, "true", 4) if byte == c"t" else skip_word(parser, "null", 4)
+
+
+cdef Status skip_string(Parser* parser) noexcept nogil:
+    parser.position += 1
+    while True:
+        plain_characters(parser)
+        if accept(parser, c'"'):
+            return OK
+        if not accept(parser, c"\\"):
+            return expected(parser, "'\"'")
+        if peek(parser) in b'"\\/bfnrt':
+            parser.position += 1
+        elif parse_code_unit(parser) < 0:
+            return expected(parser, "an escape")
+
+
+cdef Status skip_number(Parser* parser) noexcept nogil:
+    cdef int64_t exponent
+    accept(parser, c"-")
+    if not (accept(parser, c"0") or digits(parser).size) or (
+        accept(parser, c".") and digits(parser).size == 0
+    ):
+        return expected(parser, "a digit")
+    return parse_exponent(parser, &exponent) if accept(parser, c"e") or accept(parser, c"E") else OK
