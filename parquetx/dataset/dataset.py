@@ -34,7 +34,7 @@ from parquetx.read.properties import DEFAULTS, ReaderProperties
 from parquetx.read.query import Query
 from parquetx.read.scannable import Scannable
 from parquetx.read.scanner import Scanner
-from parquetx.schema.matching import MatchBy, check_match
+from parquetx.schema.matching import MatchBy, check_match, match_for
 from parquetx.storage.location import FileSystem, StorageOptions, after_fork
 from parquetx.types.names import UnknownColumnError, unknown_column
 from parquetx.types.schema import Schema, SchemaLike
@@ -114,7 +114,7 @@ class Dataset(Scannable):
         if match_by == "field_id" and schema is None:
             raise ValueError("match_by='field_id' needs a schema= whose fields have ids")
         self._root = None if schema is None else Schema(schema)._root
-        self._match: MatchBy = "name" if schema is None else match_by
+        self._match: MatchBy = "name" if schema is None else match_for(schema, match_by)
         named = given_types(partitioning)
         types = (
             named | {field.name: field for field in self._root.children} if self._root else named

@@ -22,7 +22,7 @@ from parquetx.read.query import Query
 from parquetx.read.scannable import Scannable
 from parquetx.read.scanner import FileScanner
 from parquetx.read.source import SourceLike, decrypted, open_with_footer, source_name
-from parquetx.schema.matching import MatchBy, check_match
+from parquetx.schema.matching import MatchBy, check_match, match_for
 from parquetx.storage.location import FileSystem, StorageOptions
 from parquetx.types.schema import Schema, SchemaLike
 
@@ -50,6 +50,7 @@ class ParquetFile(Scannable):
     ) -> None:
         self._properties = merged(DEFAULTS, properties, options)
         check_match(match_by)
+        match_by = match_for(schema, match_by)
         self._view = None if schema is None else TableView(Schema(schema)._root, match_by)
         self._name = source_name(source)
         self._closed = False

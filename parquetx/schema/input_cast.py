@@ -25,7 +25,7 @@ from parquetx.types.variant import is_variant
 CAST_HINT = "cast=True converts it if no value changes"
 
 
-class Intake:
+class InputCast:
     """Opens the data of one writer."""
 
     def __init__(self, cast: bool) -> None:

@@ -1,11 +1,14 @@
 """Which of a file's fields a wanted field stands for."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
 from parquetx.schema.to_arrow import FIELD_ID
+from parquetx.types.casts import is_castable
+from parquetx.types.schema import is_class
+from parquetx.types.type_text import format_type
 
 Finder = Callable[[Sequence[ArrowField], Sequence[ArrowField], str], list[int | None]]
 MatchBy = (
@@ -16,6 +19,38 @@ MatchBy = (
 def check_match(match: object) -> None:
     if match not in ("name", "field_id", None):
         raise ValueError(f"match_by must be 'name', 'field_id' or None, not {match!r}")
+
+
+def match_for(schema: object, match: MatchBy) -> MatchBy:
+    """An annotation `datetime` says nothing of zones, so a class as the schema drops none."""
+    return _KeepingZones(match) if is_class(schema) else match
+
+
+class _KeepingZones(NamedTuple):
+    match: MatchBy
+
+    def __call__(
+        self, stored: Sequence[ArrowField], wanted: Sequence[ArrowField], prefix: str
+    ) -> list[int | None]:
+        positions = find_members(stored, wanted, self.match, prefix)
+        for field, position in zip(wanted, positions, strict=True):
+            if position is not None:
+                _check_zones(stored[position], field, prefix + field.name)
+        return positions
+
+
+def _check_zones(stored: ArrowField, wanted: ArrowField, path: str) -> None:
+    """The members of a struct are checked when they are found."""
+    source, target = stored.value_type, wanted.value_type
+    if source.kind == target.kind == "timestamp" and not is_castable(source, target):
+        reason = f"the file has {format_type(stored)}, and the class has {format_type(wanted)}"
+        hint = f"annotate it as Annotated[datetime, {format_type(stored)!r}]"
+        raise SchemaError(reason, hint=hint, column=path)
+    if source.kind == target.kind == "map":
+        stored, wanted = stored.children[0], wanted.children[0]
+    if source.kind == target.kind != "struct":
+        for own, other in zip(stored.children, wanted.children, strict=True):
+            _check_zones(own, other, path)
 
 
 def name_keys(fields: Sequence[ArrowField]) -> list[tuple[str, int]]:

@@ -210,6 +210,11 @@ def as_root(field: ArrowField) -> ArrowField:
     return field.replace(name="", nullable=False) if field.name or field.nullable else field
 
 
+def is_class(source: object) -> bool:
+    """A generic one may have its arguments."""
+    return isinstance(get_origin(source) or source, type)
+
+
 def _import_field(source: HasArrowSchema) -> ArrowField:
     if isinstance(source, ArrowField):
         return source
@@ -219,7 +224,7 @@ def _import_field(source: HasArrowSchema) -> ArrowField:
 
 
 def _make_root(source: SchemaLike) -> ArrowField:
-    if isinstance(source, type) or get_origin(source):
+    if is_class(source):
         from parquetx.types.from_class import root_of_class
 
         return root_of_class(source)

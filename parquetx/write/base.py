@@ -29,7 +29,7 @@ from parquetx.write.properties import WriterProperties
 from parquetx.write.row_schema import schema_of_row
 
 if TYPE_CHECKING:
-    from parquetx.schema.input_cast import Intake
+    from parquetx.schema.input_cast import InputCast
     from parquetx.write.variants import VariantShredder
 
 _DEFAULTS = WriterProperties()
@@ -54,7 +54,7 @@ class BaseWriter(Lifecycle):
     _file_plan: FilePlan  # for the columns that files store, from the start on
     _gathered_bytes = GATHERED_BYTES
     _writes_one_file = True
-    _intake: "Intake | None" = None
+    _input_cast: "InputCast | None" = None
     _shredder: "VariantShredder | None" = None
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
@@ -143,12 +143,12 @@ class BaseWriter(Lifecycle):
     def _open(self, data: object, first_row: int) -> tuple[ArrowField, Iterator[ChunkedArray]]:
         if self._root is None:
             return open_batches(data)
-        if self._intake is None:
-            from parquetx.schema.input_cast import Intake
+        if self._input_cast is None:
+            from parquetx.schema.input_cast import InputCast
 
-            self._intake = Intake(self._properties.cast)
+            self._input_cast = InputCast(self._properties.cast)
         wanted = unshredded(self._root) if self._shredder else self._root
-        return self._intake.open(data, wanted, first_row)
+        return self._input_cast.open(data, wanted, first_row)
 
     def _write(self, data: object, are_last: bool, first_row: int = 0) -> None:
         if isinstance(data, Batches | Scannable):
