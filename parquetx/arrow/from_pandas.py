@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import sys
-from typing import TYPE_CHECKING
+from enum import Enum
+from typing import TYPE_CHECKING, Any
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
+from parquetx._core.python.record_types import field_names
 from parquetx.arrow.exported import Exported
 from parquetx.arrow.from_values import from_values
 from parquetx.arrow.pandas_metadata import ATTRS, DESCRIPTION
@@ -25,32 +27,52 @@ def is_frame(data: object) -> bool:
 
 def from_pandas(frame: pandas.DataFrame, schema: ArrowField | None) -> pyarrow.Table:
     """The index is stored so as to suit `schema`, if there is one."""
+    frame, objects = _without_objects(frame, schema)
     if schema is None:
-        return _convert(frame)
+        return _with_columns(_convert(frame), objects)
     spare = {field.name for field in schema.children}.difference(map(str, frame.columns))
     names = [str(name) for name in frame.index.names if name is not None]
-    frame, documents = _without_documents(frame, schema)
     if not spare.isdisjoint([*names, "__index_level_0__"]):
-        return _with_columns(_convert(frame, preserve_index=True), documents)
+        return _with_columns(_convert(frame, preserve_index=True), objects)
     # A schema that knows nothing of pandas is not expected to list an index without a name.
     if not names and not _has_range(frame) and DESCRIPTION not in (schema.metadata or {}):
         frame = frame.reset_index(drop=True)
-    return _with_columns(_convert(frame), documents)
+    return _with_columns(_convert(frame), objects)
 
 
-def _without_documents(
-    frame: pandas.DataFrame, schema: ArrowField
+def _without_objects(
+    frame: pandas.DataFrame, schema: ArrowField | None
 ) -> tuple[pandas.DataFrame, dict[int, ChunkedArray]]:
-    """pyarrow would give one type to all objects for a variant or JSON, so they are taken out."""
-    fields = {field.name: field for field in schema.children if _has_documents(field)}
-    documents: dict[int, ChunkedArray] = {}
-    for position, name in enumerate(map(str, frame.columns) if fields else ()):
-        if name in fields and (series := frame.iloc[:, position]).dtype == object:
-            frame = frame if documents else frame.copy(deep=False)
-            values = series.where(series.notna(), None).tolist()
-            documents[position] = from_values(name, values, fields[name])
+    """The columns that `own_values` gives are converted here, and emptied in the frame."""
+    fields = {field.name: field for field in schema.children} if schema else {}
+    objects: dict[int, ChunkedArray] = {}
+    for position, (label, dtype) in enumerate(frame.dtypes.items()):
+        field = fields.get(name := str(label))
+        if dtype == "O" and (values := own_values(frame.iloc[:, position], field)) is not None:
+            frame = frame if objects else frame.copy(deep=False)
+            objects[position] = from_values(name, values, field)
             frame.isetitem(position, [None] * len(frame))
-    return frame, documents
+    return frame, objects
+
+
+def own_values(series: Any, field: ArrowField | None) -> list[object] | None:
+    """The objects of a pandas column, if pyarrow must not convert them.
+
+    It knows neither enums nor records, and would give one type to all values for a variant or JSON.
+    """
+    if (
+        not isinstance(series, getattr(sys.modules.get("pandas"), "Series", ()))
+        or series.dtype != "O"
+    ):
+        return None
+    first = next(
+        (value for value in series.values if value is not None and not isinstance(value, float)),
+        None,
+    )
+    is_record = not isinstance(first, tuple) and field_names(type(first)) is not None
+    if is_record or isinstance(first, Enum) or (field and _has_documents(field)):
+        return list(series.where(series.notna(), None))
+    return None
 
 
 def _has_documents(field: ArrowField) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.arrow.stream import ImportedStream, import_array, record_batches
-from parquetx.arrow.from_pandas import from_pandas, is_frame
+from parquetx.arrow.from_pandas import from_pandas, is_frame, own_values
 from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
 from parquetx.types.formats import root_of
@@ -129,6 +129,8 @@ def _convert_column(
         return from_numpy(name, values, wanted, cast)
     if _is_polars(values, "Series") and _holds_objects(values):
         values = values.to_list()
+    elif (objects := own_values(values, wanted)) is not None:
+        values = objects
     if isinstance(values, list | tuple | range):
         return from_values(name, values, wanted, cast)
     if opened := _open_arrow(values):

@@ -91,7 +91,7 @@ class _BatchCast:
 def cast_would_help(given: ArrowField, wanted: ArrowField) -> bool:
     """For two fields that do not match as they are."""
     step = _plan(collected_field(given), wanted, "", True)
-    return step is not None and step.field != step.source
+    return step is not None and step.field != step.source and step.field.value_type.kind != "null"
 
 
 def cast_value(value: object, field: ArrowField) -> object:
@@ -116,7 +116,7 @@ def cast_value(value: object, field: ArrowField) -> object:
 
 @lru_cache(maxsize=256)
 def _plan_value(given: DataType, wanted: DataType) -> Conversion | None:
-    if given.kind == wanted.kind:  # The appenders take these.
+    if given.kind == wanted.kind or not is_castable(given, wanted):  # The appenders judge these.
         return None
     source = collected_field(ArrowField("", given.format))
     return _plan_leaf(source, ArrowField("", wanted.format), "", True)
@@ -182,9 +182,12 @@ def _plan_leaf(given: ArrowField, wanted: ArrowField, path: str, cast: bool) -> 
     checks_json = is_json(wanted.dictionary or wanted) and not is_json(given)
     if source.kind == "string":
         return Conversion(given, given, path, is_json=True) if checks_json else None
+    if cast and source.kind == "float" and wanted.nullable and not is_castable(source, target):
+        # pandas makes floats of a column that has only missing values, whatever its type.
+        return Conversion(given, ArrowField(given.name, "n"), path)
     if not cast or source == target or not is_castable(source, target):
         return None
-    if target.kind == "string" and source.form != "fixed":
+    if target.kind == "string":
         return Conversion(
             given, ArrowField(given.name, "U", given.nullable), path, is_json=checks_json
         )

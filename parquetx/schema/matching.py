@@ -1,7 +1,8 @@
 """Which of a file's fields a wanted field stands for."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Literal
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.errors import SchemaError
@@ -23,20 +24,17 @@ def check_match(match: object) -> None:
 
 def match_for(schema: object, match: MatchBy) -> MatchBy:
     """An annotation `datetime` says nothing of zones, so a class as the schema drops none."""
-    return _KeepingZones(match) if is_class(schema) else match
+    return partial(_find_keeping_zones, match) if is_class(schema) else match
 
 
-class _KeepingZones(NamedTuple):
-    match: MatchBy
-
-    def __call__(
-        self, stored: Sequence[ArrowField], wanted: Sequence[ArrowField], prefix: str
-    ) -> list[int | None]:
-        positions = find_members(stored, wanted, self.match, prefix)
-        for field, position in zip(wanted, positions, strict=True):
-            if position is not None:
-                _check_zones(stored[position], field, prefix + field.name)
-        return positions
+def _find_keeping_zones(
+    match: MatchBy, stored: Sequence[ArrowField], wanted: Sequence[ArrowField], prefix: str
+) -> list[int | None]:
+    positions = find_members(stored, wanted, match, prefix)
+    for field, position in zip(wanted, positions, strict=True):
+        if position is not None:
+            _check_zones(stored[position], field, prefix + field.name)
+    return positions
 
 
 def _check_zones(stored: ArrowField, wanted: ArrowField, path: str) -> None:

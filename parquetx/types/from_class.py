@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 from uuid import UUID
 
 from parquetx._core.arrow.field import ArrowField
-from parquetx._core.python.record_types import field_names, is_model
+from parquetx._core.python.record_types import field_names, is_model, is_root_model, is_url
 from parquetx.errors import SchemaError
 from parquetx.types.formats import decimal_format, root_of
 from parquetx.types.type_parser import parse_field
@@ -71,9 +71,25 @@ class _Place(NamedTuple):
             reason = f"{origin.__name__} holds itself, and a Parquet schema has a fixed depth"
             hint = 'store it as Annotated[..., "json"] or "variant"'
             raise SchemaError(reason, hint=hint, column=self.path)
+        return self._replace(outer=(*self.outer, origin), variables=self._arguments(holder))
+
+    def _arguments(self, holder: Any) -> dict[object, tuple[object, "_Place"]]:
+        """What its type variables stand for, and those of its base classes."""
+        origin = get_origin(holder) or holder
         given = zip(getattr(origin, "__parameters__", ()), get_args(holder), strict=False)
-        variables = {variable: (argument, self) for variable, argument in given}
-        return self._replace(outer=(*self.outer, origin), variables=variables)
+        own = {variable: (argument, self) for variable, argument in given}
+        within, inherited = self._replace(variables=own), {}
+        for base in getattr(origin, "__dict__", {}).get(
+            "__orig_bases__", getattr(origin, "__bases__", ())
+        ):
+            inherited.update(within._arguments(base))
+        # Classes often share a variable. If they disagree on it, a field's meaning is not known.
+        shared = {
+            each
+            for each in own.keys() & inherited
+            if inherited[each][0] not in (each, own[each][0])
+        }
+        return {each: found for each, found in (inherited | own).items() if each not in shared}
 
     def no_type_for(self, what: object) -> SchemaError:
         name = what.__name__ if isinstance(what, type) else what
@@ -133,6 +149,8 @@ def _annotations(record: Any, place: _Place) -> dict[str, object]:
         reason = f"an annotation of {record.__name__} cannot be resolved: {error}"
         hint = "define or import that name at the top level of the class's module"
         raise SchemaError(reason, hint=hint, column=place.path or None) from None
+    for name, info in getattr(record, "__pydantic_fields__", {}).items():  # pydantic's dataclass
+        hints[name] = Annotated[hints[name], info]
     typed = {field.name: field.type for field in getattr(record, "__attrs_attrs__", ())}
     return {name: given for name, given in typed.items() if given} | hints
 
@@ -171,6 +189,8 @@ def _field(annotation: Any, place: _Place, notes: tuple[object, ...] = ()) -> Ar
         return _field(argument, given_at._replace(name=place.name, path=place.path), notes)
     if isinstance(annotation, typing.NewType):
         return _field(annotation.__supertype__, place, notes)
+    if _is_anything(annotation):
+        raise place.no_type_for(annotation)
     if _is_alias(annotation):
         return _field((origin or annotation).__value__, place.inside(annotation), notes)
     if origin in (Union, types.UnionType):
@@ -183,6 +203,8 @@ def _field(annotation: Any, place: _Place, notes: tuple[object, ...] = ()) -> Ar
         raise place.no_type_for(annotation)
     if issubclass(kind, enum.Enum):
         return _of_values(kind.__members__.values(), kind, place)
+    if is_root_model(kind):
+        return _field(_model_annotations(kind)["root"], place.inside(kind), notes)
     if _is_record(kind):
         return ArrowField(place.name, "+s", False, tuple(_members(annotation, place)))
     return _plain_field(kind, place, notes) or _collection(annotation, place)
@@ -257,6 +279,8 @@ def _plain_field(kind: type, place: _Place, notes: tuple[object, ...]) -> ArrowF
         if precision > 76:
             raise place.no_type_for(f"a Decimal of {precision} digits")
         return ArrowField(place.name, decimal_format(precision, scale), False)
+    if is_url(kind):
+        return place.field("string")
     if kind.__module__.startswith("pydantic.") and kind.__name__ in _PYDANTIC_TYPES:
         return place.field(_PYDANTIC_TYPES[kind.__name__])
     text = next((text for base, text in _PLAIN_TYPES.items() if issubclass(kind, base)), None)

@@ -23,6 +23,7 @@ from uuid import UUID
 
 import attrs
 import msgspec
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pydantic
@@ -54,6 +55,11 @@ class Access(enum.Flag):
 @dataclass
 class Box(Generic[T]):
     content: T
+
+
+@dataclass
+class TextBox(Box[str]):
+    pass
 
 
 @dataclass
@@ -147,6 +153,9 @@ def test_a_class_is_a_schema_and_its_objects_are_rows(cls, tmp_path):
         (dict[str, Any], "json not null"),
         (list | None, "json"),
         (Box[Box[int | None] | None] | None, "struct<content: struct<content: int64>>"),
+        (TextBox | None, "struct<content: string not null>"),
+        (pydantic.HttpUrl | None, "string"),
+        (pydantic.RootModel[int], "int64 not null"),
         (Annotated[int, "int16"], "int16 not null"),
         (Annotated[int | None, pa.uint8()], "uint8"),
         (Annotated[int, "the number of seats"], "int64 not null"),
@@ -235,9 +244,18 @@ def test_unset_is_null():
         (Access.READ | Access.WRITE, 3, "int8"),
         (enum.IntFlag("Bits", "A B")(3), 3, "uint8"),
         (enum.Enum("Pair", {"A": (1, 2)}).A, [1, 2], "list<int8>"),
+        (pydantic.HttpUrl("http://example.com/a"), "http://example.com/a", "string"),
+        (pydantic.RootModel[list[int]]([1]), [1], "list<int8>"),
         ({Color.RED: Level.HIGH}, [("red", 3)], "map<string, int8>"),
     ],
 )
-def test_a_member_of_an_enum_is_its_value(member, value, type):
+def test_a_member_or_a_wrapper_is_its_value(member, value, type):
     for schema in ({"x": type}, None):
         assert px.Table({"x": [member, None]}, schema=schema)["x"].to_pylist() == [value, None]
+
+
+def test_a_frame_may_hold_members_and_records(tmp_path):
+    px.write_table(pd.DataFrame({"a": [None, Color.RED], "b": [Box(1), None]}), tmp_path / "t")
+    expected = {"a": [None, "red"], "b": [{"content": 1}, None]}
+    assert pq.read_table(tmp_path / "t").to_pydict() == expected
+    assert px.read_table(tmp_path / "t").to_pandas()["a"][1] == "red"

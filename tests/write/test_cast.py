@@ -36,6 +36,7 @@ def written(data, type, **options):
         (pa.array([MIDNIGHT]), "date32", [date(2020, 1, 2)]),
         (pa.array([INSTANT]), "timestamp[us, tz=Asia/Tokyo]", [INSTANT]),
         (pa.array([b"\xc3\xa9", None], pa.binary_view()), "string", ["é", None]),
+        (pa.array([b"ab", None, b"cd"], pa.binary(2)), "string", ["ab", None, "cd"]),
         (pa.array([b"[]"]), "json", ["[]"]),
         (pa.array([2.0, NAN, 2.0, None]).dictionary_encode(), "int8", [2, None, 2, None]),
         (pa.array([[1.0, NAN], None, []]), "list<int8>", [[1, None], None, []]),
@@ -94,6 +95,16 @@ def test_what_has_no_conversion_gets_no_hint(value, type, cast):
         with pytest.raises(px.SchemaError) as caught:
             written({"x": values}, type, cast=cast)
         assert caught.value.hint is None
+
+
+@pytest.mark.parametrize("type", ["string", "bool", "timestamp[us]", "list<int8>"])
+def test_a_column_of_only_nan_fits_any_type(type):
+    assert written(pd.DataFrame({"x": [NAN, NAN]}), type, cast=True) == [None, None]
+    with pytest.raises(px.SchemaError, match=r"row 1: 1\.5 "):
+        written(pd.DataFrame({"x": [NAN, 1.5]}), type, cast=True)
+    with pytest.raises(px.SchemaError, match="the data has double") as caught:
+        written(pd.DataFrame({"x": [1.5]}), type)
+    assert caught.value.hint is None
 
 
 def test_hidden_values_do_not_count():

@@ -33,7 +33,8 @@ def test_values_are_printed_as_the_standard_library_does(tmp_path):
         writer.write_rows({"x": value} for value in VALUES)
         writer.write({"x": VALUES})
         writer.write(pd.DataFrame({"x": [*VALUES, np.nan]}))
-    assert pq.read_table(tmp_path / "t")["x"].to_pylist() == [*texts * 3, None]
+        writer.write({"x": pd.Series(VALUES)})
+    assert pq.read_table(tmp_path / "t")["x"].to_pylist() == [*texts * 3, None, *texts]
 
 
 def test_other_values_that_json_holds():

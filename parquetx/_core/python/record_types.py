@@ -14,6 +14,8 @@ def field_names(record_type: Any) -> tuple[str, ...] | None:
         from dataclasses import fields
 
         return tuple(field.name for field in fields(record_type))
+    if is_root_model(record_type):
+        return None
     if is_model(record_type):  # It has the fields that `model_dump` gives.
         stored = (name for name, field in record_type.model_fields.items() if not field.exclude)
         return (*stored, *record_type.model_computed_fields)
@@ -25,6 +27,16 @@ def field_names(record_type: Any) -> tuple[str, ...] | None:
 def is_model(record_type: type) -> bool:
     """Whether it derives from pydantic's `BaseModel`."""
     return hasattr(record_type, "__pydantic_validator__") and hasattr(record_type, "model_fields")
+
+
+def is_root_model(kind: type) -> bool:
+    """Whether it is pydantic's `RootModel`, which only wraps one value."""
+    return bool(getattr(kind, "__pydantic_root_model__", False))
+
+
+def is_url(kind: type) -> bool:
+    """Whether it is one of pydantic's URLs, which share no public base class."""
+    return hasattr(kind, "unicode_string")
 
 
 def allows_extras(record_type: Any) -> bool:

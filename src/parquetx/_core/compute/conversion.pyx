@@ -42,7 +42,7 @@ cdef class Conversion:
     """How an array of `source`, which is a `collected_field`, becomes one of `field`.
 
     `parts` has a conversion or None for each child, or for the dictionary. With `drops_nan`, NaN
-    becomes null. With `is_json`, each text must be JSON.
+    becomes null. With `is_json`, each text must be JSON. A `field` of the null type takes only NaN.
     """
 
     cdef readonly ArrowField source
@@ -105,7 +105,11 @@ cdef class Conversion:
                 self.fix_size(array, counts, &error)
         elif self.cast is not None:
             self.convert_numbers(array, counts, &error)
+        elif self.field.layout == abi.ALL_NULL:
+            self.check_missing(array, counts)
         elif self.field.type.kind == "string":
+            if self.source.layout == abi.FIXED:
+                self.add_offsets(array, &error)
             self.check_texts(array, counts, &error)
         if seal_array(array, self.field.layout, &error):
             raise to_exception(&error, self.path)
@@ -232,6 +236,29 @@ cdef class Conversion:
             else:
                 step = 1
         return slot
+
+    cdef int check_missing(self, ArrowArray* array, const uint8_t* counts) except -1:
+        cdef int64_t slot, width = self.source.width
+        cdef const uint8_t* source = <const uint8_t*>array.buffers[1]
+        for slot in range(array.length):
+            if counts[slot] and not is_nan(source + slot * width, width):
+                value = new_scalar(self.source).decode(source + slot * width)
+                raise self.refusal(value, "is a float, which this type does not take", slot)
+        return 0
+
+    cdef int add_offsets(self, ArrowArray* array, Error* error) except -1:
+        """Give bytes of a fixed size the layout of large strings."""
+        cdef Storage* storage = storage_of(array)
+        cdef int64_t slot
+        storage.data, storage.values = storage.values, storage.data
+        cdef int64_t* offsets = <int64_t*>extend(&storage.values, 8 * (array.length + 1), error)
+        if offsets == NULL:
+            raise to_exception(error, self.path)
+        for slot in range(array.length + 1):
+            offsets[slot] = slot * self.source.width
+        if seal_array(array, abi.LARGE_BINARY, error):
+            raise to_exception(error, self.path)
+        return 0
 
     cdef int check_texts(self, ArrowArray* array, const uint8_t* counts, Error* error) except -1:
         cdef Buffer scratch = Buffer(NULL, 0, 0)

@@ -22,7 +22,14 @@ from parquetx._core.bits cimport (
     prefetch,
     put_run,
 )
-from parquetx._core.python.scalars cimport Scalar, is_member, is_missing, misfit, new_scalar
+from parquetx._core.python.scalars cimport (
+    Scalar,
+    is_missing,
+    is_wrapper,
+    misfit,
+    new_scalar,
+    unwrapped,
+)
 from parquetx._core.runtime.memory cimport extend, release, reserve
 from parquetx._core.runtime.status cimport to_exception
 
@@ -93,8 +100,8 @@ cdef class Appender:
     cdef int append_other(self, value) except -1:
         """A null, a value that stands for another, or else an error: `put` does not take it."""
         if value is not None:
-            if is_member(value):
-                return append_to(self, value._value_)
+            if is_wrapper(value):
+                return append_to(self, unwrapped(value))
             if self.cast is not None and (other := self.cast(value, self.field)) is not value:
                 return append_to(self, other)
             if not is_missing(value):

@@ -11,7 +11,7 @@ from libc.string cimport strspn
 
 from parquetx._core.arrow.field cimport ArrowField
 from parquetx._core.python.nested_appenders cimport attribute_names
-from parquetx._core.python.scalars cimport is_member, is_missing, is_numpy
+from parquetx._core.python.scalars cimport is_missing, is_numpy, is_wrapper, unwrapped
 
 import sys
 from collections.abc import Mapping
@@ -93,8 +93,8 @@ cdef class Evidence:
         if value is None:
             return 0
         if type(value) is not self.last_type:
-            if is_member(value):
-                return self.observe(value._value_)
+            if is_wrapper(value):
+                return self.observe(unwrapped(value))
             self.detail = self.classify(value)
             self.last_type = type(value)
         if self.detail == MAGNITUDE:

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.python.appender cimport BinaryAppender, utf8_of
-from parquetx._core.python.scalars cimport is_member, is_missing, is_numpy, misfit
+from parquetx._core.python.scalars cimport is_missing, is_numpy, is_wrapper, misfit, unwrapped
 from parquetx._core.runtime.memory cimport Buffer, append, release
 from parquetx._core.runtime.status cimport reset_error, to_exception
 from parquetx._core.variant.json_parser cimport check_json
@@ -35,7 +35,7 @@ cdef class JsonAppender(BinaryAppender):
 
     cdef bint put(self, value) except -1:
         cdef int64_t start = self.data.size
-        if isinstance(value, (dict, list)):
+        if isinstance(value, (dict, list, int, float)):
             self.print_value(value, 0)
         elif isinstance(value, str):
             self.print_raw(value)
@@ -44,7 +44,7 @@ cdef class JsonAppender(BinaryAppender):
             text = bytes(value)
             self.print_bytes(text, len(text))
             self.check_text(value, start)
-        elif value is None or is_member(value) or is_missing(value):
+        elif value is None or is_wrapper(value) or is_missing(value):
             return False
         else:
             self.print_value(value, 0)
@@ -95,8 +95,8 @@ cdef class JsonAppender(BinaryAppender):
         return self.print_other(value, depth)
 
     cdef int print_other(self, value, int depth) except -1:
-        if is_member(value):
-            return self.print_value(value._value_, depth)
+        if is_wrapper(value):
+            return self.print_value(unwrapped(value), depth)
         if is_missing(value):
             return self.print_value(None, depth)
         if isinstance(value, Decimal):
@@ -146,8 +146,8 @@ cdef class JsonAppender(BinaryAppender):
     cdef int print_object(self, fields, int depth) except -1:
         cdef const char* before = "{"
         for key, value in fields.items():
-            if not isinstance(key, str) and is_member(key):
-                key = key._value_
+            if not isinstance(key, str) and is_wrapper(key):
+                key = unwrapped(key)
             if not isinstance(key, str):
                 raise misfit(key, "is a key, but those of JSON are strings")
             self.print_bytes(before, 1)

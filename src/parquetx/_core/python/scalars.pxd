@@ -17,4 +17,5 @@ cdef Scalar new_scalar(ArrowField field)
 cdef object misfit(value, str problem)
 cdef bint is_numpy(value, str type_name) except -1
 cdef bint is_missing(value) except -1
-cdef bint is_member(value) except -1
+cdef bint is_wrapper(value) except -1
+cdef object unwrapped(wrapper)

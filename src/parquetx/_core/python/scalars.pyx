@@ -13,6 +13,7 @@ from parquetx._core.bits cimport low_bits
 import sys
 from enum import Enum
 
+from parquetx._core.python.record_types import is_root_model, is_url
 from parquetx.errors import SchemaError, UnsupportedError
 
 
@@ -82,9 +83,19 @@ cdef bint is_numpy(value, str type_name) except -1:
     return numpy is not None and isinstance(value, getattr(numpy, type_name))
 
 
-cdef bint is_member(value) except -1:
-    """Of an `Enum`. It is written as its value."""
-    return PyObject_TypeCheck(value, <PyTypeObject*>Enum)
+cdef bint is_wrapper(value) except -1:
+    """Whether it is written as what it holds: an `Enum` member, or pydantic's root or URL."""
+    return PyObject_TypeCheck(value, <PyTypeObject*>Enum) or is_pydantic_wrapper(type(value))
+
+
+cdef object unwrapped(wrapper):
+    if PyObject_TypeCheck(wrapper, <PyTypeObject*>Enum):
+        return wrapper._value_
+    return str(wrapper) if is_url(type(wrapper)) else wrapper.root
+
+
+cdef bint is_pydantic_wrapper(kind) except -1:
+    return "pydantic_core" in sys.modules and (is_root_model(kind) or is_url(kind))
 
 
 cdef bint is_missing(value) except -1:

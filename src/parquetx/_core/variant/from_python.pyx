@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t
 from parquetx._core.arrow.abi cimport Span
 from parquetx._core.bits cimport load32, load64
 from parquetx._core.python.appender cimport Appender, append_to, new_leaf, utf8_of
-from parquetx._core.python.scalars cimport is_member, is_missing, is_numpy, misfit
+from parquetx._core.python.scalars cimport is_missing, is_numpy, is_wrapper, misfit, unwrapped
 from parquetx._core.runtime.memory cimport Buffer
 from parquetx._core.runtime.status cimport Status, reset_error, to_exception
 from parquetx._core.variant cimport encoding
@@ -131,8 +131,8 @@ cdef class VariantAppender(Appender):
         cdef int64_t id
         self.check(check_depth(depth, &self.error))
         for key, value in fields.items():
-            if not isinstance(key, str) and is_member(key):
-                key = key._value_
+            if not isinstance(key, str) and is_wrapper(key):
+                key = unwrapped(key)
             if not isinstance(key, str):
                 raise misfit(key, "is a key, but those of a variant are strings")
             id = intern(builder, span_of(<str>key), &self.error)
@@ -167,8 +167,8 @@ cdef class VariantAppender(Appender):
         return self.check(put_bytes(&self.builder.value, type, Span(data, len(data)), &self.error))
 
     cdef int encode_other(self, value, int depth) except -1:
-        if is_member(value):
-            return self.encode(value._value_, depth)
+        if is_wrapper(value):
+            return self.encode(unwrapped(value), depth)
         if is_missing(value):
             return self.encode(None, depth)
         if isinstance(value, datetime.datetime):
