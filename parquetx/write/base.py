@@ -342,9 +342,15 @@ class BaseWriter(Lifecycle):
 
     def _new_intake(self) -> "RowIntake":
         from parquetx.arrow.rows.intake import RowIntake
+        from parquetx.schema.input_cast import cast_value
 
-        overrides = Schema(self._properties.schema_overrides or {})._root.children
-        self._intake = RowIntake(overrides, self._properties.on_bad_row, self._name)
+        properties = self._properties
+        self._intake = RowIntake(
+            Schema(properties.schema_overrides or {})._root.children,
+            cast_value if properties.cast else None,
+            properties.on_bad_row,
+            self._name,
+        )
         return self._intake
 
     def _sample_of_rows(self) -> "Sample | None":

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime as dt
+import enum
 import io
 import pickle
 import random
@@ -161,6 +162,24 @@ def test_a_row_after_the_sample_says_how_to_fix_it(late):
     for fix in {"infer_schema_length": None}, {"schema_overrides": overrides}:
         found = round_trip(rows, None, **{"infer_schema_length": 3} | fix)
         assert found.select(list(late)).to_pylist()[3] == late
+
+
+def test_an_inferred_float32_never_rounds():
+    rows = column([np.zeros(1, "f4"), [0.5, float("nan")], [0.1]])
+    with pytest.raises(px.SchemaError, match=r"^row 2: 0.1 would lose digits as float32"):
+        px.write_table(rows, io.BytesIO(), infer_schema_length=1)
+    found = round_trip(rows, None, infer_schema_length=1, schema_overrides={"x": "list<float>"})
+    assert found["x"][2].as_py() == [np.float32(0.1)]
+
+
+@pytest.mark.parametrize("length", [1, 10])
+def test_overrides_with_casts_json_and_enums(length):
+    kind = enum.Enum("Kind", {"A": "a"})
+    rows = [{"n": n, "doc": {"k": [kind.A]}, "kind": kind.A} for n in (1.0, float("nan"))]
+    options = {"schema_overrides": {"n": "int8", "doc": "json"}, "infer_schema_length": length}
+    assert round_trip(rows, None, cast=True, **options).to_pylist() == [
+        {"n": n, "doc": '{"k":["a"]}', "kind": "a"} for n in (1, None)
+    ]
 
 
 def test_the_sample_has_10000_rows():

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.python.builder import Builder
+from parquetx.arrow.from_values import ValueCast
 from parquetx.arrow.rows.cursor import CursorRows, is_cursor
 from parquetx.arrow.rows.sample import Sample
 from parquetx.errors import SchemaError
@@ -21,12 +22,13 @@ class RowIntake:
     def __init__(
         self,
         overrides: Iterable[ArrowField] = (),
+        cast: ValueCast | None = None,
         on_bad_row: Callable[[Any, SchemaError], object] | None = None,
         file: str | None = None,
     ) -> None:
         self.sample: Sample | None = None
         self._overrides = {field.name: field for field in overrides}
-        self._on_bad_row, self._file = on_bad_row, file
+        self._cast, self._on_bad_row, self._file = cast, on_bad_row, file
         self._offered = 0  # the rows that the sample has taken or refused
         self._inferred_from: int | None = None  # this many rows, once the schema is settled
         self._cursors: list[CursorRows] = []  # that may have fetched rows which nobody has taken
@@ -47,7 +49,7 @@ class RowIntake:
     def hold(self, source: Rows, most_rows: int, most_bytes: int) -> bool:
         """Add rows to the sample until it is full. False if they end first."""
         if self.sample is None:
-            self.sample = Sample(self._overrides)
+            self.sample = Sample(self._overrides, self._cast)
         sample, rows = self.sample, source
         if isinstance(rows, CursorRows):
             columns = rows.columns(self._overrides, sample.root)
@@ -70,6 +72,7 @@ class RowIntake:
         if not root.children and builder.length:
             raise SchemaError(NO_COLUMNS)
         builder.offered = self._offered
+        builder.refuse_rounding(except_for=self._overrides)
         self._inferred_from, self.sample = len(self.sample), None
         return root, builder
 

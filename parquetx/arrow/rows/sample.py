@@ -8,6 +8,7 @@ from parquetx._core.python.builder import Builder
 from parquetx._core.python.inference import RowEvidence
 from parquetx._core.python.nested_appenders import row_as_dict
 from parquetx._core.python.snapshot import snapshot
+from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
 from parquetx.types.formats import decimal_format, root_of
 from parquetx.types.type_text import format_type
@@ -27,8 +28,8 @@ class Sample:
     trace in the schema. If the schema changes later, the copies are converted again in the end.
     """
 
-    def __init__(self, overrides: Mapping[str, ArrowField]) -> None:
-        self._overrides = overrides
+    def __init__(self, overrides: Mapping[str, ArrowField], cast: ValueCast | None) -> None:
+        self._overrides, self._cast = overrides, cast
         self._evidence = RowEvidence()
         self._refinements: dict[str, Refinement] = {}
         self._fields: dict[str, ArrowField] = {}  # of the columns that have appeared
@@ -76,7 +77,8 @@ class Sample:
         """Raises SchemaError, which calls the row by its `number`, if it does not fit."""
         try:
             try:
-                values, nbytes = snapshot(self._named(row))
+                copy, nbytes = snapshot(row)
+                values = self._named(copy)
                 changed = self._evidence.observe(values, self._overrides)
             except SchemaError as error:
                 raise SchemaError(
@@ -97,7 +99,7 @@ class Sample:
 
     def builder(self) -> Builder:
         """It has all the rows, with the types of `root`."""
-        if self._builder.length < len(self):
+        if self._builder.length != len(self):
             self._builder = self._new_builder(self._fields, self._rows)
         return self._builder
 
@@ -145,7 +147,7 @@ class Sample:
     def _check_held_values(self, field: ArrowField, number: int) -> None:
         """A wider type need not hold them: a float has no room for all digits of an int64."""
         try:
-            Builder(field).extend([row.get(field.name) for row in self._rows])
+            from_values(field.name, [row.get(field.name) for row in self._rows], field, self._cast)
         except SchemaError as error:
             raise SchemaError(
                 f"row {number}: its value needs the type {format_type(field)},"
@@ -168,6 +170,7 @@ class Sample:
     ) -> Builder:
         root = self._root_of(fields)
         builder = Builder(unshredded(root) if self._overrides else root)
+        builder.cast_with(self._cast)
         builder.extend(rows)
         return builder
 

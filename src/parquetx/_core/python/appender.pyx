@@ -97,6 +97,11 @@ cdef class Appender:
             (<Appender>child).cast_with(cast)
         return 0
 
+    cdef int refuse_rounding(self) except -1:
+        for child in self.children:
+            (<Appender>child).refuse_rounding()
+        return 0
+
     cdef int append_other(self, value) except -1:
         """A null, a value that stands for another, or else an error: `put` does not take it."""
         if value is not None:
@@ -232,6 +237,10 @@ cdef class FixedAppender(Appender):
     def __cinit__(self):
         self.scalar = new_scalar(self.field)
         self.expected = self.scalar.expected
+
+    cdef int refuse_rounding(self) except -1:
+        self.scalar.refuses_rounding = self.scalar.width < sizeof(double)
+        return 0
 
     cdef bint put(self, value) except -1:
         cdef uint8_t* target = extend_or_raise(&self.values, self.scalar.width, &self.error)

@@ -35,8 +35,7 @@ cdef class Builder:
     cdef bint is_filled  # so that as much again is likely to follow
     cdef bint busy
 
-    def __cinit__(self, ArrowField field not None, int64_t offered=0):
-        self.offered = offered
+    def __cinit__(self, ArrowField field not None):
         self.root = new_appender(field, field.name)
         self.full_chunks = new_chunked(field)
 
@@ -53,6 +52,13 @@ cdef class Builder:
     def cast_with(self, cast):
         """`cast(value, field)` may replace a value that its field does not take."""
         self.root.cast_with(cast)
+
+    def refuse_rounding(self, except_for):
+        """For columns whose types nobody has chosen: a narrow float takes only what it holds."""
+        cdef Appender column
+        for column in self.root.children:
+            if column.field.name not in except_for:
+                column.refuse_rounding()
 
     def append(self, value):
         self.add(value)

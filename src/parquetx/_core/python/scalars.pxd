@@ -8,6 +8,7 @@ from parquetx._core.arrow.field cimport ArrowField
 cdef class Scalar:
     cdef int64_t width
     cdef str expected  # the values that `encode` takes, for messages
+    cdef bint refuses_rounding  # which only floats ever do
 
     cdef object decode(self, const uint8_t* source)
     cdef bint encode(self, value, uint8_t* target) except -1

@@ -199,7 +199,9 @@ cdef class Float(Scalar):
                 PyFloat_Pack2(number, <char*>target, True)
         except OverflowError:
             raise misfit(value, f"is out of range for float{8 * self.width}") from None
-        if is_whole and self.decode(target) != int(value):
+        if (is_whole and self.decode(target) != int(value)) or (
+            self.refuses_rounding and number == number and self.decode(target) != number
+        ):
             raise misfit(value, f"would lose digits as float{8 * self.width}")
         return True
 

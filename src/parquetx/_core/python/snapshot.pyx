@@ -3,7 +3,7 @@
 from cpython.object cimport Py_TYPE
 from libc.stdint cimport int64_t
 
-from parquetx._core.python.scalars cimport is_numpy
+from parquetx._core.python.scalars cimport is_numpy, is_wrapper, unwrapped
 
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -36,7 +36,12 @@ cdef object copied(value, int64_t* nbytes, int depth):
         raise SchemaError(f"values are nested more than {MAX_DEPTH} deep")
     if type(value) is dict:
         return copied_entries(<dict>value, nbytes, depth)
-    if isinstance(value, (list, tuple, set, frozenset)):
+    if is_wrapper(value):
+        return copied(unwrapped(value), nbytes, depth + 1)
+    # A database driver's row may be a list that has keys.
+    if type(value) is list or (
+        isinstance(value, (list, tuple, set, frozenset)) and not hasattr(type(value), "keys")
+    ):
         items = [copied(item, nbytes, depth + 1) for item in value]
         if not isinstance(value, tuple):
             return items
