@@ -58,11 +58,10 @@ class RowIntake:
         for row in rows:
             self._offered += 1
             try:
-                sample.add(row, self._offered - 1)
+                if sample.add(row, self._offered - 1) >= most_rows or sample.nbytes >= most_bytes:
+                    return True
             except SchemaError as error:
                 self._refuse(source, row, error)
-            if len(sample) >= most_rows or sample.nbytes >= most_bytes:
-                return True
         return False
 
     def settle(self) -> tuple[ArrowField, Builder]:

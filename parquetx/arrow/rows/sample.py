@@ -30,20 +30,16 @@ class Sample:
 
     def __init__(self, overrides: Mapping[str, ArrowField], cast: ValueCast | None) -> None:
         self._overrides, self._cast = overrides, cast
-        self._evidence = RowEvidence()
+        self._evidence = RowEvidence(overrides)
         self._refinements: dict[str, Refinement] = {}
         self._fields: dict[str, ArrowField] = {}  # of the columns that have appeared
         self._rows: list[dict[str, object]] = []
         self._builder = self._new_builder(self._fields)  # has the rows since the last change
-        self._copied_bytes = self._converted_bytes = 0
+        self._copied_bytes = 0
+        self.nbytes = 0  # about the memory that it needs, with all rows converted
 
     def __len__(self) -> int:
         return len(self._rows)
-
-    @property
-    def nbytes(self) -> int:
-        """About the memory that it needs, with all rows converted."""
-        return self._copied_bytes + self._converted_bytes
 
     @property
     def has_columns(self) -> bool:
@@ -73,18 +69,22 @@ class Sample:
         self._fields = {field.name: field for field in filled.children}
         self._builder = self._new_builder(self._fields)
 
-    def add(self, row: object, number: int) -> None:
-        """Raises SchemaError, which calls the row by its `number`, if it does not fit."""
+    def add(self, row: object, number: int) -> int:
+        """Gives the number of rows that it has now.
+
+        Raises SchemaError, which calls the row by its `number`, if it does not fit.
+        """
         try:
             try:
-                copy, nbytes = snapshot(row)
-                values = self._named(copy)
-                changed = self._evidence.observe(values, self._overrides)
+                values, nbytes = snapshot(row)
+                if type(values) is not dict:
+                    values = self._named(values)
+                changed = self._evidence.observe(values)
             except SchemaError as error:
                 raise SchemaError(
                     f"row {number}: {error.reason}", hint=error.hint, column=error.column
                 ) from None
-            if changed or not values.keys() <= self._fields.keys():
+            if changed:
                 self._add_with_new_types(values, number, changed)
             else:
                 self._builder.offered = number
@@ -92,10 +92,15 @@ class Sample:
         except BaseException:
             self._evidence.undo()
             raise
+        self._evidence.keep()
         self._rows.append(values)
         self._copied_bytes += nbytes
-        if self._builder.length % _ROWS_UNMEASURED == 1 or nbytes > _BYTES_CONVERTED_AGAIN:
-            self._converted_bytes = self._builder.nbytes * len(self) // self._builder.length
+        self.nbytes += nbytes
+        length = len(self._rows)
+        if length % _ROWS_UNMEASURED == 0 or nbytes > _BYTES_CONVERTED_AGAIN:
+            converted_bytes = self._builder.nbytes * length // self._builder.length
+            self.nbytes = self._copied_bytes + converted_bytes
+        return length
 
     def builder(self) -> Builder:
         """It has all the rows, with the types of `root`."""
@@ -104,36 +109,27 @@ class Sample:
         return self._builder
 
     def _named(self, row: object) -> dict[str, object]:
-        values = row if type(row) is dict else row_as_dict(row)
-        if values is None:
-            is_sequence = isinstance(row, Sequence) and not isinstance(row, str | bytes | bytearray)
-            if not (is_sequence and self._fields):
-                raise SchemaError(
-                    f"a value of type {type(row).__name__} names no columns",
-                    hint="give a schema, or rows that are dicts",
-                )
-            assert isinstance(row, Sequence)
-            if len(row) != len(self._fields):
-                raise SchemaError(f"there are {len(row)} values, not {len(self._fields)}")
-            return dict(zip(self._fields, row, strict=True))
-        if values.keys() <= self._fields.keys():
+        if (values := row_as_dict(row)) is not None:
             return values
-        for key in values:
-            if not isinstance(key, str):
-                raise SchemaError(f"the key {key!r} is no str, so it cannot name a column")
-        return {str.__str__(key): value for key, value in values.items()}
+        if not self._fields or not isinstance(row, Sequence) or isinstance(row, str | bytes):
+            raise SchemaError(
+                f"a value of type {type(row).__name__} names no columns",
+                hint="give a schema, or rows that are dicts",
+            )
+        if len(row) != len(self._fields):
+            raise SchemaError(f"there are {len(row)} values, not {len(self._fields)}")
+        return dict(zip(self._fields, row, strict=True))
 
     def _add_with_new_types(
         self, values: dict[str, object], number: int, changed: Mapping[str, bool]
     ) -> None:
         fields = {
             name: field
-            for name in values
-            if name in changed or name not in self._fields
+            for name in changed
             if (field := self._conclude(name)) != self._fields.get(name)
         }
         for name, field in fields.items():
-            if changed.get(name) and self._fields.get(name, field).type.kind != "null":
+            if changed[name] and self._fields.get(name, field).type.kind != "null":
                 self._check_held_values(field, number)
         builder = self._builder
         if fields:

@@ -66,37 +66,63 @@ def infer_field(str name not None, values):
 cdef class RowEvidence:
     """What rows have shown of their columns' types. That of the last row can be taken back."""
 
+    cdef object ignored
     cdef dict columns
+    cdef list in_order  # the values of `columns`, whose names are mostly the next row's very keys
+    cdef Py_ssize_t known  # how many there were before the last row
     cdef list changes  # made by the last row
 
-    def __cinit__(self):
-        self.columns, self.changes = {}, []
+    def __cinit__(self, ignored):
+        """The values of the `ignored` columns are not looked at."""
+        self.ignored, self.columns, self.in_order, self.changes = ignored, {}, [], []
 
-    def observe(self, dict row not None, ignored):
-        """Gives the columns whose type may have changed.
+    def observe(self, dict row not None):
+        """Gives the columns that are new, or whose type may have changed.
 
         Each maps to whether earlier values might not fit the new type.
         """
         cdef Evidence column
         cdef Change change
-        self.changes.clear()
-        for name, value in row.items():
-            if value is None or name in ignored:
-                continue
-            if (column := self.columns.get(name)) is None:
-                column = self.columns[name] = Evidence(name, 0)
-                column.column, column.changes = name, self.changes
-            column.observe(value)
-        changed = {}
+        cdef Py_ssize_t position = 0
+        cdef dict changed = {}
+        for key, value in row.items():
+            column = <Evidence>self.in_order[position] if position < self.known else None
+            if column is None or column.key is not key:
+                column = self.find(key, changed)
+            position += 1
+            if not column.is_ignored:
+                column.observe(value)
         for change in self.changes:
             if change.effect != NO_EFFECT:
                 name = change.evidence.column
                 changed[name] = changed.get(name) or change.effect == CONVERTS
         return changed
 
+    cdef Evidence find(self, key, dict changed):
+        cdef Evidence column = self.columns.get(key)
+        if column is None:
+            if not isinstance(key, str):
+                raise SchemaError(f"the key {key!r} is no str, so it cannot name a column")
+            name = str.__str__(key)
+            column = self.columns[name] = Evidence(name, 0)
+            column.column, column.changes = name, self.changes
+            column.is_ignored = name in self.ignored
+            self.in_order.append(column)
+            changed[name] = False
+        column.key = key
+        return column
+
+    def keep(self):
+        """The last row counts."""
+        self.changes.clear()
+        self.known = len(self.in_order)
+
     def undo(self):
+        """The last row does not count."""
         while self.changes:
             (<Change>self.changes.pop()).undo()
+        while len(self.in_order) > self.known:
+            del self.columns[(<Evidence>self.in_order.pop()).column]
 
     def field(self, str name not None):
         cdef Evidence column = self.columns.get(name) or Evidence(name, 0)
@@ -165,6 +191,8 @@ cdef class Evidence:
     cdef Evidence items  # of a list, or the values of a map
     cdef Evidence keys
     cdef object column  # the name of the one that this field is in
+    cdef object key  # of a column: the object that named it last
+    cdef bint is_ignored
     cdef list changes  # None if they cannot be taken back
 
     def __cinit__(self, str path, int depth):

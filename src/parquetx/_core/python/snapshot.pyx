@@ -1,6 +1,5 @@
 """Copies of Python values, for rows that are held while their source goes on and reuses them."""
 
-from cpython.object cimport Py_TYPE
 from libc.stdint cimport int64_t
 
 from parquetx._core.python.scalars cimport is_numpy, is_wrapper, unwrapped
@@ -15,7 +14,7 @@ cdef enum:
     MAX_DEPTH = 500  # stops a list that holds itself
     OBJECT_BYTES = 48  # about those of a small object and a reference to it
 
-cdef frozenset IMMUTABLE = frozenset([int, float, bool, Decimal, date, datetime, time, timedelta])
+cdef frozenset IMMUTABLE = frozenset([bool, Decimal, date, datetime, time, timedelta])
 
 
 def snapshot(value):
@@ -25,13 +24,20 @@ def snapshot(value):
     return copy, nbytes
 
 
-cdef object copied(value, int64_t* nbytes, int depth):
+cdef inline bint is_immutable(value, int64_t* nbytes) except -1:
+    """It counts the value, without what a container holds."""
     nbytes[0] += OBJECT_BYTES
-    if value is None or <object>Py_TYPE(value) in IMMUTABLE:
-        return value
     if isinstance(value, (str, bytes)):
         nbytes[0] += len(value)
-        return value
+        return True
+    return value is None or type(value) is int or type(value) is float or type(value) in IMMUTABLE
+
+
+cdef object copied(value, int64_t* nbytes, int depth):
+    return value if is_immutable(value, nbytes) else copied_other(value, nbytes, depth)
+
+
+cdef object copied_other(value, int64_t* nbytes, int depth):
     if depth > MAX_DEPTH:
         raise SchemaError(f"values are nested more than {MAX_DEPTH} deep")
     if type(value) is dict:
@@ -60,6 +66,6 @@ cdef object copied(value, int64_t* nbytes, int depth):
 cdef dict copied_entries(dict entries, int64_t* nbytes, int depth):
     cdef dict copy = entries.copy()
     for key, value in entries.items():
-        if (member := copied(value, nbytes, depth + 1)) is not value:
-            copy[key] = member
+        if not is_immutable(value, nbytes):
+            copy[key] = copied_other(value, nbytes, depth + 1)
     return copy
