@@ -32,16 +32,19 @@ class InputCast:
         self._cast = cast
         self._last: _BatchCast | None = None
 
-    def open(
-        self, data: object, wanted: ArrowField, first_row: int
-    ) -> tuple[ArrowField, Iterator[ChunkedArray]]:
-        """As `open_batches`. The errors of Arrow data number its rows from `first_row`."""
+    def open(self, data: object, wanted: ArrowField) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        """As `open_batches`, which converts the columns of Python values."""
         try:
-            given, batches = open_batches(data, wanted, cast_value if self._cast else None)
+            return open_batches(data, wanted, cast_value if self._cast else None)
         except SchemaError as error:
             if not self._cast and isinstance(data, Mapping) and _opens_with_cast(data, wanted):
                 error.hint = CAST_HINT
             raise
+
+    def convert(
+        self, given: ArrowField, batches: Iterator[ChunkedArray], wanted: ArrowField, first_row: int
+    ) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        """The new schema and batches. Errors number the rows from `first_row`."""
         last = self._last
         if last is None or last.given != given or last.wanted != wanted:
             last = self._last = _BatchCast(given, wanted, self._cast)

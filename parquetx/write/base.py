@@ -148,7 +148,8 @@ class BaseWriter(Lifecycle):
 
             self._input_cast = InputCast(self._properties.cast)
         wanted = unshredded(self._root) if self._shredder else self._root
-        return self._input_cast.open(data, wanted, first_row)
+        given, batches = self._input_cast.open(data, wanted)
+        return self._input_cast.convert(given, batches, wanted, first_row)
 
     def _write(self, data: object, are_last: bool, first_row: int = 0) -> None:
         if isinstance(data, Batches | Scannable):
