@@ -60,15 +60,11 @@ def own_values(series: Any, field: ArrowField | None) -> list[object] | None:
 
     It knows neither enums nor records, and would give one type to all values for a variant or JSON.
     """
-    if (
-        not isinstance(series, getattr(sys.modules.get("pandas"), "Series", ()))
-        or series.dtype != "O"
-    ):
+    is_series = bool(isinstance(series, getattr(sys.modules.get("pandas"), "Series", ())))
+    if not is_series or series.dtype != "O":
         return None
-    first = next(
-        (value for value in series.values if value is not None and not isinstance(value, float)),
-        None,
-    )
+    # A float may be the NaN that stands for a missing value.
+    first = next((each for each in series.values if not isinstance(each, float | None)), None)
     is_record = not isinstance(first, tuple) and field_names(type(first)) is not None
     if is_record or isinstance(first, Enum) or (field and _has_documents(field)):
         return list(series.where(series.notna(), None))

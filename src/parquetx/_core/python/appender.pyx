@@ -100,7 +100,7 @@ cdef class Appender:
     cdef int append_other(self, value) except -1:
         """A null, a value that stands for another, or else an error: `put` does not take it."""
         if value is not None:
-            if is_wrapper(value):
+            if type(value) is not float and is_wrapper(value):
                 return append_to(self, unwrapped(value))
             if self.cast is not None and (other := self.cast(value, self.field)) is not value:
                 return append_to(self, other)

@@ -14,6 +14,7 @@ from parquetx._core.python.scalars cimport is_numpy, misfit
 from parquetx._core.variant.extension cimport is_variant
 
 from collections.abc import Mapping, Sequence
+from sys import intern
 
 from parquetx._core.python.appender import ArrayFull
 from parquetx._core.python.record_types import allows_extras, field_names
@@ -169,7 +170,7 @@ cdef class StructAppender(Appender):
     A member that is not named is null.
     """
 
-    cdef tuple names
+    cdef tuple names  # interned, or else Python looks up each attribute the slow way
     cdef bint has_namesakes
     cdef list last_keys  # equal to `names`, and most likely the very objects in the next dict
     cdef object record_type  # the last class whose `attributes` were looked up
@@ -177,7 +178,7 @@ cdef class StructAppender(Appender):
 
     def __cinit__(self):
         self.children = member_appenders(self.field, self.path)
-        self.names = tuple([child.name for child in self.field.children])
+        self.names = tuple([intern(str(child.name)) for child in self.field.children])
         self.has_namesakes = len(set(self.names)) < len(self.names)
         self.last_keys = list(self.names)
         self.expected = "a dict, a tuple or an object with fields, such as a dataclass"
@@ -198,7 +199,7 @@ cdef class StructAppender(Appender):
         if self.attributes is self.names:
             if isinstance(value, tuple):
                 return self.put_ordered(<tuple>value)
-            return self.put_ordered(tuple([getattr(value, name) for name in self.names]))
+            return self.put_attributes(value)
         if self.attributes is not None:
             return self.put_named({name: getattr(value, name) for name in self.attributes})
         if isinstance(value, Sequence) and not isinstance(value, (str, bytes, bytearray)):
@@ -216,6 +217,18 @@ cdef class StructAppender(Appender):
             for position in range(len(self.names)):
                 prefetch_successors(<PyObject*>values[position])
                 append_to(<Appender><PyObject*>self.children[position], values[position])
+        except SchemaError as error:
+            error.locate(column=(<Appender>self.children[position]).path)
+            raise
+        return True
+
+    cdef bint put_attributes(self, record) except -1:
+        cdef Py_ssize_t position = 0
+        try:
+            for position in range(len(self.names)):
+                value = getattr(record, self.names[position])
+                prefetch_successors(<PyObject*>value)
+                append_to(<Appender><PyObject*>self.children[position], value)
         except SchemaError as error:
             error.locate(column=(<Appender>self.children[position]).path)
             raise
