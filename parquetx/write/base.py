@@ -162,7 +162,9 @@ class BaseWriter(Lifecycle):
             from parquetx.schema.input_cast import InputCast
 
             self._input_cast = InputCast(self._properties.cast)
-        return self._input_cast.open(data, wanted, first_row)
+        given, batches = self._input_cast.open(data, wanted)
+        self._settle(given)
+        return self._input_cast.convert(given, batches, self._wanted() or wanted, first_row)
 
     def _write(self, data: object, are_last: bool, first_row: int = 0) -> None:
         if isinstance(data, Batches | Scannable):
@@ -172,7 +174,6 @@ class BaseWriter(Lifecycle):
             self._write_items(data)
             return
         given, batches = self._open(data, first_row)
-        self._settle(given)
         if may_have_named_range(given.metadata) and not is_in_memory(data):
             data, batches = _whole_if_labelled(data, given, batches)
         if _has_labels(data, given) and self._properties._amends_keys:
