@@ -308,7 +308,7 @@ class BaseWriter(Lifecycle):
             return
         items = iter(data)
         for item in items:
-            if is_arrow(item):
+            if is_arrow(item) and getattr(item, "ndim", None) != 1:  # A pandas Series is a row.
                 self._write(item, False)
             else:
                 self._write_rows(itertools.chain([item], items))

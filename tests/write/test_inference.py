@@ -293,6 +293,12 @@ def test_every_way_in_takes_rows(form, tmp_path):
     assert pa.table(px.Table(form(rows), schema)) == pa.Table.from_pylist(rows, schema)
 
 
+def test_the_rows_of_a_frame_are_no_batches():
+    frame = pa.table({"a": [1, 2]}).to_pandas()
+    px.write_table((row for _, row in frame.iterrows()), sink := io.BytesIO())
+    assert pq.read_table(sink).to_pydict() == {"a": [1, 2]}
+
+
 def test_a_table_takes_its_types_from_all_rows():
     assert px.Table(column([None] * 10_000 + ["a"]))["x"].type == "string"
     assert px.Table([]).num_columns == px.Table([], {"a": "int8"}).num_rows == 0

@@ -13,6 +13,8 @@ from parquetx.arrow.rows.sample import Sample
 from parquetx.errors import SchemaError
 from parquetx.types.names import NO_COLUMNS, counted
 
+_OVERRIDE = "give the column's type in schema_overrides"
+
 Rows = Iterator[object] | CursorRows
 
 
@@ -31,6 +33,7 @@ class RowIntake:
         self._cast, self._on_bad_row, self._file = cast, on_bad_row, file
         self._offered = 0  # the rows that the sample has taken or refused
         self._inferred_from: int | None = None  # this many rows, once the schema is settled
+        self._most_rows = 0  # in the sample
         self._cursors: list[CursorRows] = []  # that may have fetched rows which nobody has taken
 
     def open(self, rows: Iterable[object]) -> Rows:
@@ -50,7 +53,7 @@ class RowIntake:
         """Add rows to the sample until it is full. False if they end first."""
         if self.sample is None:
             self.sample = Sample(self._overrides, self._cast)
-        sample, rows = self.sample, source
+        sample, rows, self._most_rows = self.sample, source, most_rows
         if isinstance(rows, CursorRows):
             columns = rows.columns(self._overrides, sample.root)
             sample.add_columns(columns)
@@ -95,16 +98,13 @@ class RowIntake:
         if column and any(f"{column}.".startswith(f"{name}.") for name in self._overrides):
             return None
         if self._inferred_from is None:
-            has_type = column and self.sample is not None
             return (
-                "convert the value, or give the column's type in schema_overrides"
-                if has_type
-                else None
+                f"convert the value, or {_OVERRIDE}" if column and self.sample is not None else None
             )
-        return (
-            f"the schema was inferred from the first {counted(self._inferred_from, 'row')};"
-            " give the column's type in schema_overrides, or raise infer_schema_length"
-        )
+        rows = "row" if self._inferred_from == 1 else counted(self._inferred_from, "row")
+        # If its bytes or a flush ended the sample, a higher limit would change nothing.
+        other = ", or raise infer_schema_length" if self._inferred_from == self._most_rows else ""
+        return f"the schema was inferred from the first {rows}; {_OVERRIDE}{other}"
 
 
 def gather_rows(rows: Iterable[object], root: ArrowField | None) -> ChunkedArray:

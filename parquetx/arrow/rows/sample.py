@@ -108,7 +108,7 @@ class Sample:
             self._builder = self._new_builder(self._fields, self._rows)
         return self._builder
 
-    def _named(self, row: object) -> dict[str, object]:
+    def _named(self, row: object) -> dict[object, object]:
         if (values := row_as_dict(row)) is not None:
             return values
         if not self._fields or not isinstance(row, Sequence) or isinstance(row, str | bytes):
