@@ -14,12 +14,14 @@ from parquetx.dataset.commit.staging import Staging
 from parquetx.dataset.hive_names import Group
 from parquetx.dataset.layout import DatasetLayout
 from parquetx.machine import thread_count
+from parquetx.progress import Advance
 from parquetx.write.encoder import FileEncoder, room_in_file
 from parquetx.write.file import WrittenFooter
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.plan import FilePlan
 
 _CLOSED = -1
+_ROWS_BETWEEN_REPORTS = 1 << 20  # of progress; a row group by default
 
 # A partition, the numbers of some rows that belong in it, and whether it gets no more after them.
 _Share = tuple[str, memoryview, bool]
@@ -32,6 +34,7 @@ class StagedFile:
         self._sink = DescriptorSink(_CLOSED)
         self._flags = os.O_CREAT | os.O_EXCL
         self._durable = plan.properties.durable
+        self._counted = 0
         self.path = path
         self.encoder = FileEncoder(plan, self._sink, room)
 
@@ -43,6 +46,11 @@ class StagedFile:
         descriptor, self._sink.descriptor = self._sink.descriptor, _CLOSED
         if descriptor != _CLOSED:
             os.close(descriptor)
+
+    def new_bytes(self) -> int:
+        """Those written since the last call."""
+        before, self._counted = self._counted, self._sink.position
+        return self._counted - before
 
     def finish(self) -> WrittenFooter:
         footer = self.encoder.finish({})
@@ -71,7 +79,10 @@ class PartitionFiles:
         memory: int,
     ) -> None:
         self.plan = plan
-        self._staging, self._layout = staging, layout
+        self.staging = staging  # which may be replaced after `close`, for more rows
+        self.bytes_written = 0
+        self.advance: Advance | None = None  # is told of rows as they reach their partitions
+        self._layout = layout
         self._file_length = layout.max_file_length
         self._max_file_size = max_file_size
         self._room = room_in_file(plan, max_file_size)
@@ -99,7 +110,13 @@ class PartitionFiles:
     def write(self, partition: str, rows: ChunkedArray, are_last: bool) -> None:
         """Encode rows of one partition from where they lie."""
         self._drain(partition)
+        while self.advance and rows.length > _ROWS_BETWEEN_REPORTS:
+            self._encode(partition, rows.slice(0, _ROWS_BETWEEN_REPORTS), False)
+            self.advance(_ROWS_BETWEEN_REPORTS)
+            rows = rows.slice(_ROWS_BETWEEN_REPORTS, rows.length)
         self._encode(partition, rows, are_last)
+        if self.advance:
+            self.advance(rows.length)
         self._update(partition)
         self._free_memory()
 
@@ -132,6 +149,8 @@ class PartitionFiles:
                 ) and held.nbytes >= self._step_bytes // 2:
                     self._drain(partition)
                 self._update(partition)
+            if self.advance and shares:
+                self.advance(sum(len(numbers) for _, numbers, _ in shares))
             self._free_memory()
 
     def flush(self) -> None:
@@ -182,6 +201,7 @@ class PartitionFiles:
 
     def _update(self, partition: str) -> None:
         held, file = self._gathered.get(partition), self._files.get(partition)
+        self.bytes_written += file.new_bytes() if file else 0
         size = (held.nbytes if held else 0) + (file.encoder.nbytes if file else 0)
         self._total_held += size - self._held.pop(partition, 0)
         if size:
@@ -214,7 +234,7 @@ class PartitionFiles:
 
     def _opened(self, partition: str) -> StagedFile:
         if partition not in self._files:
-            self._files[partition] = StagedFile(self._staging.new_path(), self.plan, self._room)
+            self._files[partition] = StagedFile(self.staging.new_path(), self.plan, self._room)
         file = self._files[partition]
         if not self._open.pop(partition, None):
             if len(self._open) == self._max_open_files:
@@ -226,6 +246,7 @@ class PartitionFiles:
     def _end_file(self, partition: str) -> None:
         file = self._opened(partition)
         self._layout.on_complete(footer := file.finish())
+        self.bytes_written += file.new_bytes()
         rows, size = file.encoder.row_count, file.encoder.size
-        self._staging.add(file.path, partition, rows, size, footer.key_material)
+        self.staging.add(file.path, partition, rows, size, footer.key_material)
         del self._files[partition], self._open[partition]

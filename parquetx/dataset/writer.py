@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Unpack
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -12,10 +12,14 @@ from parquetx._core.python.to_python import to_values
 from parquetx.arrow.categories import as_they_come, in_one_order
 from parquetx.arrow.ingest import is_arrow
 from parquetx.arrow.polars_enum import is_enum
+from parquetx.dataset.commit.series import CommitNames, Series
 from parquetx.dataset.commit.staging import NewFile, Staging
-from parquetx.dataset.commit.transaction import MODES, Mode, Transaction, WrittenFile
+from parquetx.dataset.commit.transaction import MODES, Mode, WrittenFile
+from parquetx.dataset.commit_every import CommitEvery, parse_interval
+from parquetx.dataset.committing import CommittingWriter
 from parquetx.dataset.layout import DatasetLayout
 from parquetx.dataset.partition_files import PartitionFiles
+from parquetx.dataset.published import PublishedFiles
 from parquetx.encryption.option import keyed_columns
 from parquetx.errors import SchemaError, StateError
 from parquetx.keywords import typed_keywords
@@ -25,6 +29,8 @@ from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import MAGIC, PARTITION_SCHEMA, footer_at_end
 from parquetx.metadata.keys.partitions import encode_partition_schema, with_categories
 from parquetx.options import check_bytes, check_choice, check_integer, check_names
+from parquetx.progress import Advance, Progress, reporting
+from parquetx.read.scannable import Scannable
 from parquetx.storage.location import (
     FileSystem,
     StorageOptions,
@@ -37,7 +43,7 @@ from parquetx.storage.stores import open_store
 from parquetx.storage.tree import OWN_PREFIX, join
 from parquetx.types.names import UnknownColumnError, unknown_column
 from parquetx.types.schema import Schema, SchemaLike
-from parquetx.write.base import BaseWriter, is_in_memory, writer_properties
+from parquetx.write.base import is_in_memory, writer_properties
 from parquetx.write.gather import GATHERED_BYTES
 from parquetx.write.keywords import DatasetWriteOptions, WriteOptions
 from parquetx.write.plan import FilePlan
@@ -49,10 +55,12 @@ _MOST_GROUPED_ROWS = 1 << 30
 _NO_ROW_GROUPS = b"\x0c"  # an empty list of Thrift structs
 
 
-class PartitionedWriter(BaseWriter):
+class PartitionedWriter(CommittingWriter):
     """Writes a folder of files, in Hive-style subfolders for the columns in `partition_by`.
 
-    Nothing appears under `root` until `close()` succeeds. Other options are `WriterProperties`.
+    Nothing appears under `root` until `commit()` or `close()` succeeds. With `mode="append"`,
+    `commit_every` commits after a number of rows, a size such as "64MiB" or a time such as "30s".
+    Other options are `WriterProperties`.
     """
 
     _layout = DatasetLayout()
@@ -60,6 +68,9 @@ class PartitionedWriter(BaseWriter):
     _keeps_schema = True  # in an empty file, if there are neither rows nor partition columns
     _checks_early = True  # whether the rows suit the dataset, and not only when they are published
     _partitions: PartitionFiles  # from the start until the end
+    _bytes_at_end = 0
+    _has_published = False
+    _advance: Advance | None = None  # for `progress=`
 
     @typed_keywords
     def __init__(
@@ -69,6 +80,7 @@ class PartitionedWriter(BaseWriter):
         *,
         partition_by: str | Sequence[str] | None = None,
         mode: Mode = "error",
+        commit_every: CommitEvery = None,
         max_file_size: int | str | None = None,
         max_open_files: int = 128,
         memory_limit: int | str = "512MiB",
@@ -90,44 +102,57 @@ class PartitionedWriter(BaseWriter):
         self._memory_limit = check_bytes("memory_limit", memory_limit, _SMALLEST_MEMORY_LIMIT)
         self._gathered_bytes = min(GATHERED_BYTES, self._memory_limit // 16)
         self._properties = writer_properties(properties, options)
-        self._files: list[WrittenFile] | None = None
+        self._published = PublishedFiles()
         if not (name := path_text(root)):
             raise ValueError("root is empty: give '.' for the working directory")
         check_choice("mode", mode, MODES)
+        interval = None if commit_every is None else parse_interval(commit_every)
+        if interval and mode != "append":
+            raise ValueError(f"commit_every needs mode='append', not {mode!r}")
         self._staging = self._begin(name, mode, filesystem, storage_options)
-        super().__init__(display_name(name), fields)
+        super().__init__(display_name(name), fields, interval)
 
     @property
     def files(self) -> list[WrittenFile]:
-        """What was published."""
-        if self._files is None:
+        """What all commits so far have published, in their order. That includes `close()`."""
+        if not self._has_published:
             raise StateError("the writer has published nothing", file=self._name)
-        return list(self._files)
+        return self._published.all()
+
+    @property
+    def bytes_written(self) -> int:
+        """The size of all files so far, less what is buffered. Any thread may ask, at any time."""
+        partitions: PartitionFiles | None = vars(self).get("_partitions")
+        return partitions.bytes_written if partitions else self._bytes_at_end
 
     def close(self) -> list[WrittenFile]:
-        """Finish all files and publish them. Raises StateError if the writer has failed."""
+        """Publish the last rows, and give `files`. Raises StateError if the writer has failed."""
         self._close()
-        return list(self._files or ())
+        return self._published.all()
 
     def _begin(
         self, root: str, mode: Mode, filesystem: FileSystem | None, options: StorageOptions | None
     ) -> Staging:
         store, path = open_store(*resolve(root, filesystem, options), self._properties.durable)
         path = path if store.filesystem else absolute(path)
-        layout, run = self._layout, os.urandom(8).hex()
         root = path if root.startswith("~") else root  # so that the files' paths can be opened
-        self._transaction = Transaction(
-            store, path, root, mode, layout, self._key_names, self._properties.encryption
+        self._names = CommitNames(self._layout)
+        self._transaction = Series(
+            store, path, root, mode, self._layout, self._key_names, self._properties.encryption
         )
         self._transaction.check_root()
-        prefix = join(path, f"{OWN_PREFIX}{run}/")
-        staging = Staging(store, path, prefix, lambda part, n: layout.file_name(part, run, n))
+        staging = self._new_staging()
         try:
-            staging.open_folder(layout.makes_folders)
+            staging.open_folder(self._layout.makes_folders)
         except BaseException:
             staging.discard()
             raise
         return staging
+
+    def _new_staging(self) -> Staging:
+        store, root = self._transaction.store, self._transaction.root
+        prefix = join(root, f"{OWN_PREFIX}{self._names.run}/")
+        return Staging(store, root, prefix, self._names.file_name)
 
     def _start(self, root: ArrowField) -> FilePlan:
         self._keys = [root.children[position] for position in self._key_positions(root)]
@@ -209,6 +234,7 @@ class PartitionedWriter(BaseWriter):
         return [names.index(name) for name in self._key_names]
 
     def _encode(self, rows: ChunkedArray, are_last: bool) -> None:
+        self._partitions.advance = self._advance
         if not self._keys:
             self._partitions.write("", rows, are_last)
             return
@@ -234,13 +260,30 @@ class PartitionedWriter(BaseWriter):
         self._partitions.flush()
 
     def _publish(self) -> None:
+        if self._unpublished_rows() or not self._has_published:
+            self._publish_files()
+
+    def _publish_more(self) -> list[WrittenFile]:
+        files = self._publish_files()
+        self._staging.discard()
+        self._staging = self._partitions.staging = self._new_staging()
+        self._staging.open_folder_later()
+        return files
+
+    def _publish_files(self) -> list[WrittenFile]:
         partitions = self._partitions
         partitions.close()
         if not self._keys and self._staging.is_empty and self._keeps_schema:
             partitions.write("", ChunkedArray(partitions.plan.root), True)
             partitions.close()
-        self._files = self._commit(self._staging.files())
+        staged = self._staging.files()
+        self._check_open()  # no commit follows an abort
+        files = self._commit(staged)
         self._staging.hand_over()
+        self._published.add(files)
+        self._has_published = True
+        self._rows_committed = self._rows_taken()
+        return files
 
     def _commit(self, files: list[NewFile]) -> list[WrittenFile]:
         return self._transaction.publish(
@@ -248,6 +291,7 @@ class PartitionedWriter(BaseWriter):
         )
 
     def _discard(self) -> None:
+        self._bytes_at_end = self.bytes_written
         if partitions := vars(self).pop("_partitions", None):
             partitions.discard()
         self._staging.discard()
@@ -288,12 +332,37 @@ def write_dataset(
     schema: SchemaLike | None = None,
     partition_by: str | Sequence[str] | None = None,
     mode: Mode = "error",
+    commit_every: CommitEvery = None,
+    progress: Progress = None,
     **options: Unpack[DatasetWriteOptions],
 ) -> list[WrittenFile]:
-    """Write a table, a stream, or an iterable of batches or rows, as `PartitionedWriter` does."""
-    with PartitionedWriter(root, schema, partition_by=partition_by, mode=mode, **options) as writer:
+    """Write a table, a stream, or an iterable of batches or rows, as `PartitionedWriter` does.
+
+    `progress` is True for a bar, or a function of the rows done and their total, if that is known.
+    """
+    with (
+        reporting(progress, _known_length(data) if progress else None, "Writing") as advance,
+        PartitionedWriter(
+            root, schema, partition_by=partition_by, mode=mode, commit_every=commit_every, **options
+        ) as writer,
+    ):
+        writer._advance = advance if progress else None
         write_all(writer, data)
     return writer.files
+
+
+def _known_length(data: object) -> int | None:
+    """Its rows, if they can be counted without reading them. `len` would run a DuckDB query."""
+    if isinstance(data, Mapping):
+        return next((len(column) for column in data.values() if isinstance(column, Sized)), None)
+    if is_arrow(data):
+        if is_in_memory(data) and isinstance(data, Sized):
+            return len(data)
+        return getattr(data, "num_rows", None) if isinstance(data, Scannable) else None
+    if not isinstance(data, Sequence):
+        return None
+    lengths = [_known_length(item) if is_arrow(item) else 1 for item in data]
+    return None if None in lengths else sum(filter(None, lengths))
 
 
 def write_all(writer: PartitionedWriter, data: object) -> None:

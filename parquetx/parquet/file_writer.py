@@ -41,6 +41,7 @@ class TableWriter:
         self._native = ParquetWriter(
             place.where, schema, filesystem=place.filesystem, properties=properties
         )
+        self._native._owner = None  # It needs no warning, as `close_if_forgotten` keeps its rows.
         self._is_sized = properties.max_row_group_size is not None
         self._collector = collector
         self._process = os.getpid()

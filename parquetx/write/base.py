@@ -3,7 +3,7 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -31,6 +31,8 @@ from parquetx.write.row_schema import schema_of_row
 if TYPE_CHECKING:
     from parquetx.write.variants import VariantShredder
 
+Item = TypeVar("Item")
+
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4
 _SMALL_BATCH_ROWS = 1 << 16
@@ -54,6 +56,8 @@ class BaseWriter(Lifecycle):
     _gathered_bytes = GATHERED_BYTES
     _writes_one_file = True
     _shredder: "VariantShredder | None" = None
+    _rows_passed = 0  # on to the encoder
+    _rows_seen = 0  # the most that `rows_written` has been
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
         super().__init__(name)
@@ -86,6 +90,13 @@ class BaseWriter(Lifecycle):
         """None until the first data, if none was given."""
         return None if self._root is None else Schema(unshredded(self._root))
 
+    @property
+    def rows_written(self) -> int:
+        """How many rows it has taken, published or not. Any thread may ask, at any time."""
+        # Rows that are being passed on are in neither term for a moment, but never in both.
+        self._rows_seen = max(self._rows_taken(), self._rows_seen)
+        return self._rows_seen
+
     def write(self, data: object) -> None:
         """Add a table, a batch, a stream, or a dict of arrays or lists.
 
@@ -110,6 +121,16 @@ class BaseWriter(Lifecycle):
         """End the current row group."""
         self._call(self._flush)
 
+    def _rows_taken(self) -> int:
+        return self._rows_passed + self._gatherer.length
+
+    def _unpublished_rows(self) -> int:
+        return self._rows_taken() - self._rows_committed
+
+    def _awaited(self, source: Iterator[Item]) -> Iterator[Item]:
+        """Goes around the user's rows or batches, of which the next may be long in coming."""
+        return source
+
     def _started(self, root: ArrowField) -> FilePlan:
         if self._plan is None:
             if has_variants(root) or self._properties.variant_shredding:
@@ -128,7 +149,7 @@ class BaseWriter(Lifecycle):
 
     def _write_tables(self, batches: Batches) -> None:
         """As tables, they keep the labels of their rows and what is known of their calendar."""
-        tables = batches._rest()
+        tables = self._awaited(batches._rest())
         first = next(tables, None)
         self._write(Table._empty(batches._root) if first is None else first, False)
         del first
@@ -154,7 +175,7 @@ class BaseWriter(Lifecycle):
         else:
             with self._failing():  # a stream cannot be read again
                 first_row = 0
-                for batch in batches:
+                for batch in self._awaited(batches):
                     self._write_batches(plan, match, batch, False, first_row)
                     first_row += batch.length
         self._check_open()
@@ -209,6 +230,7 @@ class BaseWriter(Lifecycle):
         return self._shredder.convert(rows) if self._shredder else rows
 
     def _shred_and_encode(self, rows: ChunkedArray, are_last: bool) -> None:
+        self._rows_passed += rows.length
         if self._shredder and self._shredder.settle(rows):
             # Nothing has been encoded yet, so the files can start anew with these columns.
             assert self._root is not None
@@ -299,7 +321,9 @@ class BaseWriter(Lifecycle):
         self._publish()
 
     def _release(self) -> None:
+        taken = self._rows_taken()
         self._plan, self._gatherer = None, Gatherer()
+        self._rows_passed = taken
         vars(self).pop("_file_plan", None)
         super()._release()
 

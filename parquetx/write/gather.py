@@ -26,6 +26,11 @@ class Gatherer:
         return held.nbytes if held else 0
 
     @property
+    def length(self) -> int:
+        held = self._collector or self._builder
+        return held.length if held else 0
+
+    @property
     def takes_rows(self) -> bool:
         return self._collector is None
 

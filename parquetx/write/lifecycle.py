@@ -1,15 +1,20 @@
 """How a writer is used by one call at a time, and how it ends or fails."""
 
+import atexit
 import contextlib
+import os
+import weakref
 from _thread import allocate_lock
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from types import TracebackType
 from typing import Self, TypeVar
 
-from parquetx.errors import ParquetError, StateError
+from parquetx.errors import ParquetError, StateError, warn
 
 Result = TypeVar("Result")
+
+_writers: "weakref.WeakSet[Lifecycle]" = weakref.WeakSet()
 
 
 class Lifecycle(ABC):
@@ -18,11 +23,17 @@ class Lifecycle(ABC):
     Any other failure releases everything at once, and from then on every call but `abort` raises.
     """
 
+    _rows_committed = 0
+    _is_failure_unseen = False  # it came from no call of the user's, and none has raised it yet
+    _owner: int | None = None  # the process that warns if the writer is left open
+
     def __init__(self, name: str | None) -> None:
         self._name = name
         self._lock = allocate_lock()  # held during a call
         self._closed = False
         self._failure: BaseException | None = None
+        self._owner = os.getpid()
+        _writers.add(self)
 
     @abstractmethod
     def _finish(self) -> None:
@@ -42,7 +53,7 @@ class Lifecycle(ABC):
 
         If another call is under way, that one releases everything and raises StateError.
         """
-        self._closed, self._failure = True, None
+        self._closed, self._failure, self._owner = True, None, None
         self._release_if_closed()
 
     def __enter__(self) -> Self:
@@ -53,6 +64,21 @@ class Lifecycle(ABC):
             self._close()
         else:
             self.abort()
+
+    def _unpublished_rows(self) -> int:
+        return 0
+
+    def _warn_if_abandoned(self) -> None:
+        """Once, when it is collected or the interpreter exits."""
+        owner, self._owner = self._owner, None
+        if owner is None or (self._closed and not self._is_failure_unseen):
+            return
+        if owner == os.getpid() and (count := self._unpublished_rows()):
+            writer = type(self).__name__ + (f" of {self._name!r}" if self._name else "")
+            event = f"failed to commit ({self._failure})" if self._closed else "was never closed"
+            warn(f"the {writer} {event}, and has not published {_rows(count)}")
+
+    __del__ = _warn_if_abandoned
 
     def _close(self) -> None:
         if not self._closed or self._failure is not None:
@@ -78,7 +104,12 @@ class Lifecycle(ABC):
 
     def _check_open(self) -> None:
         if self._failure is not None:
-            raise StateError("the writer has failed, and published nothing") from self._failure
+            outcome = "published nothing"
+            if count := self._rows_committed:
+                outcome = f"has published only its first {_rows(count)}"
+            cause = f": {self._failure}" if self._is_failure_unseen else ""
+            self._is_failure_unseen = False
+            raise StateError(f"the writer has failed, and {outcome}{cause}") from self._failure
         if self._closed:
             raise StateError("the writer is closed")
 
@@ -107,6 +138,13 @@ class Lifecycle(ABC):
         self._discard()
 
 
+@atexit.register
+def _warn_at_exit() -> None:
+    """Not every object is collected at exit, and by then `warnings` may be gone."""
+    for writer in list(_writers):
+        writer._warn_if_abandoned()
+
+
 class _Failing:
     __slots__ = ("_writer",)
 
@@ -119,6 +157,10 @@ class _Failing:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is not None:
             self._writer._fail(error)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def _clear_own_frames(traceback: TracebackType | None) -> None:

@@ -62,6 +62,11 @@ class ParquetWriter(BaseWriter):
             raise StateError("there is no footer until close() has succeeded", file=self._name)
         return self._footer.metadata()
 
+    @property
+    def bytes_written(self) -> int:
+        """The size of the file so far, less what is buffered. Any thread may ask, at any time."""
+        return self._target.sink.position
+
     def add_key_value_metadata(self, pairs: Mapping[Any, Any]) -> None:
         """Add pairs of str or bytes to the footer."""
         self._call(self._added_metadata.update, check_key_values("the key-value metadata", pairs))

@@ -80,6 +80,7 @@ def _earlier_runs(
 
     A run that shows in the first listing had ended when the second began, or its journal would have
     been read. So the second has all its files. Runs are told by the id in their files' names.
+    Each commit of a writer is a run of its own here, as the time in those names tells.
     """
     known = set(first)
     added = [file for file in second if file not in known]
@@ -103,7 +104,7 @@ def _markers_in(tree: Tree) -> set[str]:
 
 
 def _run_of(file: ListedFile) -> str | None:
-    found = re.match(r"(part-[0-9a-f]{16}|[0-9a-f]{32})-", file.path.rpartition("/")[2])
+    found = re.match(r"(part(?:-[0-9a-f]{16})+|[0-9a-f]{32})-", file.path.rpartition("/")[2])
     return found and found[1]
 
 

@@ -53,13 +53,21 @@ class Staging:
         self._files = _Files(store, root, prefix, is_shared=check is not None)
         self._name_file, self._check = name_file, check
         self._cleanup = Cleanup(self._files.remove)
+        self._needs_folder = False
 
     def open_folder(self, makes_root: bool) -> None:
         """For a run of its own, whose `prefix` is a folder."""
         self._files.open_folder(makes_root)
 
+    def open_folder_later(self) -> None:
+        """With the first file, so that a writer that idles between commits keeps nothing there."""
+        self._needs_folder = True
+
     def new_path(self) -> str:
         """A local one. It does not end in ".parquet", as a glob may look into hidden folders."""
+        if self._needs_folder:
+            self._needs_folder = False
+            self.open_folder(makes_root=True)
         if self._check and self._files.store.filesystem is None:
             self._check()
         return self._files.new_path()

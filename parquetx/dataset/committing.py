@@ -1,0 +1,200 @@
+"""When a dataset's writer commits: when it is told to, or as `commit_every` says.
+
+A commit that is due by rows or bytes is made by the call that brings them. One that is due by time
+may find no call under way, so a timer's thread makes it. That thread and the caller share a mutex.
+A call holds it throughout, except while it waits for the next row or batch of its source.
+"""
+
+import contextlib
+import itertools
+import math
+import threading
+import weakref
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+
+from parquetx._core.arrow.chunked import ChunkedArray
+from parquetx._core.arrow.field import ArrowField
+from parquetx._core.write.estimate import plain_bytes
+from parquetx.dataset.commit.transaction import WrittenFile
+from parquetx.dataset.commit_every import Interval
+from parquetx.schema.input_match import InputMatch
+from parquetx.write.base import BaseWriter, Item
+from parquetx.write.lifecycle import Result
+
+_ROWS_BETWEEN_SIZES = 64  # of Python values, between two looks at their bytes
+_ROWS_BETWEEN_TIMES = 1 << 20  # of a table, between two looks at the timer
+
+
+def start_timer(seconds: float, action: Callable[[], None]) -> Callable[[], None]:
+    """Gives a function that cancels it."""
+    timer = threading.Timer(seconds, action)
+    timer.name, timer.daemon = "parquetx-commit", True
+    timer.start()
+    return timer.cancel
+
+
+class CommittingWriter(BaseWriter):
+    def __init__(self, name: str, root: ArrowField | None, interval: Interval | None) -> None:
+        self._interval = interval
+        self._is_timed = interval is not None and interval.seconds < math.inf
+        self._mutex = threading.RLock()  # which, unlike a plain lock, only its holder can release
+        self._cancel_timer: Callable[[], None] | None = None  # while one runs
+        self._is_overdue = False
+        self._committer: threading.Thread | None = None  # a timer's thread, while it commits
+        self._counted_bytes = 0.0  # since the last commit
+        super().__init__(name, root)
+
+    @abstractmethod
+    def _publish_more(self) -> list[WrittenFile]:
+        """Publish all that is encoded, and be ready for more."""
+
+    @property
+    def rows_committed(self) -> int:
+        """How many of `rows_written` are published. Any thread may ask, at any time."""
+        return self._rows_committed
+
+    def commit(self) -> list[WrittenFile]:
+        """Publish the rows so far, and go on. Gives the new files, and without rows does nothing.
+
+        The mode applies once: no commit removes what an earlier one of this writer has published.
+        """
+        return self._call(self._commit_rows)
+
+    def abort(self) -> None:
+        """Give up the rows since the last commit. Never raises.
+
+        It waits only for a commit that a timer has begun, so that none follows its return.
+        """
+        super().abort()
+        if (committer := self._committer) and committer is not threading.current_thread():
+            committer.join()
+
+    def _commit_rows(self) -> list[WrittenFile]:
+        self._stop_timer()
+        if not self._unpublished_rows():
+            return []
+        with self._failing():
+            self._drain(are_last=True)
+            self._counted_bytes = 0
+            return self._publish_more()
+
+    def _write_rows(self, rows: Iterator[object]) -> None:
+        if self._interval is None:
+            super()._write_rows(rows)
+            return
+        for first in self._awaited(rows):
+            count = 1 if self._is_timed else self._rows_before_next_look(self._interval)
+            super()._write_rows(itertools.chain((first,), itertools.islice(rows, count - 1)))
+            self._commit_if_due(self._interval)
+
+    def _rows_before_next_look(self, interval: Interval) -> int:
+        count = self._unpublished_rows()
+        if interval.bytes == math.inf:
+            return int(interval.rows) - count
+        size = self._unpublished_bytes()
+        fitting = int((interval.bytes - size) * count / max(size, 1))
+        return max(1, min(fitting, _ROWS_BETWEEN_SIZES))
+
+    def _take(self, match: InputMatch, rows: ChunkedArray, is_small: bool, are_last: bool) -> None:
+        if (interval := self._interval) is None or not rows.length:
+            super()._take(match, rows, is_small, are_last)
+            return
+        row_bytes = max(plain_bytes(match.inputs, rows), 1) / rows.length
+        while rows.length:
+            room = min(
+                interval.rows - self._unpublished_rows(),
+                (interval.bytes - self._unpublished_bytes()) / row_bytes,
+                _ROWS_BETWEEN_TIMES if self._is_timed else math.inf,
+            )
+            count = max(1, math.ceil(min(room, rows.length)))
+            part, rows = rows.slice(0, count), rows.slice(count, rows.length - count)
+            super()._take(match, part, is_small, are_last and not rows.length)
+            self._counted_bytes += count * row_bytes
+            self._commit_if_due(interval)
+
+    def _drain(self, are_last: bool = False) -> None:
+        if self._gatherer.takes_rows:
+            self._counted_bytes += self._gatherer.nbytes
+        super()._drain(are_last)
+
+    def _unpublished_bytes(self) -> float:
+        """As Arrow data. Batches are counted as they come, and rows as they are passed on."""
+        return self._counted_bytes + (self._gatherer.nbytes if self._gatherer.takes_rows else 0)
+
+    def _commit_if_due(self, interval: Interval) -> None:
+        if not self._is_timed:
+            if interval.rows <= self._unpublished_rows() or (
+                interval.bytes <= self._unpublished_bytes()
+            ):
+                self._commit_rows()
+        elif self._is_overdue:
+            self._commit_rows()
+        elif self._cancel_timer is None and self._unpublished_rows():
+            # A writer that has been dropped must not live on through its timer.
+            method = weakref.WeakMethod(self._commit_in_background)
+            self._cancel_timer = start_timer(interval.seconds, lambda: _call_if_alive(method))
+
+    def _stop_timer(self) -> None:
+        if cancel := self._cancel_timer:
+            cancel()
+        self._cancel_timer, self._is_overdue = None, False
+
+    def _commit_in_background(self) -> None:
+        self._is_overdue = True  # Locks are not fair, so a busy caller commits by itself.
+        with self._mutex:
+            self._committer = threading.current_thread()
+            try:
+                if self._is_overdue and not self._closed:
+                    self._commit_rows()
+            except BaseException as error:  # the caller's next call raises it
+                self._is_failure_unseen = self._failure is error
+            finally:
+                self._committer = None
+        self._release_if_closed()
+
+    def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
+        if self._is_timed:
+            return super()._call(self._holding_mutex, action, *arguments)
+        return super()._call(action, *arguments)
+
+    def _holding_mutex(self, action: Callable[..., Result], *arguments: object) -> Result:
+        try:
+            self._mutex.acquire()
+            self._check_open()
+            return action(*arguments)
+        finally:
+            with contextlib.suppress(RuntimeError):  # Ctrl-C may have ended the wait for it
+                self._mutex.release()
+
+    def _awaited(self, source: Iterator[Item]) -> Iterator[Item]:
+        return self._letting_timer_in(source) if self._is_timed else source
+
+    def _letting_timer_in(self, source: Iterator[Item]) -> Iterator[Item]:
+        while True:
+            self._mutex.release()
+            try:
+                item = next(source)
+            except StopIteration:
+                break
+            finally:
+                self._mutex.acquire()
+            self._check_open()
+            yield item
+        self._check_open()
+
+    def _release_if_closed(self) -> None:
+        """Never under a timer's commit, whose thread comes here afterwards."""
+        if not self._is_timed:
+            super()._release_if_closed()
+        elif self._closed and not self._lock.locked() and self._mutex.acquire(blocking=False):
+            try:
+                self._stop_timer()
+                self._release()
+            finally:
+                self._mutex.release()
+
+
+def _call_if_alive(method: "weakref.WeakMethod[Callable[[], None]]") -> None:
+    if alive := method():
+        alive()
