@@ -68,8 +68,9 @@ def test_an_unfinished_upload_leaves_nothing(s3, end):
             writer.close()
     else:
         writer.cycle = writer if end == "cycle" else None
-        del writer
-        gc.collect()
+        with pytest.warns(UserWarning, match="never closed"):  # noqa: PT031
+            del writer
+            gc.collect()
         for thread in threading.enumerate():  # if the collector ran in another
             if thread.name == "parquetx-cleanup":
                 thread.join()
@@ -89,7 +90,8 @@ def test_an_upload_left_open_at_exit_is_aborted(s3):
     """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert any("partNumber" in request.query for request in s3.take_requests())
-    assert (result.stderr, s3.keys(), s3.uploads()) == (b"", [], [])
+    assert [b"never closed" in line for line in result.stderr.splitlines()] == [True, True]
+    assert s3.keys() == s3.uploads() == []
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

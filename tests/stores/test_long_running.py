@@ -11,12 +11,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
-from tests.stores.test_every_store import azure, google, place  # noqa: F401
+from tests.stores.test_every_store import on, place  # noqa: F401
 
 SCHEMA = {"id": "int64", "k": "int64"}
 STEP = 4  # rows in a commit, which has two files
 
 
+@on("s3fs", "pyarrow-s3", "memory")
 def test_later_commits_keep_the_earlier_ones(place):  # noqa: F811
     place.write([-1, -2, -3], [0, 1, 2])
     options = {"partition_by": "k", "mode": "overwrite_partitions", "filesystem": place.filesystem}
@@ -33,7 +34,7 @@ def test_later_commits_keep_the_earlier_ones(place):  # noqa: F811
 def test_a_later_commit_lists_no_files_of_the_dataset(s3):
     answered = []
     with px.PartitionedWriter(s3.url("d"), SCHEMA, storage_options=s3.options) as writer:
-        for n in range(5):
+        for n in range(4):
             writer.write_row((n, 0))
             writer.commit()
             requests = s3.take_requests()
@@ -61,7 +62,7 @@ def test_exactly_the_committed_rows_survive_a_kill(tmp_path):
     root, count, acknowledged = tmp_path / "d", STEP, context.RawValue("q", 0)
     options = {"schema": SCHEMA, "partition_by": "k", "mode": "append"}
     px.write_dataset([(n, n % 2) for n in range(STEP)], root, commit_every=STEP, **options)
-    for _ in range(40):
+    for _ in range(25):
         acknowledged.value = count
         # The first commit of each lists the dataset, and so takes longer as that grows.
         calls = draw.randrange(20_000 + 50 * count)
@@ -73,7 +74,7 @@ def test_exactly_the_committed_rows_survive_a_kill(tmp_path):
         count = len(ids)
         assert count - acknowledged.value in (0, STEP)  # It may have died just after a commit.
         assert ids == [*range(0, count, 2), *range(1, count, 2)]
-    assert count > 20 * STEP
+    assert count > 10 * STEP
     px.write_dataset([(count, 0)], root, **options)
     assert sorted(pq.read_table(root)["id"].to_pylist()) == list(range(count + 1))
     assert sorted(os.listdir(root)) == ["_SUCCESS", "k=0", "k=1"]

@@ -206,7 +206,8 @@ def test_an_exception_in_with(feed, options, error, path, leaked):
 def test_garbage_collection_without_close(feed, path, leaked):
     sink = Sink()
     for where in (path, sink):
-        feed(px.ParquetWriter(where, TABLE.schema, max_row_group_size=MIB))
+        with pytest.warns(UserWarning, match="never closed"):
+            feed(px.ParquetWriter(where, TABLE.schema, max_row_group_size=MIB))
     assert (leaked(), os.listdir(path.parent), sink.has_footer) == (0, ["file"], False)
 
 
@@ -329,7 +330,8 @@ writer.flush()
 
 def test_a_process_that_ends_without_close(path):
     done = subprocess.run([sys.executable, "-c", JOB, path], capture_output=True, check=True)
-    assert done.stderr == b""
+    (line,) = done.stderr.splitlines()
+    assert line.endswith(b"was never closed, and has not published 200,000 rows")
 
 
 def test_a_killed_process_leaves_only_a_hidden_file_without_a_footer(path):

@@ -246,8 +246,9 @@ def test_an_unfinished_writer_leaves_no_trace(root, tmp_path, ending, folder):
         with pytest.raises(ZeroDivisionError), writer:
             writer.write_rows({"id": 1 // n, "k": 0} for n in (1, 0))
     else:
-        del writer
-        gc.collect()
+        with pytest.warns(UserWarning, match="never closed"):  # noqa: PT031
+            del writer
+            gc.collect()
     assert (snapshot(tmp_path), open_descriptors()) == (before, descriptors)
 
 
