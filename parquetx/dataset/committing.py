@@ -131,9 +131,15 @@ class CommittingWriter(BaseWriter):
         elif self._is_overdue:
             self._commit_rows()
         elif self._cancel_timer is None and self._unpublished_rows():
-            # A writer that has been dropped must not live on through its timer.
-            method = weakref.WeakMethod(self._commit_in_background)
-            self._cancel_timer = start_timer(interval.seconds, lambda: _call_if_alive(method))
+            self._start_timer(interval.seconds)
+
+    def _start_timer(self, seconds: float) -> None:
+        # A writer that has been dropped must not live on through its timer.
+        method = weakref.WeakMethod(self._commit_in_background)
+        try:
+            self._cancel_timer = start_timer(seconds, lambda: _call_if_alive(method))
+        except RuntimeError:  # no thread can be had, as while the interpreter exits
+            self._commit_rows()
 
     def _stop_timer(self) -> None:
         if cancel := self._cancel_timer:

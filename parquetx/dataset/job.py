@@ -68,6 +68,8 @@ class Job:
         mode: Mode = "error",
         **options: Unpack[DatasetWriteOptions],
     ) -> None:
+        if "commit_every" in options:
+            raise TypeError("a job commits once, at its end, so it takes no commit_every")
         self._root = path_text(root)
         self._schema = None if schema is None else Schema(schema)
         self._filesystem = options.pop("filesystem", None)

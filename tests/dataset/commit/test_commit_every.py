@@ -2,8 +2,10 @@
 
 import datetime as dt
 import gc
+import itertools
 import os
 import threading
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +14,7 @@ import pytest
 import parquetx as px
 from parquetx.dataset import committing
 from parquetx.dataset.commit_every import Interval, parse_interval
+from parquetx.dataset.job import Job
 from parquetx.storage.local_store import LocalStore
 from tests.support.clock import Clock
 
@@ -69,9 +72,11 @@ def test_what_could_be_mistaken_is_refused(every):
     assert not os.path.exists("d")
 
 
-def test_other_modes_are_refused():
+def test_other_modes_and_jobs_are_refused():
     with pytest.raises(ValueError, match="needs mode='append'"):
         px.write_dataset(TABLE, "d", commit_every=5)
+    with pytest.raises(TypeError, match="a job commits once"):
+        Job("d", mode="append", commit_every=5)
 
 
 @pytest.mark.parametrize("schema", [SCHEMA, None])
@@ -95,6 +100,32 @@ def test_every_commit_has_about_the_size(way, schema):
 def test_write_dataset_leaves_no_empty_file_after_its_last_commit():
     files = px.write_dataset(TABLE, "d", mode="append", commit_every=5)
     assert [file.rows for file in files] == [5] * 5
+
+
+def test_a_refused_commit_is_no_bad_row():
+    writer = logger(1, on_bad_row=pytest.fail)
+    writer.write_row((0,))
+    px.write_dataset({"n": ["x"]}, "d", mode="overwrite")
+    with pytest.raises(px.SchemaError):
+        writer.write_row((1,))
+    assert writer.closed
+
+
+@pytest.mark.parametrize("every", [10, "30s"])
+@pytest.mark.parametrize("schema", [{"m": "int64", "n": "int64"}, None])
+def test_a_cursor_is_committed_on_the_way(clock, every, schema):
+    class Cursor:
+        description = (("n",), ("m",))
+        rows = ((n, -n) for n in range(25))
+
+        def fetchmany(self, _):
+            clock.advance(30)
+            return list(itertools.islice(self.rows, 10))
+
+    with logger(every, schema) as writer:
+        writer.write_rows(Cursor())
+    assert [file.rows for file in writer.files] == [10, 10, 5]
+    assert numbers() == list(range(25))
 
 
 def test_a_bad_row_does_not_count():
@@ -189,6 +220,13 @@ def test_a_timer_does_not_keep_its_writer(clock):
         logger("30s").write_row((0,))
     clock.advance(30)
     assert not os.path.exists("d")
+
+
+def test_without_a_thread_for_the_timer_rows_are_committed_at_once(monkeypatch):
+    monkeypatch.setattr(threading.Timer, "start", Mock(side_effect=RuntimeError))
+    with logger("30s") as writer:
+        writer.write_row((0,))
+        assert numbers() == [0]
 
 
 def test_the_real_timer_runs_and_is_cancelled():
