@@ -6,6 +6,7 @@ A call holds it throughout, except while it waits for the next row or batch of i
 """
 
 import contextlib
+import functools
 import itertools
 import math
 import threading
@@ -75,18 +76,33 @@ class CommittingWriter(BaseWriter):
         if not self._unpublished_rows():
             return []
         with self._failing():
+            self._settle()
             self._drain(are_last=True)
             self._counted_bytes = 0
             return self._publish_more()
 
-    def _write_rows(self, rows: Iterator[object]) -> None:
+    def _paced(self, rows: Iterator[object]) -> Iterator[object]:
         if self._interval is None:
-            super()._write_rows(rows)
-            return
-        for first in self._awaited(rows):
-            count = 1 if self._is_timed else self._rows_before_next_look(self._interval)
-            super()._write_rows(itertools.chain((first,), itertools.islice(rows, count - 1)))
-            self._commit_if_due(self._interval)
+            return rows
+        if self._is_timed:
+            return self._one_by_one(rows, self._interval)
+        return itertools.chain.from_iterable(self._in_stretches(rows, self._interval))
+
+    def _one_by_one(self, rows: Iterator[object], interval: Interval) -> Iterator[object]:
+        self._commit_if_due(interval)
+        for row in self._awaited(rows):
+            yield row
+            self._commit_if_due(interval)
+
+    def _in_stretches(
+        self, rows: Iterator[object], interval: Interval
+    ) -> Iterator[Iterator[object]]:
+        """No commit can fall due within one, so its rows need no Python code between them."""
+        self._commit_if_due(interval)
+        for first in rows:
+            count = self._rows_before_next_look(interval)
+            yield itertools.chain((first,), itertools.islice(rows, count - 1))
+            self._commit_if_due(interval)
 
     def _rows_before_next_look(self, interval: Interval) -> int:
         count = self._unpublished_rows()
@@ -120,14 +136,19 @@ class CommittingWriter(BaseWriter):
 
     def _unpublished_bytes(self) -> float:
         """As Arrow data. Batches are counted as they come, and rows as they are passed on."""
+        if sample := self._sample_of_rows():
+            return sample.nbytes  # which is too much, as it has Python's objects too
         return self._counted_bytes + (self._gatherer.nbytes if self._gatherer.takes_rows else 0)
 
     def _commit_if_due(self, interval: Interval) -> None:
-        if not self._is_timed:
-            if interval.rows <= self._unpublished_rows() or (
-                interval.bytes <= self._unpublished_bytes()
-            ):
+        if interval.rows < math.inf:
+            if self._unpublished_rows() >= interval.rows:
                 self._commit_rows()
+        elif interval.bytes < math.inf:
+            if self._unpublished_bytes() >= interval.bytes:
+                self._settle()  # after which the size is known better
+                if self._unpublished_bytes() >= interval.bytes:
+                    self._commit_rows()
         elif self._is_overdue:
             self._commit_rows()
         elif self._cancel_timer is None and self._unpublished_rows():
@@ -161,7 +182,7 @@ class CommittingWriter(BaseWriter):
 
     def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
         if self._is_timed:
-            return super()._call(self._holding_mutex, action, *arguments)
+            action = functools.partial(self._holding_mutex, action)
         return super()._call(action, *arguments)
 
     def _holding_mutex(self, action: Callable[..., Result], *arguments: object) -> Result:

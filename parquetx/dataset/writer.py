@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Unpack
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -101,6 +101,7 @@ class PartitionedWriter(CommittingWriter):
         self._max_open_files = min(most_open, descriptor_budget() or most_open)
         self._memory_limit = check_bytes("memory_limit", memory_limit, _SMALLEST_MEMORY_LIMIT)
         self._gathered_bytes = min(GATHERED_BYTES, self._memory_limit // 16)
+        self._sample_bytes = self._memory_limit // 4
         self._properties = writer_properties(properties, options)
         self._published = PublishedFiles()
         if not (name := path_text(root)):
@@ -367,16 +368,5 @@ def _known_length(data: object) -> int | None:
 
 def write_all(writer: PartitionedWriter, data: object) -> None:
     """`data` is all that the writer gets."""
-    if is_arrow(data) or isinstance(data, Mapping | str) or not isinstance(data, Iterable):
-        writer._checks_early &= not is_in_memory(
-            data
-        )  # which would list the dataset twice in a row
-        writer._call(writer._write, data, True)
-    else:
-        items = iter(data)
-        for item in items:
-            if is_arrow(item):
-                writer.write(item)
-            else:
-                writer.write_row(item)
-                writer.write_rows(items)
+    writer._checks_early &= not is_in_memory(data)  # which would list the dataset twice in a row
+    writer._call(writer._write, data, True)

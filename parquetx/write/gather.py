@@ -26,13 +26,17 @@ class Gatherer:
         return held.nbytes if held else 0
 
     @property
+    def takes_rows(self) -> bool:
+        return self._collector is None
+
+    @property
     def length(self) -> int:
         held = self._collector or self._builder
         return held.length if held else 0
 
-    @property
-    def takes_rows(self) -> bool:
-        return self._collector is None
+    def adopt(self, builder: Builder) -> None:
+        """Begin with the rows that it has."""
+        self._builder = builder
 
     def takes(self, field: ArrowField) -> bool:
         held = self._collector
