@@ -171,13 +171,12 @@ class CommittingWriter(BaseWriter):
         self._is_overdue = True  # Locks are not fair, so a busy caller commits by itself.
         with self._mutex:
             self._committer = threading.current_thread()
-            try:
-                if self._is_overdue and not self._closed:
+            if self._is_overdue and not self._closed:
+                self._is_failure_unseen = True  # beforehand, as a call may find a failure at once
+                with contextlib.suppress(BaseException):  # the writer keeps it for the next call
                     self._commit_rows()
-            except BaseException as error:  # the caller's next call raises it
-                self._is_failure_unseen = self._failure is error
-            finally:
-                self._committer = None
+                    self._is_failure_unseen = False
+            self._committer = None
         self._release_if_closed()
 
     def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
