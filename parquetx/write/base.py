@@ -31,8 +31,9 @@ from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
 
 if TYPE_CHECKING:
-    from parquetx.arrow.rows.intake import RowIntake
+    from parquetx.arrow.rows.intake import RowIntake, Rows
     from parquetx.arrow.rows.sample import Sample
+    from parquetx.schema.input_cast import InputCast
     from parquetx.write.variants import VariantShredder
 
 Item = TypeVar("Item")
@@ -60,6 +61,7 @@ class BaseWriter(Lifecycle):
     _sample_bytes = 128 << 20  # the most that the rows held for inference may take
     _writes_one_file = True
     _intake: "RowIntake | None" = None  # from the first rows on
+    _input_cast: "InputCast | None" = None
     _shredder: "VariantShredder | None" = None
     _rows_passed = 0  # on to the encoder
     _rows_seen = 0  # the most that `rows_written` has been
@@ -171,19 +173,30 @@ class BaseWriter(Lifecycle):
         tables = self._awaited(batches._rest())
         first = next(tables, None)
         self._write(Table._empty(batches._root) if first is None else first, False)
+        first_row = 0 if first is None else first.num_rows
         del first
         with self._failing():  # a stream cannot be read again
             for table in tables:
-                self._write(table, False)
+                self._write(table, False, first_row)
+                first_row += table.num_rows
 
-    def _write(self, data: object, are_last: bool) -> None:
+    def _open(self, data: object, first_row: int) -> tuple[ArrowField, Iterator[ChunkedArray]]:
+        if (wanted := self._wanted()) is None:
+            return open_batches(data)
+        if self._input_cast is None:
+            from parquetx.schema.input_cast import InputCast
+
+            self._input_cast = InputCast(self._properties.cast)
+        return self._input_cast.open(data, wanted, first_row)
+
+    def _write(self, data: object, are_last: bool, first_row: int = 0) -> None:
         if isinstance(data, Batches | Scannable):
             self._write_tables(data if isinstance(data, Batches) else data.iter_batches())
             return
         if is_rows(data):
             self._write_items(data)
             return
-        given, batches = open_batches(data, self._wanted())
+        given, batches = self._open(data, first_row)
         self._settle(given)
         if may_have_named_range(given.metadata) and not is_in_memory(data):
             data, batches = _whole_if_labelled(data, given, batches)
@@ -196,7 +209,6 @@ class BaseWriter(Lifecycle):
             self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
         else:
             with self._failing():  # a stream cannot be read again
-                first_row = 0
                 for batch in self._awaited(batches):
                     self._write_batches(plan, match, batch, False, first_row)
                     first_row += batch.length
@@ -217,10 +229,12 @@ class BaseWriter(Lifecycle):
         """A named range labels one file's rows only if no others follow. Else it gets a column."""
         from parquetx.arrow.range_index import index_names, with_true_index
 
-        if not isinstance(data, Table):
+        if not isinstance(data, Table) or data._schema._root != given:
             rows = ChunkedArray(given, batches)
             columns = list(map(rows.child, range(len(given.children))))
-            data = Table._from_columns(given, columns, rows.length)
+            labelled, data = data, Table._from_columns(given, columns, rows.length)
+            if isinstance(labelled, Table):  # It has been cast.
+                data._labels, data._is_excerpt = labelled._labels, labelled._is_excerpt
         names = [field.name for field in self._root.children] if self._root else []
         name = index_names(given)[1]
         is_whole = are_last and self._writes_one_file
@@ -327,6 +341,14 @@ class BaseWriter(Lifecycle):
     def _write_rows(self, rows: Iterable[object]) -> None:
         intake = self._intake or self._new_intake()
         source = intake.open(rows)
+        try:
+            self._take_rows(intake, source)
+        except BaseException as error:
+            if getattr(source, "has_lost_rows", False):
+                self._fail(error)
+            raise
+
+    def _take_rows(self, intake: "RowIntake", source: "Rows") -> None:
         if self._plan is None:
             most_rows = self._properties.infer_schema_length or sys.maxsize
             if not intake.hold(source, most_rows, self._sample_bytes, self._paced):
@@ -338,7 +360,7 @@ class BaseWriter(Lifecycle):
                 self._drain()
         assert self._plan is not None
         root = unshredded(self._plan.root) if self._shredder else self._plan.root
-        builder = self._gatherer.builder(root)
+        builder = self._gatherer.builder(root, self._properties.cast)
         while intake.fill(builder, root, source, self._gathered_bytes, self._paced):
             with self._failing():
                 self._drain()
