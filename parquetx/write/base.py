@@ -4,7 +4,7 @@ import itertools
 import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from parquetx.schema.input_cast import InputCast
     from parquetx.write.variants import VariantShredder
 
+Item = TypeVar("Item")
+
 _DEFAULTS = WriterProperties()
 _SMALL_BATCH_BYTES = GATHERED_BYTES // 4
 _SMALL_BATCH_ROWS = 1 << 16
@@ -61,6 +63,8 @@ class BaseWriter(Lifecycle):
     _intake: "RowIntake | None" = None  # from the first rows on
     _input_cast: "InputCast | None" = None
     _shredder: "VariantShredder | None" = None
+    _rows_passed = 0  # on to the encoder
+    _rows_seen = 0  # the most that `rows_written` has been
 
     def __init__(self, name: str | None, root: ArrowField | None) -> None:
         super().__init__(name)
@@ -95,6 +99,13 @@ class BaseWriter(Lifecycle):
             return Schema(unshredded(sample.root))
         return None if self._root is None else Schema(unshredded(self._root))
 
+    @property
+    def rows_written(self) -> int:
+        """How many rows it has taken, published or not. Any thread may ask, at any time."""
+        # Rows that are being passed on are in neither term for a moment, but never in both.
+        self._rows_seen = max(self._rows_taken(), self._rows_seen)
+        return self._rows_seen
+
     def write(self, data: object) -> None:
         """Add a table, a batch, a stream, a dict of arrays or lists, or what `write_rows` takes.
 
@@ -122,6 +133,20 @@ class BaseWriter(Lifecycle):
         """End the current row group."""
         self._call(self._flush)
 
+    def _rows_taken(self) -> int:
+        return self._rows_passed + self._held_rows()
+
+    def _unpublished_rows(self) -> int:
+        return self._rows_taken() - self._rows_committed
+
+    def _awaited(self, source: Iterator[Item]) -> Iterator[Item]:
+        """Goes around the user's batches, of which the next may be long in coming."""
+        return source
+
+    def _paced(self, rows: Iterator[object]) -> Iterator[object]:
+        """Goes around the user's rows. Between two of them, a subclass may settle and drain."""
+        return rows
+
     def _started(self, root: ArrowField) -> FilePlan:
         if self._plan is None:
             if has_variants(root) or self._properties.variant_shredding:
@@ -145,7 +170,7 @@ class BaseWriter(Lifecycle):
 
     def _write_tables(self, batches: Batches) -> None:
         """As tables, they keep the labels of their rows and what is known of their calendar."""
-        tables = batches._rest()
+        tables = self._awaited(batches._rest())
         first = next(tables, None)
         self._write(Table._empty(batches._root) if first is None else first, False)
         first_row = 0 if first is None else first.num_rows
@@ -185,7 +210,7 @@ class BaseWriter(Lifecycle):
             self._write_batches(plan, match, ChunkedArray(given, batches), are_last)
         else:
             with self._failing():  # a stream cannot be read again
-                for batch in batches:
+                for batch in self._awaited(batches):
                     self._write_batches(plan, match, batch, False, first_row)
                     first_row += batch.length
         self._check_open()
@@ -251,6 +276,7 @@ class BaseWriter(Lifecycle):
         return self._shredder.convert(rows) if self._shredder else rows
 
     def _shred_and_encode(self, rows: ChunkedArray, are_last: bool) -> None:
+        self._rows_passed += rows.length
         if self._shredder and self._shredder.settle(rows):
             # Nothing has been encoded yet, so the files can start anew with these columns.
             assert self._root is not None
@@ -307,7 +333,7 @@ class BaseWriter(Lifecycle):
             self._write_rows(data)
             return
         items = iter(data)
-        for item in items:
+        for item in self._awaited(items):
             if is_arrow(item) and getattr(item, "ndim", None) != 1:  # A pandas Series is a row.
                 self._write(item, False)
             else:
@@ -326,7 +352,7 @@ class BaseWriter(Lifecycle):
     def _take_rows(self, intake: "RowIntake", source: "Rows") -> None:
         if self._plan is None:
             most_rows = self._properties.infer_schema_length or sys.maxsize
-            if not intake.hold(source, most_rows, self._sample_bytes):
+            if not intake.hold(source, most_rows, self._sample_bytes, self._paced):
                 self._check_open()
                 return
             self._settle()
@@ -336,7 +362,7 @@ class BaseWriter(Lifecycle):
         assert self._plan is not None
         root = unshredded(self._plan.root) if self._shredder else self._plan.root
         builder = self._gatherer.builder(root, self._properties.cast)
-        while intake.fill(builder, root, source, self._gathered_bytes):
+        while intake.fill(builder, root, source, self._gathered_bytes, self._paced):
             with self._failing():
                 self._drain()
         self._check_open()
@@ -405,7 +431,9 @@ class BaseWriter(Lifecycle):
         self._publish()
 
     def _release(self) -> None:
+        taken = self._rows_taken()
         self._plan, self._gatherer, self._intake = None, Gatherer(), None
+        self._rows_passed = taken
         vars(self).pop("_file_plan", None)
         super()._release()
 

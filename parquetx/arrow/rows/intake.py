@@ -1,5 +1,6 @@
 """Takes rows into a `Builder`, and decides what becomes of those that do not fit."""
 
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
@@ -16,6 +17,7 @@ from parquetx.types.names import NO_COLUMNS, counted
 _OVERRIDE = "give the column's type in schema_overrides"
 
 Rows = Iterator[object] | CursorRows
+Pace = Callable[[Iterator[object]], Iterator[object]]  # gives the same rows, and acts between them
 
 
 class RowIntake:
@@ -35,6 +37,7 @@ class RowIntake:
         self._inferred_from: int | None = None  # this many rows, once the schema is settled
         self._most_rows = 0  # in the sample
         self._cursors: list[CursorRows] = []  # that may have fetched rows which nobody has taken
+        self._late_row: tuple[object, ...] = ()  # one that came when `pace` had settled the sample
 
     def open(self, rows: Iterable[object]) -> Rows:
         """A cursor goes on from the row after the last that was taken or refused."""
@@ -49,7 +52,7 @@ class RowIntake:
         self._cursors.append(CursorRows(rows))
         return self._cursors[-1]
 
-    def hold(self, source: Rows, most_rows: int, most_bytes: int) -> bool:
+    def hold(self, source: Rows, most_rows: int, most_bytes: int, pace: Pace = iter) -> bool:
         """Add rows to the sample until it is full. False if they end first."""
         if self.sample is None:
             self.sample = Sample(self._overrides, self._cast)
@@ -58,7 +61,10 @@ class RowIntake:
             columns = rows.columns(self._overrides, sample.root)
             sample.add_columns(columns)
             rows = rows.for_schema(sample.root, as_dicts=True)
-        for row in rows:
+        for row in pace(rows):
+            if self.sample is not sample:
+                self._late_row = (row,)
+                return True
             self._offered += 1
             try:
                 if sample.add(row, self._offered - 1) >= most_rows or sample.nbytes >= most_bytes:
@@ -78,13 +84,17 @@ class RowIntake:
         self._inferred_from, self.sample = len(self.sample), None
         return root, builder
 
-    def fill(self, builder: Builder, root: ArrowField, source: Rows, nbytes: int) -> bool:
+    def fill(
+        self, builder: Builder, root: ArrowField, source: Rows, nbytes: int, pace: Pace = iter
+    ) -> bool:
         """Add rows to `builder` until it has about `nbytes`. False if they end first."""
         rows = source.for_schema(root) if isinstance(source, CursorRows) else source
+        if self._late_row:
+            rows, self._late_row = itertools.chain(self._late_row, rows), ()
         if not root.children:
             for _ in rows:
                 raise SchemaError(NO_COLUMNS)
-        return builder.fill(rows, nbytes, lambda row, error: self._refuse(source, row, error))
+        return builder.fill(pace(rows), nbytes, lambda row, error: self._refuse(source, row, error))
 
     def _refuse(self, source: Rows, row: object, error: SchemaError) -> None:
         error.hint = error.hint or self._hint(error.column)
