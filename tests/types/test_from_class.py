@@ -259,3 +259,12 @@ def test_a_frame_may_hold_members_and_records(tmp_path):
     expected = {"a": [None, "red"], "b": [{"content": 1}, None]}
     assert pq.read_table(tmp_path / "t").to_pydict() == expected
     assert px.read_table(tmp_path / "t").to_pandas()["a"][1] == "red"
+
+
+def test_a_generator_may_reuse_a_wrapper():
+    def rows():
+        numbers = pydantic.RootModel[list[int]]([0])
+        for numbers.root[0] in (1, 2.5):
+            yield {"x": numbers}
+
+    assert px.Table(rows())["x"].to_pylist() == [[1], [2.5]]

@@ -152,3 +152,16 @@ def test_partition_columns_are_cast_too(tmp_path):
     px.write_dataset(frame, tmp_path / "d", schema=schema, partition_by="k", cast=True)
     assert pq.read_table(next(tmp_path.glob("d/k=1/*"))).to_pylist() == [{"x": 2}]
     assert px.read_table(tmp_path / "d").num_rows == 2
+
+
+@pytest.mark.parametrize("data", [[{"x": 1.0}, {"x": NAN}], pd.DataFrame({"x": [1.0, NAN]})])
+def test_data_is_cast_to_overrides(data, tmp_path):
+    px.write_table(data, tmp_path / "t", schema_overrides={"x": "int8"}, cast=True)
+    assert pq.read_table(tmp_path / "t")["x"].to_pylist() == [1, None]
+
+
+def test_a_batch_is_cast_to_the_types_of_the_rows_before_it(tmp_path):
+    with px.ParquetWriter(tmp_path / "t", cast=True) as writer:
+        writer.write_row({"x": 1})
+        writer.write(pa.table({"x": [2.0]}))
+    assert pq.read_table(tmp_path / "t")["x"].to_pylist() == [1, 2]
