@@ -14,8 +14,8 @@ from parquetx.cli.inputs import (
     open_sources,
 )
 from parquetx.cli.output import note, progress
-from parquetx.cli.selection import ALL_ROWS, EXACT_UNITS, ColumnChoice, Int96Unit
 from parquetx.cli.values import plain_reader
+from parquetx.dataset.rewriting.selection import ALL_ROWS, EXACT_UNITS, ColumnChoice, Int96Unit
 from parquetx.errors import naming
 
 _PROPERTIES = ReaderProperties(check_value_ranges=False)

@@ -1,7 +1,7 @@
 """`rewrite`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, cast
 
 import click
@@ -16,10 +16,11 @@ from parquetx.cli.inputs import (
     sources_and_target,
 )
 from parquetx.cli.output import note, progress
-from parquetx.cli.rewrite_inputs import RewriteInputs
-from parquetx.cli.rewrite_writer import RewriteWriter
-from parquetx.cli.selection import ColumnChoice
+from parquetx.cli.stored import type_text
 from parquetx.dataset.hive_values import texts_in
+from parquetx.dataset.rewriting.inputs import RewriteInputs
+from parquetx.dataset.rewriting.selection import ColumnChoice
+from parquetx.dataset.rewriting.writer import RewriteWriter
 from parquetx.options import check_bytes
 from parquetx.read.properties import StoredIntervals
 from parquetx.read.query import Query
@@ -117,11 +118,18 @@ def rewrite(
         progress(inputs.row_count, "Rewriting") as advance,
         RewriteWriter(out, inputs, properties) as writer,
     ):
-        for type_change in inputs.type_changes():
+        for type_change in _type_changes(inputs):
             note(f"Warning: {type_change}")
         for batch in inputs.batches():
             writer.write(batch)
             advance(batch.num_rows)
+
+
+def _type_changes(inputs: RewriteInputs) -> Iterator[str]:
+    for old, new in inputs.changed_columns():
+        yield f"the column {old.path!r} changes from {type_text(old)} to {type_text(new)}"
+    for path, annotation in inputs.changed_groups():
+        yield f"the group {path!r} loses its {annotation} annotation"
 
 
 def folder_columns(source: OpenTable, out: str) -> list[str]:

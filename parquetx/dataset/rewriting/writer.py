@@ -1,27 +1,29 @@
-"""The writer of `rewrite`, whose footer says what it can of what the inputs' footers said."""
+"""A writer whose footer says what it can of what the inputs' footers said."""
 
 from collections.abc import Iterator
 
-import parquetx as px
 from parquetx._core.arrow.field import ArrowField
-from parquetx.cli.rewrite_inputs import RewriteInputs
+from parquetx.dataset.rewriting.inputs import RewriteInputs
 from parquetx.schema.nodes import ParquetSchema
+from parquetx.types.schema import Schema
 from parquetx.write.file import SortingKeys
 from parquetx.write.plan import FilePlan
+from parquetx.write.properties import WriterProperties
+from parquetx.write.writer import ParquetWriter
 
 
-class RewriteWriter(px.ParquetWriter):
-    def __init__(self, out: str, inputs: RewriteInputs, properties: px.WriterProperties) -> None:
+class RewriteWriter(ParquetWriter):
+    def __init__(self, out: str, inputs: RewriteInputs, properties: WriterProperties) -> None:
         self._inputs = inputs
-        super().__init__(out, px.Schema(inputs.root), properties=properties)
+        super().__init__(out, Schema(inputs.root), properties=properties)
 
     def _make_plan(self, root: ArrowField) -> FilePlan:
-        return _Plan(self._inputs, root, self._properties)
+        return RewritePlan(self._inputs, root, self._properties)
 
 
-class _Plan(FilePlan):
+class RewritePlan(FilePlan):
     def __init__(
-        self, inputs: RewriteInputs, root: ArrowField, properties: px.WriterProperties
+        self, inputs: RewriteInputs, root: ArrowField, properties: WriterProperties
     ) -> None:
         self._inputs = inputs
         super().__init__(root, properties)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from parquetx._core.thrift.footer import Footer
 from parquetx._core.thrift.schema import StoredSchema
-from parquetx.cli.selection import Path
+from parquetx.dataset.rewriting.selection import Path
 from parquetx.schema import logical
 from parquetx.schema.enums import REQUIRED, PhysicalType
 from parquetx.schema.logical import Annotation, LogicalType

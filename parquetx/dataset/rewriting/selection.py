@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from parquetx import LimitError, ParquetError, SchemaError, Table
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.read.row_selection import RowSelection
-from parquetx.cli.inputs import OpenTable
+from parquetx.arrow.table import Table
+from parquetx.errors import LimitError, ParquetError, SchemaError
 from parquetx.read.fragment import Fragment
 from parquetx.read.query import Query
+from parquetx.read.scannable import Scannable
 from parquetx.read.scanner import Scanner
 from parquetx.schema.enums import INT96
 from parquetx.schema.from_arrow import ANNOTATION
@@ -31,7 +32,7 @@ _SURVEY_BYTES = 8 << 20
 class ColumnChoice:
     """The named columns, or all of them. Raises SchemaError if no type holds those of all files."""
 
-    def __init__(self, source: OpenTable, columns: Sequence[str]) -> None:
+    def __init__(self, source: Scannable, columns: Sequence[str]) -> None:
         self.source, self._names = source, tuple(columns) or None
         self.scanner = self._scanner(None)
 

@@ -1,11 +1,10 @@
-"""What `rewrite` must know of all inputs before the first row is written."""
+"""What must be known of all inputs before the first row is written."""
 
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-import parquetx as px
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.pandas_metadata import (
@@ -16,12 +15,19 @@ from parquetx.arrow.pandas_metadata import (
     named_range,
 )
 from parquetx.arrow.range_index import with_index_column
-from parquetx.cli.rewrite_annotations import Annotations
-from parquetx.cli.rewrite_sorting import Keys, Sorting, stated_keys
-from parquetx.cli.selection import EXACT_UNITS, ColumnChoice, Int96Unit, Path, leaf_paths
-from parquetx.cli.stored import type_text
+from parquetx.arrow.table import Table
+from parquetx.dataset.rewriting.annotations import Annotations
+from parquetx.dataset.rewriting.selection import (
+    EXACT_UNITS,
+    ColumnChoice,
+    Int96Unit,
+    Path,
+    leaf_paths,
+)
+from parquetx.dataset.rewriting.sorting import Keys, Sorting, stated_keys
+from parquetx.encryption.keys import Encryption
 from parquetx.encryption.protection import Protection, check_kept
-from parquetx.errors import naming
+from parquetx.errors import LimitError, naming
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import FILE_KEYS
 from parquetx.metadata.keys.union import AVRO_SCHEMAS, CommonKeys
@@ -71,7 +77,7 @@ class RewriteInputs:
         if self._needs_index_column:
             self.root = with_index_column(_no_rows(self.root))._schema._root
 
-    def batches(self) -> Iterator[px.Table]:
+    def batches(self) -> Iterator[Table]:
         """Their keys are those that have been united here."""
         for rows, batches in self._selection.row_groups(_BATCH_BYTES, self._int96_unit):
             keys = self._keys.get((rows.file.name, rows.row_group), ())
@@ -127,7 +133,7 @@ class RewriteInputs:
             for column in self._selection.columns.values()
         )
 
-    def for_kept_columns(self, encryption: px.Encryption | None) -> px.Encryption | None:
+    def for_kept_columns(self, encryption: Encryption | None) -> Encryption | None:
         """Without the keys of columns that are left out."""
         if not (encryption and encryption.column_keys):
             return encryption
@@ -143,7 +149,7 @@ class RewriteInputs:
             column_key_metadata={name: metadata[name] for name in kept if name in metadata},
         )
 
-    def check_protection(self, encryption: px.Encryption | None) -> None:
+    def check_protection(self, encryption: Encryption | None) -> None:
         """Raises SchemaError unless all that the inputs encrypt will be encrypted again."""
         # Where a leaf has no counterpart, any leaf of its field may get its values.
         fields = {path[0] for path in self._encrypted - self._written.keys()}
@@ -182,14 +188,17 @@ class RewriteInputs:
         """The new paths of the columns that have had one."""
         return [column.path for path, column in self._written.items() if path in self._filtered]
 
-    def type_changes(self) -> Iterator[str]:
+    def changed_columns(self) -> Iterator[tuple[Node, Node]]:
+        """Those whose logical type changes, as they were and as they will be."""
         for path, old in self._selection.columns.items():
             new = self._written.get(path, old)
             kind = new.logical_type and new.logical_type._replace(verbatim=None)
             if old.logical_type != kind and _kind(old) not in ("INTEGER", "UNKNOWN"):
-                yield f"the column {old.path!r} changes from {type_text(old)} to {type_text(new)}"
-        for group in self._annotated[1]:
-            yield f"the group {group.path!r} loses its {_kind(group)} annotation"
+                yield old, new
+
+    def changed_groups(self) -> Iterator[tuple[str, str | None]]:
+        """The path of each that loses its annotation, and the name of that."""
+        return ((group.path, _kind(group)) for group in self._annotated[1])
 
 
 def _shredded_as_stored(root: ArrowField, selection: ColumnChoice) -> ArrowField:
@@ -208,18 +217,18 @@ def _exact_unit(selection: ColumnChoice) -> Int96Unit:
         if selection.reads_in(unit):
             return unit
     if selection.reads_in("us"):
-        raise px.LimitError(
+        raise LimitError(
             "the INT96 timestamps have nanoseconds, and dates that nanoseconds cannot reach",
             hint="--int96-unit us drops the last digits",
         )
-    raise px.LimitError(
+    raise LimitError(
         "an INT96 timestamp is beyond the dates that microseconds reach",
         hint="-c chooses the other columns",
     )
 
 
-def _no_rows(root: ArrowField) -> px.Table:
-    return px.Table._from_columns(root, list(map(ChunkedArray, root.children)), 0)
+def _no_rows(root: ArrowField) -> Table:
+    return Table._from_columns(root, list(map(ChunkedArray, root.children)), 0)
 
 
 def _kind(node: Node) -> str | None:

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-import parquetx as px
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.compute.reorder import copy_chunks
-from parquetx.cli.selection import Path
-from parquetx.cli.values import plain_reader
+from parquetx._core.python.to_python import to_values
+from parquetx.arrow.table import Table
+from parquetx.dataset.rewriting.selection import Path
 from parquetx.metadata.row_group import RowGroupMetaData
 from parquetx.schema.enums import INT96
 from parquetx.schema.logical import UNORDERED_TYPES
@@ -59,7 +59,7 @@ class Sorting:
         self._runs = [_Run(0, (), ())]
         self._last_row: list[Any] = []
 
-    def add(self, batch: px.Table, keys: Keys, starts_group: bool) -> None:
+    def add(self, batch: Table, keys: Keys, starts_group: bool) -> None:
         """The next rows of the file, which are of one of the inputs' row groups."""
         if not batch.num_rows:
             return
@@ -103,7 +103,7 @@ def _keys_in_order(keys: Keys, first: list[Any], second: list[Any]) -> int:
     return len(keys)
 
 
-def _row(batch: px.Table, row: int, keys: Keys) -> list[Any]:
+def _row(batch: Table, row: int, keys: Keys) -> list[Any]:
     columns = (batch[str(key.path[0])]._data for key in keys)
     cells = (copy_chunks(column.slice(row, 1)) for column in columns)
     return [_value(cell, key.path[1:]) for cell, key in zip(cells, keys, strict=True)]
@@ -116,4 +116,6 @@ def _value(cell: ChunkedArray, path: Path) -> Any:
             return None
         cell = cell.inner([member.name for member in cell.field.children].index(str(name)))
     field = cell.field.replace(metadata=None)
-    return plain_reader(field)(cell)[0]
+    if field.type.unit:  # Python's types hold neither nanoseconds nor every year.
+        field = field.replace(format="i" if field.width == 4 else "l")
+    return to_values(ChunkedArray(field, [cell]))[0]
