@@ -30,6 +30,7 @@ from parquetx.types.schema import Field, Schema
 if TYPE_CHECKING:
     from parquetx.build import build_info
     from parquetx.dataset.commit.transaction import WrittenFile
+    from parquetx.dataset.compaction.compact import Compaction, compact
     from parquetx.dataset.dataset import Dataset
     from parquetx.dataset.merge import merge
     from parquetx.dataset.splits import Split, plan_splits
@@ -54,6 +55,7 @@ else:
         "metadata.statistics": ("Statistics",),
         "integrations.delta": ("DeltaSnapshot", "iter_delta", "read_delta"),
         "integrations.polars": ("scan_polars",),
+        "dataset.compaction.compact": ("Compaction", "compact"),
         "dataset.dataset": ("Dataset",),
         "dataset.splits": ("Split", "plan_splits"),
         "dataset.writer": ("PartitionedWriter", "write_dataset"),
@@ -84,6 +86,7 @@ __all__ = [
     "Batches",
     "Column",
     "ColumnChunkMetaData",
+    "Compaction",
     "CorruptFileError",
     "Dataset",
     "Decryption",
@@ -120,6 +123,7 @@ __all__ = [
     "WrittenFile",
     "__version__",
     "build_info",
+    "compact",
     "explain",
     "iter_batches",
     "iter_delta",

@@ -118,7 +118,7 @@ class _Search:
         if kind := format_of(self.tree, path, folder):
             refuse_reading(kind, display_name(path, self._filesystem))
         files = _listed(path, folder, data_files(folder), above)
-        for name in _in_natural_order([name for name in folder.folders if not is_hidden(name)]):
+        for name in in_natural_order([name for name in folder.folders if not is_hidden(name)]):
             child = join(path, name)
             files += self._walk(child, self.tree.scan(child), (*above, name))
         return files
@@ -156,13 +156,13 @@ class _Search:
         return [
             join(parent, name)
             for parent, folder in zip(parents, self.tree.map(self.tree.scan, parents), strict=True)
-            for name in _in_natural_order(_matching(folder.folders, part))
+            for name in in_natural_order(_matching(folder.folders, part))
         ]
 
     def _descend(self, path: str, folder: Stamp | Folder | None) -> Iterator[str]:
         if isinstance(folder, Folder):
             yield path
-            for name in _in_natural_order(_matching(folder.folders, "*")):
+            for name in in_natural_order(_matching(folder.folders, "*")):
                 yield from self._descend(join(path, name), self.tree.scan(join(path, name)))
 
 
@@ -181,7 +181,7 @@ def _listed(
     new = tuple.__new__  # half the time of the class's own
     return [
         new(ListedFile, (prefix + name, stamps[name][0], above, stamps[name][1]))
-        for name in _in_natural_order(names)
+        for name in in_natural_order(names)
     ]
 
 
@@ -195,7 +195,7 @@ def _matching(names: Collection[str], pattern: str) -> list[str]:
     ]
 
 
-def _in_natural_order(names: list[str]) -> list[str]:
+def in_natural_order(names: list[str]) -> list[str]:
     """Numbers count by their value. All keys are made in one text, for speed."""
     if len(names) < 2:
         return names

@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any
 from parquetx.storage.download import current_details, version_of
 from parquetx.storage.location import protocols
 from parquetx.storage.pool import call, map_concurrently
-from parquetx.storage.tree import UNKNOWN, Folder, Result, Stamp, Tree, join, parent_of
+from parquetx.storage.tree import (
+    UNKNOWN,
+    FileState,
+    Folder,
+    ListedFile,
+    Result,
+    Stamp,
+    Tree,
+    join,
+    parent_of,
+)
 
 if TYPE_CHECKING:
     from parquetx.storage.remote_store import RemoteStore
@@ -80,6 +90,10 @@ class RemoteTree(Tree):
         if isinstance(time, dt.datetime):
             return time.timestamp()
         return time if isinstance(time, int | float) else 0
+
+    def state(self, file: ListedFile) -> FileState:
+        size = self._store.size(file.path) if file.size is None else file.size
+        return FileState(size or 0, file.version)
 
     def placed(self, path: str) -> int:
         return 0  # S3 gives the time at which the upload began

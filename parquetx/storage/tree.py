@@ -17,6 +17,7 @@ UNKNOWN: Stamp = (None, None)
 OWN_PREFIX = ".parquetx-"  # of every name that is ours, and is no data
 LOCK = f"{OWN_PREFIX}lock"  # in a dataset's root
 SUCCESS = "_SUCCESS"  # likewise
+COMPACTED = "-compacted-"  # in the name of a file that has replaced smaller ones
 
 _KEY_MATERIAL = "_KEY_MATERIAL_FOR_"
 _SIDECAR_ENDINGS = (
@@ -34,6 +35,14 @@ class ListedFile(NamedTuple):
     size: int | None
     folders: tuple[str, ...]  # the names that may hold partition values, outermost first
     version: Version = None
+
+
+class FileState(NamedTuple):
+    """It changes when a file is replaced, and also when it is written over."""
+
+    size: int
+    version: Version
+    modified: int = 0
 
 
 class Folder(NamedTuple):
@@ -143,6 +152,11 @@ class Tree:
         with contextlib.suppress(FileNotFoundError):
             return os.stat(path).st_mtime_ns
         return 0
+
+    def state(self, file: ListedFile) -> FileState:
+        """Of a file that was listed. Locally it is asked now, and raises if the file is gone."""
+        status = os.stat(file.path)
+        return FileState(status.st_size, status.st_ino, status.st_mtime_ns)
 
     def placed(self, path: str) -> int:
         """Likewise, for when it got its name. It is 0 where that is not known."""

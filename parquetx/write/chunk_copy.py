@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from parquetx._core.read.entries import ChunkReader
 from parquetx._core.runtime.budget import MemoryBudget
-from parquetx._core.thrift.fields import join_struct
+from parquetx._core.thrift.fields import join_struct, split_struct
+from parquetx._core.thrift.footer import Footer
 from parquetx._core.write.chunk_copy import ChunkCopier
 from parquetx._core.write.serializer import FileSerializer
 from parquetx.errors import ParquetError, SchemaError, UnsupportedError
@@ -54,7 +55,7 @@ def copy_row_groups(
             sizes = None
             if misstates_sizes:
                 sizes = [_true_size(file, index, column) for column in columns]
-            sorting = _sorting_keys(copier.copy(index, columns, sizes, paths))
+            sorting = sorting_keys(copier.copy(index, columns, sizes, paths))
         except ParquetError as error:
             error.row_group = index
             raise
@@ -80,7 +81,15 @@ def _prefetch(file: ParquetFile, row_group: int | None, columns: list[Node]) -> 
     return prefetch([(end, min(footer.data_end - end, _MOST_INDEX_BYTES))])
 
 
-def _sorting_keys(stored: bytes | None) -> SortingKeys:
+def stored_sorting(footer: Footer, row_group: int) -> bytes | None:
+    """Its encoded list of sorting columns, if it has one."""
+    type, stored = split_struct(footer.row_group_bytes(row_group))[0].get(
+        _SORTING_COLUMNS, (0, b"")
+    )
+    return stored if type == _LIST else None
+
+
+def sorting_keys(stored: bytes | None) -> SortingKeys:
     if stored is None:
         return []
     group = structs.RowGroup.decode(join_struct({_SORTING_COLUMNS: (_LIST, stored)}))

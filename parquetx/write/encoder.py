@@ -1,13 +1,14 @@
 """Cuts rows into row groups, and has them encoded into one file."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.io.files import Sink
 from parquetx._core.write.input import Inputs
 from parquetx._core.write.open_group import OpenRowGroup
 from parquetx._core.write.row_groups import write_row_groups
+from parquetx._core.write.serializer import FileSerializer
 from parquetx.encryption.option import FileLocation
 from parquetx.write.file import FileWriter, WrittenFooter, encryptor_for
 from parquetx.write.plan import FilePlan
@@ -141,6 +142,13 @@ class FileEncoder:
     def end_row_group(self) -> None:
         self.end_open_group()
         self._serializer.write(b"", flush=True)
+
+    def copy(self, copy: Callable[[FileSerializer], object], footer_growth: int) -> None:
+        """Let `copy` add whole row groups, which take about so many bytes in the footer."""
+        self.end_open_group()
+        copy(self._serializer)
+        if self._sizer:
+            self._sizer.skip_to(self._serializer.position, footer_growth)
 
     def limit_length(self, length: int | None) -> None:
         """Between row groups: give those that follow this many rows, or the usual number."""

@@ -78,6 +78,12 @@ class RowGroupSizer:
         """Only while no row group is open."""
         self._limits = self._limits._replace(row_group_length=length)
 
+    def skip_to(self, position: int, footer_growth: int) -> None:
+        """Only while no row group is open: others have been copied into the file."""
+        self._position = position
+        self._footer_size += footer_growth
+        self._begin_group()
+
     def _begin_group(self, may_pad: bool = False) -> None:
         limits = self._limits
         left = self._left_in_block()

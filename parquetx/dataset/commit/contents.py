@@ -52,6 +52,9 @@ class Contents:
     def counts(self, name: str) -> bool:
         return not (is_hidden(name) if self._layout.spares_hidden else name.startswith(OWN_PREFIX))
 
+    def is_void(self, name: str) -> bool:
+        return name in self._void
+
     def has(self, name: str) -> bool:
         """Whether there is this file, be it hidden or not."""
         folder, _, last = name.rpartition("/")

@@ -14,7 +14,16 @@ from parquetx.errors import StateError
 from parquetx.storage.location import FileSystem, display_name
 from parquetx.storage.store import Store
 from parquetx.storage.stores import store_of
-from parquetx.storage.tree import LOCK, SUCCESS, ListedFile, Tree, Version, join, roots_above
+from parquetx.storage.tree import (
+    COMPACTED,
+    LOCK,
+    SUCCESS,
+    ListedFile,
+    Tree,
+    Version,
+    join,
+    roots_above,
+)
 
 Lister = Callable[[], list[ListedFile]]
 
@@ -103,6 +112,8 @@ def _markers_in(tree: Tree) -> set[str]:
 
 
 def _run_of(file: ListedFile) -> str | None:
+    if COMPACTED in file.path.rpartition("/")[2]:  # It is named after a file of another run.
+        return None
     found = re.match(r"(part-[0-9a-f]{16}|[0-9a-f]{32})-", file.path.rpartition("/")[2])
     return found and found[1]
 

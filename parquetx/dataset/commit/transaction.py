@@ -242,7 +242,8 @@ class Transaction:
 
     def _clear_the_way(self, lock: Lock, journal: Journal) -> Journal:
         store = self.store
-        if journal.overwrites and self._layout.has_markers and not store.renames:
+        may_have_marker = journal.overwrites and self._layout.has_markers and not store.renames
+        if may_have_marker or journal.deletes_marker:
             store.delete(self._path(SUCCESS))  # even if absent, to learn of a missing right in time
         if journal.in_the_way:
             self._set_aside(lock, journal, range(journal.in_the_way), store.copy_or_move)
@@ -323,7 +324,11 @@ class Transaction:
 
     def _finish(self, journal: Journal) -> Journal:
         if not journal.overwrites:
-            return journal.ended(self._delete(journal.obsolete))
+            leftovers = self._delete(journal.obsolete)
+            if journal.deletes_marker and not leftovers:
+                self.store.put(self._path(SUCCESS), b"")
+            self.store.sync(filter(self.store.is_folder, self._folders_of(journal.obsolete)))
+            return journal.ended(leftovers)
         for names in _data_then_keys(journal.obsolete):
             self.store.map(self.store.delete, map(self._path, names))
         return journal.ended()
@@ -351,6 +356,9 @@ class Transaction:
         for folder in sorted(set(map(_folder_of, names)), reverse=True):  # inner ones first
             while folder and self.store.remove_folder(self._path(folder)):
                 folder = _folder_of(folder)
+
+    def _folders_of(self, names: Iterable[str]) -> set[str]:
+        return {parent_of(self._path(name)) for name in names}
 
     def _existing(self, names: Iterable[str]) -> list[str]:
         names = list(names)

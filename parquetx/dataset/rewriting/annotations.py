@@ -7,7 +7,7 @@ from parquetx._core.thrift.footer import Footer
 from parquetx._core.thrift.schema import StoredSchema
 from parquetx.dataset.rewriting.selection import Path
 from parquetx.schema import logical
-from parquetx.schema.enums import REQUIRED, PhysicalType
+from parquetx.schema.enums import INT96, REQUIRED, PhysicalType
 from parquetx.schema.logical import Annotation, LogicalType
 from parquetx.schema.nodes import Node, ParquetSchema
 from parquetx.schema.to_arrow import TypeChoices, to_arrow_field
@@ -25,7 +25,8 @@ class _Group(NamedTuple):
 class Annotations:
     """One is kept if all inputs that have the column or group agree on it."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_int96: bool) -> None:
+        self._keeps_int96 = keeps_int96
         self._columns: dict[Path, Node | None] = {}
         self._groups: dict[_Group, Node] = {}
         self._disputed: set[_Group] = set()
@@ -49,6 +50,8 @@ class Annotations:
         for path, new in zip(paths, schema.columns, strict=True):
             if (old := self._columns.get(path)) and _suits(old, new):
                 new.logical_type = old.logical_type
+            elif old and old.physical_type is INT96 and self._keeps_int96:
+                new.physical_type, new.logical_type = INT96, None
         groups = dict(_groups_in(schema, dict(enumerate(paths))))
         lost = []
         for key, old in self._groups.items():

@@ -1,7 +1,6 @@
 """What must be known of all inputs before the first row is written."""
 
 import dataclasses
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from parquetx.arrow.pandas_metadata import (
 from parquetx.arrow.range_index import with_index_column
 from parquetx.arrow.table import Table
 from parquetx.dataset.rewriting.annotations import Annotations
+from parquetx.dataset.rewriting.chunks import ChunkSurvey
 from parquetx.dataset.rewriting.selection import (
     EXACT_UNITS,
     ColumnChoice,
@@ -24,15 +24,15 @@ from parquetx.dataset.rewriting.selection import (
     Path,
     leaf_paths,
 )
-from parquetx.dataset.rewriting.sorting import Keys, Sorting, stated_keys
+from parquetx.dataset.rewriting.sorting import Sorting
 from parquetx.encryption.keys import Encryption
 from parquetx.encryption.protection import Protection, check_kept
 from parquetx.errors import LimitError, naming
 from parquetx.metadata.file import FileMetaData
-from parquetx.metadata.footer import FILE_KEYS
+from parquetx.metadata.footer import ARROW_SCHEMA, FILE_KEYS
 from parquetx.metadata.keys.union import AVRO_SCHEMAS, CommonKeys
 from parquetx.read.fragment import Fragment
-from parquetx.schema.enums import INT32, INT64, Codec, name_of
+from parquetx.schema.enums import INT32, INT64
 from parquetx.schema.from_arrow import to_parquet_schema
 from parquetx.schema.nodes import Node, ParquetSchema
 from parquetx.types.formats import root_of
@@ -40,36 +40,40 @@ from parquetx.types.variant import has_variants
 from parquetx.variant import places
 from parquetx.variant.paths import member
 from parquetx.variant.shredding import shredded, shredding_of
-from parquetx.write.properties import CODECS
 
+ROW_GROUP_BYTES = "128MiB"  # The open row group is held in memory.
+ROW_GROUP_ROWS = 1 << 20
 _BATCH_BYTES = 16 << 20
 
 
 class RewriteInputs:
-    def __init__(self, selection: ColumnChoice, int96_unit: Int96Unit) -> None:
+    def __init__(
+        self, selection: ColumnChoice, int96_unit: Int96Unit, keeps_int96: bool = False
+    ) -> None:
         self._selection = selection
         self.row_count = 0
-        self._codecs: Counter[str] = Counter()
+        self.has_arrow_schema = False
         self._common = CommonKeys()
-        self._filtered: set[Path] = set()
         self._schemas: set[ParquetSchema] = set()
         self._encrypted: set[Path] = set()
         self._has_encrypted_footer = False
         self._ranges: list[NamedRange | None] = []
-        self.annotations, self.sorting = Annotations(), Sorting()
-        self._keys: dict[tuple[str | None, int], Keys] = {}  # by file and row group
+        self.annotations, self.sorting = Annotations(keeps_int96), Sorting()
+        self.chunks = ChunkSurvey()
+        self._last_metadata: FileMetaData | None = None
         self._last_columns: dict[Path, Node] | None = None
         for file, columns in selection.files():
             with naming(file.name):
                 self._add(file, columns)
-        self._int96_unit = int96_unit or _exact_unit(selection)
-        root = _shredded_as_stored(selection.root(self._int96_unit), selection)
+        self.int96_unit = int96_unit or _exact_unit(selection)
+        root = _shredded_as_stored(selection.root(self.int96_unit), selection)
         pairs = self._common.beside(root.metadata)
         if selection.is_partial:  # Avro's readers believe its schema over the file's
             pairs = {key: value for key, value in pairs.items() if key not in AVRO_SCHEMAS}
         self.file_keys = {key: pairs.pop(key) for key in FILE_KEYS if key in pairs}
         self._needs_index_column = False
-        if whole := joined_ranges(self._ranges):
+        self.named_range = whole = joined_ranges(self._ranges)
+        if whole:
             pairs = amended(pairs, index_columns=[whole.level()])
         elif any(self._ranges):
             self._needs_index_column = selection.scanner.decoder.labeller is not None
@@ -79,52 +83,51 @@ class RewriteInputs:
 
     def batches(self) -> Iterator[Table]:
         """Their keys are those that have been united here."""
-        for rows, batches in self._selection.row_groups(_BATCH_BYTES, self._int96_unit):
-            keys = self._keys.get((rows.file.name, rows.row_group), ())
+        for rows, batches in self._selection.row_groups(_BATCH_BYTES, self.int96_unit):
+            keys = self.chunks.sorting_keys(rows)
             for number, batch in enumerate(batches):
                 self.sorting.add(batch, keys, starts_group=number == 0)
-                if self._needs_index_column:
-                    batch = with_index_column(batch)
-                root = batch._schema._root.replace(metadata=self.root.metadata)
-                yield batch._with(root, batch._columns)
+                yield self.labelled(batch, self.root.metadata)
+
+    def labelled(self, batch: Table, metadata: dict[bytes, bytes] | None) -> Table:
+        """With the column of its pandas index if the new file needs one, and with these keys."""
+        if self._needs_index_column:
+            batch = with_index_column(batch)
+        return batch._with(batch._schema._root.replace(metadata=metadata), batch._columns)
 
     def _add(self, file: Fragment, columns: dict[Path, Node]) -> None:
-        metadata = FileMetaData(file.footer)
-        self.row_count += metadata.num_rows
-        stored = metadata.arrow_schema(())
-        self._common.add(((stored and stored.metadata) or {}) | metadata.metadata)
-        if metadata.num_rows:
-            is_named = may_have_named_range(pairs := metadata.metadata)
-            self._ranges.append(named_range(pairs, metadata.num_rows) if is_named else None)
-        described = list(map(metadata.row_group, range(metadata.num_row_groups)))
-        groups = [group.stored_columns() for group in described]
-        for chunk in groups[0] if groups else ():
-            codec = (chunk.meta_data and chunk.meta_data.codec) or 0
-            self._codecs[name_of(Codec, codec).lower()] += 1
-        # Writers leave out single filters, such as those of chunks that have a dictionary.
-        filtered = {
-            index
-            for group in groups
-            for index, chunk in enumerate(group)
-            if chunk.meta_data and chunk.meta_data.bloom_filter_offset
-        }
-        self._filtered.update(path for path, node in columns.items() if node.index in filtered)
-        self._schemas.add(file.metadata.schema)
-        protection = Protection.of(metadata)
-        self._has_encrypted_footer |= protection.footer
-        self._encrypted.update(
-            path for path in columns if tuple(columns[path].parts) in protection.columns
-        )
+        metadata, row_counts = file.metadata, file.footer.row_counts(file.metadata.num_columns)
+        if metadata is not self._last_metadata:  # Files with one schema and equal keys share it.
+            self._last_metadata, pairs = metadata, metadata.metadata
+            stored = metadata.arrow_schema(())
+            self._common.add(((stored and stored.metadata) or {}) | pairs)
+            self._schemas.add(metadata.schema)
+            self.has_arrow_schema |= ARROW_SCHEMA in pairs
+            self._named = pairs if may_have_named_range(pairs) else None
         if columns is not self._last_columns:  # Files of one schema share them.
             self.annotations.add(file.footer, columns)
             self._last_columns = columns
-        for index, group in enumerate(described):
-            if keys := stated_keys(group, columns):
-                self._keys[file.name, index] = keys
+        if count := sum(row_counts):
+            self.row_count += count
+            self._ranges.append(named_range(self._named, count) if self._named else None)
+        self.chunks.add(file, row_counts, columns)
+        if file.footer.keys or file.footer.names_algorithm:
+            protection = Protection.of(FileMetaData(file.footer))
+            self._has_encrypted_footer |= protection.footer
+            self._encrypted.update(
+                path for path in columns if tuple(columns[path].parts) in protection.columns
+            )
 
     @property
     def codec(self) -> str:
-        return next((name for name, _ in self._codecs.most_common() if name in CODECS), "snappy")
+        """The one that most chunks have."""
+        return self.chunks.codec(self.paths)
+
+    @property
+    def codecs(self) -> dict[str, str]:
+        """The same for each column, by its new path."""
+        usual = self.codec
+        return {new.path: self.chunks.codec([path], usual) for path, new in self._written.items()}
 
     @property
     def has_integer_decimals(self) -> bool:
@@ -186,7 +189,8 @@ class RewriteInputs:
     @property
     def bloom_filters(self) -> list[str]:
         """The new paths of the columns that have had one."""
-        return [column.path for path, column in self._written.items() if path in self._filtered]
+        filtered = self.chunks.with_bloom_filters()
+        return [column.path for path, column in self._written.items() if path in filtered]
 
     def changed_columns(self) -> Iterator[tuple[Node, Node]]:
         """Those whose logical type changes, as they were and as they will be."""

@@ -7,8 +7,9 @@ from typing import Literal
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.read.row_selection import RowSelection
+from parquetx._core.thrift.chunk_survey import survey_chunks
 from parquetx.arrow.table import Table
-from parquetx.errors import LimitError, ParquetError, SchemaError
+from parquetx.errors import LimitError, SchemaError, naming
 from parquetx.read.fragment import Fragment
 from parquetx.read.query import Query
 from parquetx.read.scannable import Scannable
@@ -44,7 +45,7 @@ class ColumnChoice:
         """Each file, with the columns that it stores."""
         scanner = self._scanner(None)
         layout, columns = None, {}
-        for file in scanner.fragments():
+        for file in self._footers(scanner):
             if (own := scanner.layouts.of_file(file)) is not layout:
                 paths = (path for field in own.fields for path in leaf_paths(field, (field.name,)))
                 layout, columns = own, dict(zip(paths, own.columns, strict=False))
@@ -107,6 +108,10 @@ class ColumnChoice:
             return False
         return True
 
+    def _footers(self, scanner: Scanner) -> Iterator[Fragment]:
+        """The files, of which no rows will be read."""
+        return scanner.fragments()
+
     def _scanner(self, int96_unit: Int96Unit) -> Scanner:
         properties = replace(self.source._properties, int96_unit=int96_unit)
         return self.source._scanner(Query(properties, self._names), True)
@@ -134,15 +139,7 @@ def _children(field: ArrowField, path: Path) -> Iterator[tuple[ArrowField, Path]
 
 
 def _decoded_size(scanner: Scanner, rows: RowSelection) -> int:
-    """An estimate: few footers say how large dictionary-encoded strings are."""
     layout = scanner.layouts.of(rows)
-    size = rows.group_rows * (1 + _VALUE_BYTES * len(layout.constants))
-    for column in layout.columns:
-        try:
-            chunk = rows.file.footer.chunk_info(rows.row_group, column.index)
-        except ParquetError as error:
-            error.row_group = rows.row_group
-            raise error.locate(file=rows.file.name, column=column.path) from None
-        slots = chunk["value_count"] * max(column.type_length, _VALUE_BYTES)
-        size += max(slots, chunk["uncompressed_size"], chunk["byte_array_size"], 0)
-    return size
+    with naming(rows.file.name):
+        *_, size = survey_chunks(rows.file.footer, rows.row_group, layout.columns)
+    return size + rows.group_rows * (1 + _VALUE_BYTES * len(layout.constants))

@@ -4,6 +4,7 @@ An input says only that each of its row groups is sorted. Where a new row group 
 the last row of one is compared with the first row of the next.
 """
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -13,7 +14,6 @@ from parquetx._core.compute.reorder import copy_chunks
 from parquetx._core.python.to_python import to_values
 from parquetx.arrow.table import Table
 from parquetx.dataset.rewriting.selection import Path
-from parquetx.metadata.row_group import RowGroupMetaData
 from parquetx.schema.enums import INT96
 from parquetx.schema.logical import UNORDERED_TYPES
 from parquetx.schema.nodes import Node
@@ -37,18 +37,18 @@ class _Run(NamedTuple):
     joint_keys: Keys  # those that hold for it together with the run before
 
 
-def stated_keys(group: RowGroupMetaData, chosen: Mapping[Path, Node]) -> Keys:
+def stated_keys(stated: SortingKeys, chosen: Mapping[Path, Node]) -> Keys:
     """Up to the first whose column is left out, as the later ones only order its ties."""
-    stated, keys = group.stored.sorting_columns or (), []
+    keys = []
     columns = {column.index: (path, column) for path, column in chosen.items()} if stated else {}
-    for key in stated:
-        if key.column_idx not in columns:
+    for index, descending, nulls_first in stated:
+        if index not in columns:
             break
-        path, column = columns[key.column_idx]
+        path, column = columns[index]
         kind = column.logical_type
         if column.max_repetition_level or (kind and kind.name in UNORDERED_TYPES):
             break
-        keys.append(Key(path, bool(key.descending), bool(key.nulls_first)))
+        keys.append(Key(path, descending, nulls_first))
         if column.physical_type is INT96 or column.rebase:  # Converting them may make new ties.
             break
     return tuple(keys)
@@ -56,7 +56,8 @@ def stated_keys(group: RowGroupMetaData, chosen: Mapping[Path, Node]) -> Keys:
 
 class Sorting:
     def __init__(self) -> None:
-        self._runs = [_Run(0, (), ())]
+        self._runs = deque([_Run(0, (), ())])
+        self._done = 0  # rows in files that are complete
         self._last_row: list[Any] = []
 
     def add(self, batch: Table, keys: Keys, starts_group: bool) -> None:
@@ -70,19 +71,24 @@ class Sorting:
         self._runs.append(_Run(before.end + batch.num_rows, keys, joint))
         self._last_row = _row(batch, batch.num_rows - 1, keys)
 
+    def add_unseen(self, count: int, keys: Keys = ()) -> None:
+        """Rows that have no keys, or else are a whole row group of the new file."""
+        self._runs.append(_Run(self._runs[-1].end + count, keys, ()))
+        self._last_row = []
+
     def by_group(self, lengths: list[int], paths: list[Path]) -> Iterator[SortingKeys]:
-        """`paths` are those of the file's columns."""
+        """`paths` are those of the file's columns. The next call goes on after these rows."""
         indices = {path: index for index, path in enumerate(paths)}
-        runs, end = iter(self._runs), 0
-        run = next(runs)
+        runs, found = self._runs, []
         for length in lengths:
-            if run.end == end and length:
-                run = next(runs)
-            keys, end = run.keys, end + length
-            while run.end < end:
-                run = next(runs)
-                keys = _common(keys, run.joint_keys)
-            yield [(indices[key.path], key.descending, key.nulls_first) for key in keys]
+            if runs[0].end == self._done and length:
+                runs.popleft()
+            keys, self._done = runs[0].keys, self._done + length
+            while runs[0].end < self._done:
+                runs.popleft()
+                keys = _common(keys, runs[0].joint_keys)
+            found.append([(indices[key.path], key.descending, key.nulls_first) for key in keys])
+        return iter(found)
 
 
 def _common(keys: Keys, others: Keys) -> Keys:
