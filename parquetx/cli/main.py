@@ -17,6 +17,7 @@ from parquetx.cli.output import escape_controls, note
 _MODULES = {
     "bench": "bench",
     "cat": "cat",
+    "compact": "compact",
     "dump": "dump",
     "head": "cat",
     "merge": "merge",

@@ -18,16 +18,13 @@ from parquetx.cli.inputs import (
 from parquetx.cli.output import note, progress
 from parquetx.cli.stored import type_text
 from parquetx.dataset.hive_values import texts_in
-from parquetx.dataset.rewriting.inputs import RewriteInputs
+from parquetx.dataset.rewriting.inputs import ROW_GROUP_BYTES, ROW_GROUP_ROWS, RewriteInputs
 from parquetx.dataset.rewriting.selection import ColumnChoice
 from parquetx.dataset.rewriting.writer import RewriteWriter
 from parquetx.options import check_bytes
 from parquetx.read.properties import StoredIntervals
 from parquetx.read.query import Query
 from parquetx.write.properties import CODECS, ENCODINGS
-
-_ROW_GROUP_BYTES = "128MiB"  # the open row group is held in memory
-_ROW_GROUP_ROWS = 1 << 20
 
 
 def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -59,13 +56,13 @@ def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]
 @click.option(
     "--row-group-size",
     metavar="BYTES",
-    help=f"The most bytes on disk in a row group, such as 64MiB. By default {_ROW_GROUP_BYTES}.",
+    help=f"The most bytes on disk in a row group, such as 64MiB. By default {ROW_GROUP_BYTES}.",
 )
 @click.option(
     "--row-group-rows",
     type=click.IntRange(min=1),
     metavar="N",
-    help=f"The most rows in a row group. With neither limit given, {_ROW_GROUP_ROWS:,}.",
+    help=f"The most rows in a row group. With neither limit given, {ROW_GROUP_ROWS:,}.",
 )
 @click.option("--page-version", type=click.Choice(["1.0", "2.0"]), default="1.0")
 @click.option("--checksums/--no-checksums", default=True, help="By default, each page gets one.")
@@ -182,8 +179,8 @@ def _properties(
         compression_level=compression_level,
         column_encoding=cast("Any", encodings or None),
         use_dictionary=False if no_dictionary else None,
-        max_row_group_size=check_bytes("--row-group-size", row_group_size or _ROW_GROUP_BYTES),
-        max_row_group_length=row_group_rows or (None if row_group_size else _ROW_GROUP_ROWS),
+        max_row_group_size=check_bytes("--row-group-size", row_group_size or ROW_GROUP_BYTES),
+        max_row_group_length=row_group_rows or (None if row_group_size else ROW_GROUP_ROWS),
         data_page_version=page_version,
         write_page_checksum=checksums,
         use_content_defined_chunking=chunking,

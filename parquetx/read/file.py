@@ -56,6 +56,16 @@ class ParquetFile(Scannable):
         self._opened = self._open(source, filesystem, storage_options)
         self._origin = origin_of(source, filesystem, storage_options)
 
+    @classmethod
+    def _of_fragment(cls, fragment: Fragment, properties: ReaderProperties) -> Self:
+        """A file of a dataset that is open already. It cannot be pickled."""
+        file = object.__new__(cls)
+        file._properties, file._name, file._closed = properties, fragment.name, False
+        file._view = file._origin = None
+        metadata = FileMetaData(fragment.footer, properties.calendar != "stored")
+        file._opened = metadata, fragment.source
+        return file
+
     def _open(
         self,
         source: SourceLike,

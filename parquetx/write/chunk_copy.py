@@ -1,6 +1,6 @@
 """Copies the row groups of a file into another, which will not bear the old writer's name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from parquetx._core.read.entries import ChunkReader
@@ -11,7 +11,8 @@ from parquetx._core.write.chunk_copy import ChunkCopier
 from parquetx._core.write.serializer import FileSerializer
 from parquetx.errors import ParquetError, SchemaError, UnsupportedError
 from parquetx.metadata import structs
-from parquetx.metadata.trust import Trust
+from parquetx.metadata.file import FileMetaData
+from parquetx.metadata.trust import ORDERED_BOUNDS, TYPE_ORDER, Trust, trust_in
 from parquetx.read.file import ParquetFile
 from parquetx.schema.enums import PageType
 from parquetx.schema.nodes import Node
@@ -28,10 +29,11 @@ def copy_row_groups(
     serializer: FileSerializer,
     columns: list[Node] | None = None,
     paths: list[tuple[str, ...]] | None = None,
+    row_groups: Iterable[int] | None = None,
 ) -> Iterator[SortingKeys]:
     """Gives the sorting columns of each as it is copied. Row groups without rows are left out.
 
-    It copies the file's `columns`, or all. `paths` are their new ones.
+    It copies the file's `columns` and `row_groups`, or all. `paths` are the columns' new ones.
     """
     metadata, writer = file.metadata, file.metadata.provenance.writer
     positions = columns and {column.index: position for position, column in enumerate(columns)}
@@ -44,8 +46,8 @@ def copy_row_groups(
     budget = MemoryBudget(file._properties)
     copier = ChunkCopier(file._open_source(), metadata.footer, trusts, serializer, budget)
     _indexes = _prefetch(file, None, columns if metadata.encryption else metadata.schema.columns)
-    for index, rows in enumerate(metadata.row_counts):
-        if not rows:
+    for index in range(file.num_row_groups) if row_groups is None else row_groups:
+        if not metadata.row_counts[index]:
             continue
         try:
             _held = _prefetch(file, index, columns)
@@ -60,6 +62,19 @@ def copy_row_groups(
             error.row_group = index
             raise
         yield _moved(sorting, positions) if positions else sorting
+
+
+def trusts_in(metadata: FileMetaData, orders: Iterable[tuple[int, int]]) -> tuple[Trust, ...]:
+    """For pairs of a column's index and its order in the copy.
+
+    Bounds in another order would mean something else there.
+    """
+    provenance, columns = metadata.provenance, metadata.schema.columns
+    theirs = provenance.column_orders.ljust(metadata.num_columns, bytes([TYPE_ORDER]))
+    return tuple(
+        trust_in(provenance, columns[index], ORDERED_BOUNDS * (theirs[index] != order))
+        for index, order in orders
+    )
 
 
 def _moved(sorting: SortingKeys, positions: dict[int, int]) -> SortingKeys:

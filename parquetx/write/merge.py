@@ -23,7 +23,7 @@ from parquetx.metadata.calendar import without_calendar
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import ARROW_SCHEMA, FILE_KEYS, schema_as_text
 from parquetx.metadata.keys.union import CommonKeys
-from parquetx.metadata.trust import ORDERED_BOUNDS, TOTAL_ORDER, TYPE_ORDER, Trust, trust_in
+from parquetx.metadata.trust import TOTAL_ORDER, TYPE_ORDER, Trust
 from parquetx.metadata.unify import unify
 from parquetx.progress import Advance
 from parquetx.read.file import ParquetFile
@@ -36,7 +36,7 @@ from parquetx.storage.location import PATH_TYPES, is_url
 from parquetx.storage.target import Target
 from parquetx.types.extensions import extensions_differ, format_with_parameters
 from parquetx.types.schema import is_text
-from parquetx.write.chunk_copy import copy_row_groups
+from parquetx.write.chunk_copy import copy_row_groups, trusts_in
 from parquetx.write.columns import column_specs
 from parquetx.write.file import FileDescription, FileWriter, SortingKeys
 from parquetx.write.merge_calendars import Calendars, Reopen
@@ -184,15 +184,8 @@ class Merger:
     def _trusts_in(self, metadata: FileMetaData) -> tuple[Trust, ...]:
         """One for each column. Most sources agree on what decides them."""
         if (key := layout_key(metadata)) not in self._trusts:
-            # Bounds in another order than the merged file's would mean something else there.
-            theirs = metadata.provenance.column_orders.ljust(
-                metadata.num_columns, bytes([TYPE_ORDER])
-            )
-            columns = metadata.schema.columns
-            self._trusts[key] = tuple(
-                trust_in(metadata.provenance, columns[at], ORDERED_BOUNDS * (theirs[at] != our))
-                for at, our in zip(self._copied.indexes(), self._orders, strict=True)
-            )
+            orders = zip(self._copied.indexes(), self._orders, strict=True)
+            self._trusts[key] = trusts_in(metadata, orders)
         return self._trusts[key]
 
     def _check_fields(self, ours: list[Node], theirs: list[Node]) -> None:

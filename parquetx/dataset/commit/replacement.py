@@ -1,8 +1,8 @@
 """A run that exchanges some files for others with the same rows.
 
-To the journal it is an append whose old files are obsolete. So readers need not wait for it, as they
-do for an overwrite: until the commit the new files are void, and from then on the old ones are.
-Other libraries see both in between, and `_SUCCESS` is away for that time.
+To the journal it is an append whose old files are obsolete. So readers need not wait for it, as
+they do for an overwrite: until the commit the new files are void, and from then on the old ones
+are. Other libraries see both in between, and `_SUCCESS` is away for that time.
 """
 
 import contextlib

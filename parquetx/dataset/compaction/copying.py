@@ -48,7 +48,7 @@ class Copier:
 
     def copy(self, rows: RowSelection, serializer: FileSerializer) -> None:
         file = fragment_of(rows)
-        trusts = trusts_in(file.metadata, [TYPE_ORDER] * file.metadata.num_columns)
+        trusts = trusts_in(file.metadata, enumerate([TYPE_ORDER] * file.metadata.num_columns))
         opened = ParquetFile._of_fragment(file, self._properties)
         list(copy_row_groups(opened, trusts, serializer, row_groups=[rows.row_group]))
 
