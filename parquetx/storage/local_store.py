@@ -4,12 +4,14 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from parquetx.storage import file_lock
 from parquetx.storage.lease import Lease
 from parquetx.storage.store import Lock, Store
-from parquetx.storage.tree import OWN_PREFIX, Tree
+from parquetx.storage.tree import OWN_PREFIX, Result, Tree
+
+_DELETIONS_PER_TASK = 128
 
 
 class LocalStore(Store):
@@ -50,6 +52,17 @@ class LocalStore(Store):
     def delete(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             os.unlink(path)
+
+    def map_deletions(self, delete: Callable[[str], Result], paths: Iterable[str]) -> list[Result]:
+        """Freeing a file's blocks may wait for the disk, which can free several at a time."""
+        if len(paths := list(paths)) <= _DELETIONS_PER_TASK:
+            return self.map(delete, paths)
+        from parquetx.storage.pool import map_concurrently
+
+        starts = range(0, len(paths), _DELETIONS_PER_TASK)
+        tasks = [paths[start : start + _DELETIONS_PER_TASK] for start in starts]
+        results = map_concurrently(lambda some: self.map(delete, some), tasks)
+        return [result for some in results for result in some]
 
     def size(self, path: str) -> int | None:
         if os.path.isdir(path) and not os.path.islink(path):

@@ -115,6 +115,10 @@ class Store(ABC):
         """At the same time, where calls have to wait."""
         return list(map(function, paths))
 
+    def map_deletions(self, delete: Callable[[str], Result], paths: Iterable[str]) -> list[Result]:
+        """As `map`."""
+        return self.map(delete, paths)
+
     def stage(self, local: str, hidden: str, target: str, is_shared: bool, stop: Event) -> Staged:
         """Take a local file that is meant for `target`. Others may place it if it `is_shared`."""
         return Staged(local)

@@ -345,7 +345,7 @@ class Transaction:
 
         kept: list[str] = []
         for some in _data_then_keys(names):
-            kept += itertools.compress(some, self.store.map(stays, map(self._path, some)))
+            kept += itertools.compress(some, self.store.map_deletions(stays, map(self._path, some)))
         return kept
 
     def _tidy(self, lock: Lock, ended: Journal, names: Iterable[str]) -> None:

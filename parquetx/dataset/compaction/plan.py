@@ -30,14 +30,15 @@ def chosen_files(store: Store, root: str, dataset: Dataset, filter: Filter) -> l
     for folders, members in groupby(_admitted(dataset, filter), lambda file: file.folders):
         folder, before = "/".join(folders), ""
         for file in members:
-            if file.path.rstrip("/") == root.rstrip("/"):
+            name = file.path.rpartition("/")[2]
+            if file.path != join(root, join(folder, name)):  # The root is a file or a pattern.
                 shown = display_name(root, store.filesystem)
                 raise NotADirectoryError(errno.ENOTDIR, "only a folder can be compacted", shown)
             try:
                 state = tree.state(file)
             except FileNotFoundError:
                 raise changed_meanwhile(file.path) from None
-            files.append(OldFile(file, state, folder, name := file.path.rpartition("/")[2], before))
+            files.append(OldFile(file, state, folder, name, before))
             before = name
     return files
 
