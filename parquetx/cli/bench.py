@@ -2,13 +2,14 @@
 
 import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
 import click
 
+from parquetx.cli.inputs import InputFile, is_stream
 from parquetx.cli.measuring.libraries import (
     DEFAULT_LIBRARIES,
     LIBRARIES,
@@ -24,9 +25,9 @@ from parquetx.cli.measuring.worker import (
     can_measure_memory,
     can_pin,
 )
-from parquetx.cli.output import escape, note, print_table, progress
-from parquetx.dataset.functions import read_metadata
+from parquetx.cli.output import note, print_table, progress
 from parquetx.machine import thread_count
+from parquetx.storage.location import resolve
 
 _PEER_MODULES = {
     "polars": "polars",
@@ -36,11 +37,12 @@ _PEER_MODULES = {
 }
 _OPERATIONS = ("read", "write")
 _LEVELS = {"zstd": 1, "gzip": 6}  # The libraries' own defaults differ.
+_COPIED_BYTES = 32 << 20
 _HEADERS = ("operation", "library", "ms", "vs parquetx", "first ms", "peak MiB", "file bytes")
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
 @click.option(
     "-p",
     "--peer",
@@ -72,7 +74,7 @@ _HEADERS = ("operation", "library", "ms", "vs parquetx", "first ms", "peak MiB",
     help="Compare every result with what pyarrow reads from FILE.",
 )
 def bench(
-    file: Path,
+    file: str,
     peers: tuple[str, ...],
     only: str | None,
     compression: Codec,
@@ -89,21 +91,20 @@ def bench(
 
     "ms" is the median of the warm calls, and "vs parquetx" is that time over parquetx's. "first
     ms" and "peak MiB" are of the first call. A result that differs from what pyarrow reads gets no
-    time; without pyarrow, results are not checked. The exit status is 1 if parquetx fails.
+    time. One that cannot be compared, as without pyarrow, is timed with a note. The exit status
+    is 1 if parquetx fails.
     """
-    if not file.is_file():
-        raise click.ClickException(f"{escape(str(file))} is not a regular file")
-    read_metadata(file)  # A bad file is one error, not one for each library.
+    local = click.get_current_context().with_resource(_on_disk(file))
     libraries = _libraries(peers)
     cores = min(cores, thread_count()) if cores and can_pin() else thread_count()
-    obstacle = _obstacle_to_checking(file) if check else "--no-check was given"
+    obstacle = _obstacle_to_checking(local) if check else "--no-check was given"
     verified = obstacle is None
     for limitation in _limitations(libraries, obstacle):
         note(f"Note: {limitation}")
 
     operations = [only] if only else _OPERATIONS
     results = {}
-    target = file.resolve()
+    target = local.resolve()
     with (
         tempfile.TemporaryDirectory(prefix="parquetx-bench-") as directory,
         contextlib.chdir(directory),  # DuckDB spills into the working directory.
@@ -122,8 +123,28 @@ def bench(
             results[name] = measure(libraries, tasks[name], cores, Rounds(rounds), source.parent)
             advance(1)
     _report(results, cores)
-    if any(ours.error for ours, *_ in results.values()):
+    if any(_has_failed(ours) for ours, *_ in results.values()):
         raise click.exceptions.Exit(1)
+
+
+@contextlib.contextmanager
+def _on_disk(argument: str) -> Iterator[Path]:
+    """The file itself, or a copy of what a URL or a pipe gives."""
+    with InputFile(argument).open() as file:  # A bad file is one error, not one for each library.
+        filesystem, path = resolve(argument)
+        if filesystem is None and not is_stream(path):
+            yield Path(path)
+            return
+        source = file._open_source()
+        with tempfile.NamedTemporaryFile(prefix="parquetx-bench-") as copy:
+            for start in range(0, source.size, _COPIED_BYTES):
+                copy.write(source.read(start, min(_COPIED_BYTES, source.size - start)))
+            copy.flush()
+            yield Path(copy.name)
+
+
+def _has_failed(result: Measurement) -> bool:
+    return bool(result.error) and not result.is_unchecked
 
 
 def _libraries(peers: Sequence[str]) -> list[type[Library]]:
@@ -184,18 +205,21 @@ def _report(results: dict[str, list[Measurement]], cores: int) -> None:
     note(f"On {cores} core{'s' * (cores > 1)}, with the file in the page cache.")
     for operation, measurements in results.items():
         for each in measurements:
-            if each.error:
-                note(f"{each.library} failed to {operation}: {each.error.splitlines()[0]}")
+            reason = (each.error or "").partition("\n")[0]
+            if each.is_unchecked:
+                note(f"Note: the {operation} of {each.library} is not fully checked: {reason}")
+            elif each.error:
+                note(f"{each.library} failed to {operation}: {reason}")
             elif each.caveat:
                 note(f"{each.library} {each.caveat}.")
 
 
 def _figures(result: Measurement, ours: Measurement) -> list[str]:
-    if result.error:
+    if _has_failed(result):
         return ["failed", "-", "-", "-", "-"]
     return [
         f"{result.median_seconds * 1000:,.2f}",
-        "-" if ours.error else f"{result.median_seconds / ours.median_seconds:.2f}x",
+        "-" if _has_failed(ours) else f"{result.median_seconds / ours.median_seconds:.2f}x",
         f"{result.first_seconds * 1000:,.2f}",
         f"{result.peak_bytes / 2**20:,.1f}" if can_measure_memory() else "-",
         f"{result.file_bytes:,}",

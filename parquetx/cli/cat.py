@@ -1,21 +1,20 @@
-"""`cat` and `head`."""
+"""`cat`, `head` and `tail`."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 
 import click
 
 from parquetx import ReaderProperties, SchemaError
 from parquetx.cli import rows
-from parquetx.cli.inputs import (
-    columns_option,
-    files_argument,
-    open_source,
-    open_sources,
-)
-from parquetx.cli.output import note, progress
+from parquetx.cli.choice import LastRows, printed_unit
+from parquetx.cli.inputs import OpenTable, columns_option, files_argument, open_source, open_sources
+from parquetx.cli.output import progress
 from parquetx.cli.values import plain_reader
-from parquetx.dataset.rewriting.selection import ALL_ROWS, EXACT_UNITS, ColumnChoice, Int96Unit
+from parquetx.cli.where import Condition, where_option
+from parquetx.cli.where_filter import to_filter
+from parquetx.dataset.rewriting.selection import ALL_ROWS, ColumnChoice
 from parquetx.errors import naming
 
 _PROPERTIES = ReaderProperties(check_value_ranges=False)
@@ -24,6 +23,7 @@ _BATCH_BYTES = 512 << 10  # as Python objects and then as text, a batch takes tw
 _OPTIONS = (
     files_argument,
     columns_option,
+    where_option,
     click.option("-j", "--json", "as_json", is_flag=True, help="One JSON object on each line."),
     click.option("--csv", "as_csv", is_flag=True, help="Comma-separated values, with a header."),
     click.option(
@@ -40,15 +40,7 @@ def _row_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.command()
-@_row_options
-def cat(files: Sequence[str], columns: Sequence[str], **style: bool) -> None:
-    """Print all rows."""
-    _print_rows(files, columns, ALL_ROWS, _layout(**style))
-
-
-@click.command()
-@click.option(
+_records_option = click.option(
     "-n",
     "--records",
     type=click.IntRange(min=0),
@@ -57,10 +49,54 @@ def cat(files: Sequence[str], columns: Sequence[str], **style: bool) -> None:
     metavar="N",
     help="The number of rows.",
 )
+
+
+@click.command()
 @_row_options
-def head(files: Sequence[str], columns: Sequence[str], records: int, **style: bool) -> None:
+def cat(
+    files: Sequence[str], columns: Sequence[str], where: Sequence[Condition], **style: bool
+) -> None:
+    """Print all rows."""
+    layout = _layout(**style)
+    _print_rows(_selections(ColumnChoice, files, columns, where), ALL_ROWS, layout)
+
+
+@click.command()
+@_records_option
+@_row_options
+def head(
+    files: Sequence[str],
+    columns: Sequence[str],
+    where: Sequence[Condition],
+    records: int,
+    **style: bool,
+) -> None:
     """Print the first rows, reading only the first pages."""
-    _print_rows(files, columns, min(records, ALL_ROWS), _layout(**style))
+    layout = _layout(**style)
+    _print_rows(_selections(ColumnChoice, files, columns, where), min(records, ALL_ROWS), layout)
+
+
+@click.command()
+@_records_option
+@_row_options
+def tail(
+    files: Sequence[str],
+    columns: Sequence[str],
+    where: Sequence[Condition],
+    records: int,
+    **style: bool,
+) -> None:
+    """Print the last rows, reading only the last pages."""
+    layout, limit = _layout(**style), min(records, ALL_ROWS)
+    earlier = list(_selections(LastRows, files, columns, where))
+    first, later = earlier.pop(), list[ColumnChoice]()
+    while earlier and (count := first.row_count(limit)) < limit:
+        later.append(first)
+        first, limit = earlier.pop(), limit - count
+    with closing(layout):
+        _print(first, limit, layout)
+        for selection in reversed(later):
+            _print(selection, ALL_ROWS, layout)
 
 
 def _layout(as_json: bool, as_csv: bool, verbatim: bool) -> rows.RowFormat:
@@ -73,53 +109,49 @@ def _layout(as_json: bool, as_csv: bool, verbatim: bool) -> rows.RowFormat:
     return rows.Screen() if sys.stdout.isatty() else rows.TabSeparated()
 
 
-def _print_rows(
-    arguments: Sequence[str], columns: Sequence[str], limit: int, layout: rows.RowFormat
-) -> None:
-    try:
-        for selection in _selections(arguments, columns):
-            with naming(getattr(selection.source, "_name", None)):
-                limit -= _print(selection, limit, layout)
-            if not limit:
+def _print_rows(selections: Iterable[ColumnChoice], limit: int, layout: rows.RowFormat) -> None:
+    with closing(layout):
+        for selection in selections:
+            count = _print(selection, limit, layout)
+            if limit != ALL_ROWS and not (limit := limit - count):
                 break
-    finally:
-        layout.finish()
 
 
-def _selections(arguments: Sequence[str], columns: Sequence[str]) -> Iterator[ColumnChoice]:
+def _selections(
+    kind: type[ColumnChoice],
+    arguments: Sequence[str],
+    columns: Sequence[str],
+    where: Sequence[Condition],
+) -> Iterable[ColumnChoice]:
     """Files that are named one by one are printed so if no schema holds them all."""
+
+    def chosen(source: OpenTable) -> ColumnChoice:
+        return kind(source, columns, to_filter(where, source))
+
     sources = open_sources(arguments, _PROPERTIES)
     try:
-        selections = [ColumnChoice(source, columns) for source in sources]
+        return list(map(chosen, sources))
     except SchemaError:
         if len(sources) == len(arguments):
             raise
-        return (ColumnChoice(open_source(each, _PROPERTIES), columns) for each in arguments)
-    return iter(selections)
+        return (chosen(open_source(each, _PROPERTIES)) for each in arguments)
 
 
 def _print(selection: ColumnChoice, limit: int, layout: rows.RowFormat) -> int:
     """Gives the number of rows printed."""
-    unit = _int96_unit(selection, limit)
-    fields = selection.root(unit).children
-    layout.start(fields)
-    readers, count = list(map(plain_reader, fields)), 0
     # Rows that scroll by, or that a pager waits for, are not to be drawn over.
     has_bar = sys.stderr.isatty() and not sys.stdout.isatty() and sys.stdout.seekable()
-    with progress(has_bar and min(selection.row_count(), limit), "Printing", has_bar) as advance:
+    with (
+        naming(getattr(selection.source, "_name", None)),
+        progress(has_bar and selection.row_count(limit), "Printing", has_bar) as advance,
+    ):
+        unit = printed_unit(selection, limit)
+        fields = selection.root(unit).children
+        layout.start(fields)
+        readers, count = list(map(plain_reader, fields)), 0
         for batch in selection.batches(_BATCH_BYTES, unit, limit):
             columns = [read(column) for read, column in zip(readers, batch._columns, strict=True)]
             layout.write(columns, batch.num_rows)
             count += batch.num_rows
             advance(batch.num_rows)
     return count
-
-
-def _int96_unit(selection: ColumnChoice, limit: int) -> Int96Unit:
-    for unit in EXACT_UNITS:
-        if selection.reads_in(unit, limit):
-            return unit
-    # Milliseconds reach every date.
-    unit = "us" if selection.reads_in("us", limit) else "ms"
-    note(f"Warning: no unit holds all INT96 timestamps, so digits below {unit!r} are dropped")
-    return unit

@@ -9,7 +9,6 @@ import click
 
 from parquetx.cli.grid import shortened
 from parquetx.cli.inputs import columns_option, files_argument, find_files
-from parquetx.cli.keys import decryption
 from parquetx.cli.meta import describe_row_group
 from parquetx.cli.output import escape, escape_controls, print_lines, print_table
 from parquetx.cli.stored import StoredValues, type_text
@@ -40,14 +39,14 @@ def dump(
     """
     is_cropped = sys.stdout.isatty() and not disable_crop
     width = shutil.get_terminal_size().columns if is_cropped else sys.maxsize
-    paths = find_files(files)
-    for path in paths:
-        with naming(path), FileReader(path, decryption=decryption()) as file:
+    inputs = find_files(files)
+    for given in inputs:
+        with naming(given.name), FileReader._of(given.open()) as file:
             tree = file.metadata.schema
             named = dict.fromkeys(column for name in columns for column in tree.find_columns(name))
             chosen = list(named) or tree.columns
-            if len(paths) > 1:
-                print_lines([escape(f"file {path}"), ""])
+            if len(inputs) > 1:
+                print_lines([escape(f"file {given.name}"), ""])
             if not disable_meta:
                 _print_pages(file, chosen)
             if not disable_data:

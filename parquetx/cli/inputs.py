@@ -1,22 +1,54 @@
 """From the command line's arguments to files and tables, as the library finds them."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import click
 
 from parquetx import Dataset, DeltaSnapshot, ParquetFile, ReaderProperties
-from parquetx.cli.keys import decryption, encryption_options, keys_option
-from parquetx.dataset.discovery import discover, is_delta_table
+from parquetx.cli.keys import decryption, keys_option
+from parquetx.cli.streams import DASH, standard_input
+from parquetx.dataset import discovery
 from parquetx.dataset.functions import open_any
-from parquetx.storage.location import is_url
+from parquetx.errors import naming
+from parquetx.read.properties import DEFAULTS
+from parquetx.read.source import SourceLike
+from parquetx.storage.location import FileSystem, display_name, resolve
 
 OpenTable = ParquetFile | Dataset
 
+# Whoever opens it says what is wrong with it, in the same words as for a URL.
+INPUT = click.Path(readable=False, allow_dash=True)
+
+
+class InputFile(NamedTuple):
+    path: str  # which may hold credentials, and so is never printed
+    filesystem: FileSystem | None = None
+
+    @property
+    def name(self) -> str:
+        return display_name(self.path, self.filesystem)
+
+    @property
+    def source(self) -> SourceLike:
+        return standard_input() if self.path == DASH else self.path
+
+    def open(self, properties: ReaderProperties = DEFAULTS) -> ParquetFile:
+        with naming(self.name):
+            file = ParquetFile(
+                self.source,
+                filesystem=self.filesystem,
+                properties=properties,
+                decryption=decryption(),
+            )
+        file._name = self.name
+        return file
+
 
 def files_argument(command: Callable[..., None]) -> Callable[..., None]:
-    return click.argument("files", nargs=-1, required=True, type=click.Path())(keys_option(command))
+    return click.argument("files", nargs=-1, required=True, type=INPUT)(keys_option(command))
 
 
 columns_option = click.option(
@@ -29,56 +61,49 @@ columns_option = click.option(
 )
 
 
-def find_files(arguments: Sequence[str]) -> list[str]:
+def find_files(arguments: Sequence[str]) -> list[InputFile]:
     """The files of folders, patterns and Delta tables, in the order in which they are read."""
-    return [path for argument in arguments for path in _files_of(argument)]
+    return [file for argument in arguments for file in _files_of(argument)]
 
 
-def _files_of(argument: str) -> list[str]:
-    if _is_stream(argument):
-        return [argument]
+def _files_of(argument: str) -> list[InputFile]:
+    if is_stream(argument):
+        return [InputFile(argument)]
     if is_delta_table(argument):
-        return DeltaSnapshot(argument)._log.locations
-    filesystem, files, *_ = discover(argument)
-    if len(files) == 1 and argument.endswith(files[0].path):  # a URL keeps its spelling
-        return [argument]
-    return [filesystem.unstrip_protocol(f.path) if filesystem else f.path for f in files]
+        return list(map(InputFile, DeltaSnapshot(argument)._log.locations))
+    filesystem, files, paths, _ = discovery.discover(argument)
+    if [file.path for file in files] == paths:  # A URL keeps its spelling.
+        return [InputFile(argument)]
+    return [InputFile(file.path, filesystem) for file in files]
 
 
 def open_sources(arguments: Sequence[str], properties: ReaderProperties) -> list[OpenTable]:
-    """As one dataset, unless a pipe or a Delta table is among them: then each by itself."""
-    if len(arguments) > 1 and not any(map(_stands_alone, arguments)):
+    """As one dataset if they can be one, and otherwise each by itself."""
+    if len(arguments) > 1 and _are_one_dataset(arguments):
         return [Dataset(arguments, properties=properties, decryption=decryption())]
     return [open_source(argument, properties) for argument in arguments]
 
 
 def open_source(argument: str, properties: ReaderProperties) -> OpenTable:
-    properties = dataclasses.replace(properties, decryption=decryption())
+    if argument == DASH:
+        return InputFile(DASH).open(properties)
+    properties = replace(properties, decryption=decryption())
     if is_delta_table(argument):
         return DeltaSnapshot(argument, properties=properties)
     return open_any(argument, {"properties": properties})
 
 
-def _stands_alone(argument: str) -> bool:
-    return _is_stream(argument) or is_url(argument) or is_delta_table(argument)
+def _are_one_dataset(arguments: Sequence[str]) -> bool:
+    if any(is_stream(argument) or is_delta_table(argument) for argument in arguments):
+        return False
+    first, *others = (resolve(argument)[0] for argument in arguments)
+    return all(filesystem == first for filesystem in others)
 
 
-def _is_stream(path: str) -> bool:
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+def is_delta_table(argument: str) -> bool:
+    return argument != DASH and discovery.is_delta_table(argument)
 
 
-def sources_and_target(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option(
-        "-f", "--force", is_flag=True, help="Replace OUT even if it is not one of the inputs."
-    )(command)
-    command = click.argument("out", type=click.Path(dir_okay=False))(command)
-    sources = click.argument("files", nargs=-1, required=True, type=click.Path(), metavar="IN...")
-    return sources(keys_option(encryption_options(command)))
-
-
-def check_target(paths: Sequence[str], out: str, force: bool) -> None:
-    """With OUT forgotten, a shell pattern would make the last input the target."""
-    is_taken = os.path.isfile(out) and os.path.getsize(out) > 0
-    local = filter(os.path.exists, paths)
-    if is_taken and not force and not any(os.path.samefile(path, out) for path in local):
-        raise click.ClickException(f"{out!r} exists and is not an input: --force replaces it")
+def is_stream(path: str) -> bool:
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return path == DASH or is_special

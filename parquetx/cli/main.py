@@ -12,12 +12,14 @@ import click
 
 from parquetx import ParquetError, __version__
 from parquetx.cli.output import escape_controls, note
+from parquetx.storage.location import display_name, is_url
 
 # Each command's module, which is imported only when the command is used.
 _MODULES = {
     "bench": "bench",
     "cat": "cat",
     "compact": "compact",
+    "diff": "diff",
     "dump": "dump",
     "head": "cat",
     "merge": "merge",
@@ -26,12 +28,14 @@ _MODULES = {
     "rowcount": "totals",
     "schema": "schema",
     "size": "totals",
+    "tail": "cat",
     "verify": "verify",
 }
 _HINTS = {
     "decryption": "give it with --keys",
     "allow_plaintext": "give --encrypt with keys for it, or --allow-plaintext",
 }
+_FAILURE_STATUSES = {"diff": 2}  # Its status 1 says that the inputs differ.
 # A shell reports a process that a signal ended as this plus the signal's number.
 _SIGNALLED = 128
 
@@ -52,11 +56,16 @@ class _Commands(click.Group):
             # Exported data is UTF-8 under any locale.
             encoding = None if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        urls = [argument for argument in ctx.args if is_url(argument)]
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-                result = super().invoke(ctx)
-            sys.stdout.flush()
+                warnings.showwarning = lambda message, *_, **__: note(
+                    _without_secrets(f"Warning: {message}", urls)
+                )
+                try:
+                    result = super().invoke(ctx)
+                finally:  # also before an exit status, so that a closed pipe is seen here
+                    sys.stdout.flush()
         except BrokenPipeError:
             # Python flushes stdout once more at exit, and would complain then.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -64,9 +73,25 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             note("Interrupted")
             ctx.exit(_SIGNALLED + signal.SIGINT)
-        except (ParquetError, OSError, ValueError, ImportError) as error:
-            raise click.ClickException(escape_controls(_describe(error))) from error
+        except click.ClickException as error:
+            error.message = _without_secrets(error.message, urls)
+            raise
+        except (ParquetError, OSError, ValueError, ImportError, MemoryError) as error:
+            raise _Failure(_without_secrets(_describe(error), urls), ctx) from error
         return result
+
+
+class _Failure(click.ClickException):
+    def __init__(self, message: str, ctx: click.Context) -> None:
+        super().__init__(escape_controls(message))
+        vars(self)["exit_code"] = _FAILURE_STATUSES.get(ctx.invoked_subcommand or "", 1)
+
+
+def _without_secrets(message: str, urls: list[str]) -> str:
+    """click repeats an argument that it has no use for, and so may another library."""
+    for url in urls:
+        message = message.replace(url, display_name(url))
+    return message
 
 
 def _describe(error: Exception) -> str:
@@ -75,10 +100,14 @@ def _describe(error: Exception) -> str:
     # The command line has few of the library's options, and spells those otherwise.
     if isinstance(error, ParquetError) and error.option:
         return error.describe(_HINTS.get(error.option))
-    return str(error)
+    return str(error) or type(error).__name__
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="parquetx")
 def main() -> None:
-    """Inspect, check, convert and join Apache Parquet files."""
+    """Inspect, check, compare, join and rewrite Apache Parquet files.
+
+    An input may be a file, a folder, a quoted pattern, a Delta table, a URL, or - for standard
+    input.
+    """

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 import parquetx as px
-from parquetx.cli.inputs import check_target, find_files, open_sources, sources_and_target
+from parquetx.cli.inputs import find_files, is_delta_table, open_sources
 from parquetx.cli.keys import decryption
 from parquetx.cli.output import note, progress
 from parquetx.cli.rewrite import folder_columns, rewrite
-from parquetx.dataset.discovery import is_delta_table
+from parquetx.cli.target import sources_and_target
 from parquetx.errors import NeedsRewriteError
 from parquetx.types.names import pretty_size
 

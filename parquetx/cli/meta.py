@@ -13,12 +13,12 @@ import click
 
 from parquetx import ColumnChunkMetaData, ParquetFile, RowGroupMetaData
 from parquetx.cli.inputs import files_argument, find_files
-from parquetx.cli.keys import decryption
 from parquetx.cli.output import cropped, escape, print_json, print_lines, print_table
 from parquetx.cli.schema import original_option
 from parquetx.cli.stored import StoredValues, type_text
 from parquetx.errors import MissingKeyError, naming
 from parquetx.metadata.encryption import EncryptionMetaData
+from parquetx.metadata.footer import ARROW_SCHEMA
 from parquetx.metadata.geospatial import AXES, GeospatialStatistics
 from parquetx.schema.nodes import Node
 from parquetx.schema.text import format_schema
@@ -55,9 +55,9 @@ _BAR_WIDTH = 20
 @original_option
 def meta(files: Sequence[str], as_json: bool, as_original: bool) -> None:
     """Print row groups, codecs, encodings, sizes, statistics and bloom filters."""
-    for number, path in enumerate(find_files(files)):
-        with naming(path), ParquetFile(path, decryption=decryption()) as file:
-            footer = _Footer(path, file, as_original)
+    for number, given in enumerate(find_files(files)):
+        with naming(given.name), given.open() as file:
+            footer = _Footer(given.name, file, as_original)
             if as_json:
                 indent = 2 if sys.stdout.isatty() else None
                 print_json(json.dumps(footer.as_json(), ensure_ascii=False, indent=indent))
@@ -128,7 +128,7 @@ class _Footer:
         ]
         print_lines(map(escape, facts))
         print_lines(
-            cropped(f"metadata:   {_text(key)} = {_text(value)}", width)
+            cropped(f"metadata:   {_text(key)} = {_metadata_text(key, value)}", width)
             for key, value in metadata.metadata.items()
         )
         print_lines([""])
@@ -251,6 +251,11 @@ def _json_bytes(data: bytes) -> object:
         return data.decode()
     except UnicodeDecodeError:
         return {"base64": base64.b64encode(data).decode()}
+
+
+def _metadata_text(key: bytes, value: bytes) -> str:
+    """Arrow's schema is Base64 that nobody reads, and fills pages for a wide file."""
+    return f"<{_count(len(value))} bytes>" if key == ARROW_SCHEMA else _text(value)
 
 
 def _text(data: bytes) -> str:

@@ -1,29 +1,31 @@
 """`rewrite`."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, cast
 
 import click
 
 import parquetx as px
-from parquetx.cli.inputs import (
-    OpenTable,
-    check_target,
-    columns_option,
-    find_files,
-    open_sources,
-    sources_and_target,
-)
+from parquetx.cli.choice import columns_without
+from parquetx.cli.inputs import OpenTable, columns_option, open_sources
 from parquetx.cli.output import note, progress
 from parquetx.cli.stored import type_text
+from parquetx.cli.streams import DASH
+from parquetx.cli.target import checked_target, refuse_inside_inputs, sources_and_target
+from parquetx.cli.where import Condition, where_option
+from parquetx.cli.where_filter import to_filter
+from parquetx.dataset.commit.contents import OccupiedError
 from parquetx.dataset.hive_values import texts_in
 from parquetx.dataset.rewriting.inputs import ROW_GROUP_BYTES, ROW_GROUP_ROWS, RewriteInputs
+from parquetx.dataset.rewriting.partitioned import PartitionedRewriteWriter
 from parquetx.dataset.rewriting.selection import ColumnChoice
 from parquetx.dataset.rewriting.writer import RewriteWriter
 from parquetx.options import check_bytes
 from parquetx.read.properties import StoredIntervals
 from parquetx.read.query import Query
+from parquetx.storage.location import display_name
 from parquetx.write.properties import CODECS, ENCODINGS
 
 
@@ -35,6 +37,19 @@ def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]
 @click.command()
 @sources_and_target
 @columns_option
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="NAME",
+    help="All but this column or nested field. May be repeated.",
+)
+@where_option
+@click.option(
+    "--partition-by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Make OUT a folder, with a subfolder for each value of this column. May be repeated.",
+)
 @click.option(
     "--compression",
     "--codec",
@@ -94,32 +109,62 @@ def rewrite(
     out: str,
     force: bool,
     columns: Sequence[str],
+    exclude: Sequence[str],
+    where: Sequence[Condition],
+    partition_by: Sequence[str],
     int96_unit: Literal["us", "ns"] | None,
     allow_plaintext: bool,
     **choices: Any,
 ) -> None:
-    """Write files anew as one, with another codec, encodings, columns or row-group size.
+    """Write files anew, with another codec, encodings, columns, rows or partitions.
 
-    OUT may be one of the inputs. It is left as it was if anything fails.
+    OUT may be one of the input files, or - for standard output. It is left as it was if anything
+    fails.
     """
-    check_target(find_files(files), out, force)
+    if columns and exclude:
+        raise click.UsageError("--column and --exclude exclude each other")
+    if partition_by and out == DASH:
+        raise click.UsageError("--partition-by writes a folder, which cannot go to standard output")
+    if partition_by:
+        refuse_inside_inputs(files, out)
+    target = out if partition_by else checked_target(files, out, force)
     source, *others = open_sources(files, StoredIntervals())
     if others:
-        raise click.ClickException("a Delta table, a URL or a pipe must be the only input")
-    inputs = RewriteInputs(ColumnChoice(source, columns or _columns_for(source, out)), int96_unit)
+        raise click.ClickException(
+            "the inputs must be on one filesystem, and a Delta table or a pipe must be the only"
+            " input"
+        )
+    names = columns or _columns_for(source, out, exclude, partition_by)
+    selection = ColumnChoice(source, names, to_filter(where, source))
+    inputs = RewriteInputs(selection, int96_unit, partition_by=partition_by)
     encryption = inputs.for_kept_columns(choices.pop("encryption"))
     if not allow_plaintext:
         inputs.check_protection(encryption)
     properties = _properties(inputs, encryption=encryption, **choices)
+    row_count = selection.row_count() if where and sys.stderr.isatty() else inputs.row_count
     with (
-        progress(inputs.row_count, "Rewriting") as advance,
-        RewriteWriter(out, inputs, properties) as writer,
+        progress(row_count, "Rewriting") as advance,
+        (
+            _folder_writer(out, inputs, properties, force)
+            if partition_by
+            else RewriteWriter(target, inputs, properties)
+        ) as writer,
     ):
         for type_change in _type_changes(inputs):
             note(f"Warning: {type_change}")
         for batch in inputs.batches():
             writer.write(batch)
             advance(batch.num_rows)
+
+
+def _folder_writer(
+    out: str, inputs: RewriteInputs, properties: px.WriterProperties, force: bool
+) -> px.PartitionedWriter:
+    try:
+        return PartitionedRewriteWriter(out, inputs, properties, "overwrite" if force else "error")
+    except OccupiedError:
+        name = display_name(out)
+        raise click.ClickException(f"{name!r} holds files: --force replaces them") from None
 
 
 def _type_changes(inputs: RewriteInputs) -> Iterator[str]:
@@ -147,13 +192,16 @@ def _implied(source: px.Dataset, out: str) -> set[str]:
     return {name for name, _ in pairs}
 
 
-def _columns_for(source: OpenTable, out: str) -> list[str]:
-    """All but those that the folders of `out` give. An empty list stands for all."""
-    if isinstance(source, px.ParquetFile) or not (implied := _implied(source, out)):
-        return []
-    scanner = source._scanner(Query(source._properties), True)
-    implied = implied.difference(*(file.stored_keys for file in scanner.fragments()))
-    return [field.name for field in scanner.root.children if field.name not in implied]
+def _columns_for(
+    source: OpenTable, out: str, exclude: Sequence[str], partition_by: Sequence[str]
+) -> list[str]:
+    """Without those that are excluded, or that the folders of `out` give. No names mean all."""
+    implied, folder = set[str](), f"{out}/" if partition_by else out
+    if isinstance(source, px.Dataset) and (implied := _implied(source, folder)):
+        implied &= {field.name for field in source._partitions.fields}.difference(partition_by)
+        scanner = source._scanner(Query(source._properties, tuple(implied)), True)
+        implied = implied.difference(*(file.stored_keys for file in scanner.fragments()))
+    return columns_without(source, [*exclude, *implied]) if exclude or implied else []
 
 
 def _properties(
@@ -172,7 +220,9 @@ def _properties(
     encryption: px.Encryption | None,
 ) -> px.WriterProperties:
     if "" in encodings:
-        names = (field.name for field in inputs.root.children)
+        names = (
+            field.name for field in inputs.root.children if field.name not in inputs.partition_by
+        )
         encodings = dict.fromkeys(names, encodings.pop("")) | encodings
     return px.WriterProperties(
         compression=cast("Any", compression or inputs.codec),

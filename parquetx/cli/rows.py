@@ -1,4 +1,4 @@
-"""The layouts in which `cat` and `head` print rows."""
+"""The layouts in which `cat`, `head` and `tail` print rows."""
 
 import re
 import shutil
@@ -40,7 +40,7 @@ class RowFormat(ABC):
     def write(self, columns: list[list[Any]], count: int) -> None:
         """Print `count` rows, given as columns of plain values."""
 
-    def finish(self) -> None:  # noqa: B027
+    def close(self) -> None:  # noqa: B027
         """Print what was held back."""
 
 
@@ -130,7 +130,7 @@ class Csv(_Separated):
         self._is_terminal = sys.stdout.isatty()
         self._formulas = 0
 
-    def finish(self) -> None:
+    def close(self) -> None:
         if self._formulas:
             note(
                 f"Warning: put ' before {self._formulas:,} of the texts, which a spreadsheet would"
@@ -162,7 +162,7 @@ class Screen(_Grid):
             if len(self._held) == _ROWS_PER_TABLE:
                 self._flush()
 
-    def finish(self) -> None:
+    def close(self) -> None:
         if self._names and (self._held or self._fits is None):
             self._flush()
 

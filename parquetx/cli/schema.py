@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from parquetx import read_metadata
 from parquetx.cli.inputs import files_argument, find_files
-from parquetx.cli.keys import decryption
 from parquetx.cli.output import escape, print_lines, print_table
 from parquetx.cli.stored import original_type, type_text
 from parquetx.schema.nodes import Node, ParquetSchema
@@ -32,11 +30,11 @@ def schema(files: Sequence[str], detailed: bool, as_original: bool) -> None:
     If the files have several schemas, each is printed once, under the first file that has it.
     """
     found: dict[str, tuple[str, ParquetSchema]] = {}
-    for path in find_files(files):
-        tree = read_metadata(path, decryption=decryption()).schema
+    for file in find_files(files):
+        tree = file.open().metadata.schema
         if as_original:
             _respell(tree.fields)
-        found.setdefault(format_schema(tree), (path, tree))
+        found.setdefault(format_schema(tree), (file.name, tree))
     for text, (path, tree) in found.items():
         if len(found) > 1:
             print_lines([f"{escape(path)}:"])

@@ -1,14 +1,15 @@
 """`rowcount` and `size`. Their lines are those of parquet-tools, which scripts pick apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import click
 
-from parquetx import DeltaSnapshot, FileMetaData, read_metadata
-from parquetx.cli.inputs import files_argument, find_files
-from parquetx.cli.keys import decryption
+from parquetx import FileMetaData
+from parquetx.cli.inputs import OpenTable, files_argument, find_files, is_delta_table, open_sources
 from parquetx.cli.output import escape, print_lines, progress
-from parquetx.dataset.discovery import is_delta_table
+from parquetx.cli.where import Condition, where_option
+from parquetx.cli.where_filter import to_filter
 from parquetx.errors import naming
 from parquetx.read.properties import DEFAULTS
 from parquetx.read.query import Query
@@ -20,9 +21,13 @@ _detailed_option = click.option("-d", "--detailed", is_flag=True, help="Also lis
 @click.command()
 @files_argument
 @_detailed_option
-def rowcount(files: Sequence[str], detailed: bool) -> None:
+@where_option
+def rowcount(files: Sequence[str], detailed: bool, where: Sequence[Condition]) -> None:
     """Print the number of rows."""
-    counts = [count for argument in files for count in _row_counts(argument)]
+    if where or any(map(is_delta_table, files)):
+        counts = [each for table in open_sources(files, DEFAULTS) for each in _scan(table, where)]
+    else:
+        counts = _measure(files, lambda metadata: metadata.num_rows)
     if detailed:
         print_lines(f"{escape(path)} row count: {count}" for path, count in counts)
     print_lines([f"Total RowCount: {sum(count for _, count in counts)}"])
@@ -47,21 +52,21 @@ def size(files: Sequence[str], detailed: bool, pretty: bool, uncompressed: bool)
     print_lines([f"Total Size: {spell(sum(count for _, count in sizes))}"])
 
 
-def _row_counts(argument: str) -> list[tuple[str, int]]:
-    if not is_delta_table(argument):
-        return _measure([argument], lambda metadata: metadata.num_rows)
-    scanner = DeltaSnapshot(argument)._scanner(Query(DEFAULTS, ()), True)
-    return [
-        (file.listed.path, sum(rows.count for rows in fragment.rows()))
-        for file, fragment in zip(scanner.files, scanner.fragments(), strict=True)
-    ]
+def _scan(table: OpenTable, where: Sequence[Condition]) -> Iterator[tuple[str, int]]:
+    """The matching rows of each file that its partition does not rule out."""
+    scanner = table._scanner(Query(table._properties, (), to_filter(where, table)), True)
+    for file in scanner.fragments():
+        matches = chain.from_iterable(scanner.chosen_rows(file.rows()))
+        yield file.name or "", sum(rows.count for rows in matches)
 
 
-def _measure(files: Sequence[str], measure: Callable[[FileMetaData], int]) -> list[tuple[str, int]]:
-    paths, results = find_files(files), []
-    with progress(len(paths), "Reading footers") as advance:
-        for path in paths:
-            with naming(path):
-                results.append((path, measure(read_metadata(path, decryption=decryption()))))
+def _measure(
+    arguments: Sequence[str], measure: Callable[[FileMetaData], int]
+) -> list[tuple[str, int]]:
+    files, results = find_files(arguments), []
+    with progress(len(files), "Reading footers") as advance:
+        for file in files:
+            with naming(file.name):
+                results.append((file.name, measure(file.open().metadata)))
             advance(1)
     return results

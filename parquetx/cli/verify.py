@@ -1,27 +1,24 @@
 """`parquetx verify`: decode whole files and hold their metadata against their data."""
 
-import os
-import stat
 from collections import Counter
+from collections.abc import Iterator
 
 import click
 
-from parquetx.cli.keys import decryption, keys_option
+from parquetx.cli.inputs import InputFile, files_argument, find_files, is_stream
 from parquetx.cli.output import clear_bar, escape, progress
+from parquetx.cli.streams import DASH
 from parquetx.cli.verification.file import FileCheck
 from parquetx.cli.verification.findings import FilePart, Finding, Severity
 from parquetx.errors import ParquetError
 from parquetx.lowlevel import FileReader
-from parquetx.read.file import ParquetFile
+from parquetx.storage.location import display_name
 
 _FAULTY, _UNCHECKED = 1, 3  # Click exits with 2 for a bad command line.
 
 
 @click.command()
-@click.argument(
-    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
-)
-@keys_option
+@files_argument
 @click.option(
     "--quirks",
     is_flag=True,
@@ -29,7 +26,9 @@ _FAULTY, _UNCHECKED = 1, 3  # Click exits with 2 for a bad command line.
     " uncompressed size. Quirks do not change the exit status.",
 )
 def verify(files: tuple[str, ...], quirks: bool) -> None:
-    """Decode all of each FILE, and check its metadata against its data.
+    """Decode all of each file, and check its metadata against its data.
+
+    A folder, a pattern or a Delta table stands for its files.
 
     The checks cover checksums, UTF-8 and nested structure; counts of values, rows, nulls and NaNs;
     sizes, offsets and encodings; the statistics of chunks and pages; the offset and column indexes;
@@ -42,14 +41,23 @@ def verify(files: tuple[str, ...], quirks: bool) -> None:
     The exit status is 0 if all is well, 1 if there is a fault, and otherwise 3 if something could
     not be checked, such as a missing file, or a column whose key was not given.
     """
-    counts = sum((_verify_file(path, quirks) for path in files), Counter[Severity]())
+    counts = sum((_verify_file(*each, quirks) for each in _listed(files)), Counter[Severity]())
     if counts[Severity.FAULT] or counts[Severity.UNCHECKED]:
         raise click.exceptions.Exit(_FAULTY if counts[Severity.FAULT] else _UNCHECKED)
 
 
-def _verify_file(path: str, quirks: bool) -> Counter[Severity]:
+def _listed(arguments: tuple[str, ...]) -> Iterator[tuple[str, InputFile | Exception]]:
+    """Names with their files. An argument that gives no files does not stop the others."""
+    for argument in arguments:
+        try:
+            yield from ((file.name, file) for file in find_files([argument]))
+        except (ParquetError, OSError, ValueError, ImportError) as error:
+            yield display_name(argument), error
+
+
+def _verify_file(name: str, file: InputFile | Exception, quirks: bool) -> Counter[Severity]:
     counts: Counter[Severity] = Counter()
-    name = click.format_filename(path)
+    name = click.format_filename(name)
 
     def report(finding: Finding) -> None:
         counts[finding.severity] += 1
@@ -59,7 +67,10 @@ def _verify_file(path: str, quirks: bool) -> Counter[Severity]:
 
     place = FilePart(report)
     try:
-        _check(path, place)
+        if isinstance(file, Exception):
+            place.add(getattr(file, "strerror", None) or str(file), Severity.UNCHECKED)
+        else:
+            _check(file, place)
     except ParquetError as error:
         place.add_error(error)
     except BrokenPipeError:
@@ -75,13 +86,12 @@ def _verify_file(path: str, quirks: bool) -> Counter[Severity]:
     return counts
 
 
-def _check(path: str, place: FilePart) -> None:
-    if not stat.S_ISREG(os.stat(path).st_mode):
+def _check(given: InputFile, place: FilePart) -> None:
+    if given.path != DASH and given.filesystem is None and is_stream(given.path):
         place.add("this is not a regular file", Severity.UNCHECKED)
         return
     with (
-        ParquetFile(path, decryption=decryption()) as file,
-        FileReader(path, decryption=decryption()) as reader,
+        given.open() as file,
         progress(file.num_row_groups * file.metadata.num_columns, "Verifying") as advance,
     ):
-        FileCheck(file, reader, place).run(advance)
+        FileCheck(file, FileReader._of(file), place).run(advance)

@@ -141,7 +141,7 @@ class PartitionedWriter(BaseWriter):
         stored = self._without_keys(root)
         if self._keys and not stored.children and self._layout.needs_columns:
             raise SchemaError("every column names a partition, so none is left for the files")
-        plan = self._file_plan = FilePlan(stored, self._properties, is_partition=bool(self._keys))
+        plan = self._file_plan = self._make_plan(stored)
         self._categories: dict[str, list[bytes]] = {}  # of each key that has an order
         # The other half is for the rows on their way, the encoder's scratch and the allocator.
         self._partitions = PartitionFiles(
@@ -156,6 +156,9 @@ class PartitionedWriter(BaseWriter):
             return plan
         as_integer = self._properties.store_decimal_as_integer
         return FilePlan(root, WriterProperties(store_decimal_as_integer=as_integer))
+
+    def _make_plan(self, root: ArrowField) -> FilePlan:
+        return FilePlan(root, self._properties, is_partition=bool(self._keys))
 
     def _without_keys(self, root: ArrowField) -> ArrowField:
         stored = tuple(field for field in root.children if field.name not in self._key_names)

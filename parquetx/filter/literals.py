@@ -24,7 +24,7 @@ _EPOCH = dt.datetime(1970, 1, 1)
 _BELOW_MICROSECONDS = re.compile(r"[.,]\d{6}(\d+)")
 _FAR_YEAR = re.compile(r"(-\d{4,9}|\+?\d{5,9}|0000)(?=-\d\d-\d\d)", re.ASCII)
 _DAYS_IN_400_YEARS = 146_097
-_NUMBER = re.compile(r"(?ai)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|nan|inf(inity)?)")
+NUMBER = re.compile(r"(?ai)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|nan|inf(inity)?)")
 _NUMPY_TICKS: dict[str, int | Fraction] = {
     "W": 7 * NANOSECONDS["D"],
     "D": NANOSECONDS["D"],
@@ -67,7 +67,7 @@ def to_exact(values: tuple[Any, ...], field: ArrowField, name: str) -> list[Exac
 def exact_of_text(text: str, field: ArrowField) -> Exact:
     """What the text means as a literal, or else as a folder's name. Else raises SchemaError."""
     with suppress(TypeError, ValueError):
-        is_number = family_of(field) == "decimal" and _NUMBER.fullmatch(text)
+        is_number = family_of(field) == "decimal" and NUMBER.fullmatch(text)
         return to_exact((Decimal(text) if is_number else text,), field, field.name)[0]
     return to_exact((parse_value(text, field),), field, field.name)[0]
 

@@ -28,6 +28,12 @@ class FileReader:
         self._file = ParquetFile(source, properties=properties, **options)
         self._page_places: dict[tuple[int, int], PagePlaces] = {}  # for `read_page`
 
+    @classmethod
+    def _of(cls, file: ParquetFile) -> Self:
+        self = cls.__new__(cls)
+        self._file, self._page_places = file, {}
+        return self
+
     @property
     def metadata(self) -> FileMetaData:
         """The footer."""

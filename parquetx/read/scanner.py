@@ -106,6 +106,11 @@ class Scanner:
         self._budget.spent = 0
         return self.decoder.decode(parts)
 
+    def matching(self, rows: RowSelection) -> list[RowSelection]:
+        """Those of one row group that pass the filter. No other column is fetched."""
+        self._budget.spent = 0
+        return self.matcher.prune([rows]) if self.matcher and rows.count else [rows]
+
     def chosen_rows(self, groups: Iterable[RowSelection] | None = None) -> Iterator[ScanBatch]:
         """What is left to `decode` after the filter, the offset and the limit."""
         return one_ahead(self._selected(self._scan_batches(groups)))

@@ -39,6 +39,7 @@ class Measurement:
     file_bytes: int = 0
     caveat: str | None = None
     error: str | None = None
+    is_unchecked: bool = False  # The error is only that its result could not be compared.
 
     @property
     def is_timed(self) -> bool:
@@ -83,6 +84,8 @@ def measure(
             worker.send("verify")
         for worker in workers:
             worker.result.file_bytes = worker.receive() or 0
+            if worker.result.is_unchecked:
+                worker.result.file_bytes = worker.file.stat().st_size
         return results
 
 
@@ -118,6 +121,7 @@ class _Worker:
         context = multiprocessing.get_context("spawn")
         self.connection, far_end = context.Pipe()
         output = directory / f"{library.name}.parquet"
+        self.file = output if isinstance(task, WriteTask) else task.file
         self.process = context.Process(target=serve, args=(far_end, library, task, cores, output))
         self.process.start()
         far_end.close()
@@ -142,7 +146,7 @@ class _Worker:
             self.process.join()
             answer = Failure(f"crashed with exit code {self.process.exitcode}")
         if isinstance(answer, Failure):
-            self.result.error = answer.reason
+            self.result.error, self.result.is_unchecked = answer.reason, answer.is_of_check
             self.close()
             return None
         return answer

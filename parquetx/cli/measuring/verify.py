@@ -1,6 +1,7 @@
 """Compares a result with its source value by value, allowing another layout of the same values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +18,10 @@ _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 class MismatchError(Exception):
     """A result differs from its source."""
+
+
+class IncomparableError(MismatchError):
+    """No value was found to differ, but some could not be compared."""
 
 
 def check_file(path: Path, expected: pa.Table) -> None:
@@ -47,10 +52,27 @@ def _check_batches(batches: Iterable[pa.Table], stated_rows: int, expected: pa.T
     """Batches reuse their memory, while a whole table takes longer to fault in than to compare."""
     _check_rows(stated_rows, expected)
     start = 0
-    for batch in batches:
-        check_table(batch, expected.slice(start, len(batch)))
-        start += len(batch)
-    _check_rows(start, expected)
+    with _differences_first() as check:
+        for batch in batches:
+            check(check_table, batch, expected.slice(start, len(batch)))
+            start += len(batch)
+        _check_rows(start, expected)
+
+
+@contextmanager
+def _differences_first() -> Iterator[Callable[..., None]]:
+    """Gives a function that runs a check. One that cannot compare does not stop the others."""
+    obstacles: list[IncomparableError] = []
+
+    def check(function: Callable[..., None], *arguments: object) -> None:
+        try:
+            function(*arguments)
+        except IncomparableError as error:
+            obstacles[:] = obstacles or [error]
+
+    yield check
+    if obstacles:
+        raise obstacles[0]
 
 
 def _check_names(names: Sequence[str], expected: pa.Table) -> None:
@@ -67,14 +89,28 @@ def check_table(actual: pa.Table, expected: pa.Table) -> None:
     """Raise `MismatchError` unless the tables hold the same values in the same order."""
     _check_names(actual.column_names, expected)
     _check_rows(actual.num_rows, expected)
-    for field, left, right in zip(expected.schema, actual.columns, expected.columns, strict=True):
-        _check_column(field.name, left, right)
+    _check_columns(expected.column_names, actual.columns, expected.columns)
+
+
+def _check_columns(
+    paths: Iterable[str], actual: Iterable[pa.ChunkedArray], expected: Iterable[pa.ChunkedArray]
+) -> None:
+    with _differences_first() as check:
+        for column in zip(paths, actual, expected, strict=True):
+            check(_check_column, *column)
 
 
 def _check_column(path: str, actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> None:
+    try:
+        _compare(path, actual, expected)
+    except (pa.ArrowException, TypeError) as error:
+        raise IncomparableError(f"pyarrow cannot compare column {path!r}: {error}") from error
+
+
+def _compare(path: str, actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> None:
     actual, expected = _unwrap(actual), _unwrap(expected)
     if _kind(actual.type) != _kind(expected.type):
-        raise MismatchError(f"column {path!r} is {actual.type} instead of {expected.type}")
+        raise IncomparableError(f"column {path!r} is {actual.type} instead of {expected.type}")
 
     if isinstance(expected.type, _LISTS):
         # The length of a null list is null, so this tells it from an empty one.
@@ -82,16 +118,18 @@ def _check_column(path: str, actual: pa.ChunkedArray, expected: pa.ChunkedArray)
         _check_column(f"{path}[]", *map(pc.list_flatten, (actual, expected)))
     elif pa.types.is_struct(expected.type):
         _check_column(f"{path} (nulls)", actual.is_null(), expected.is_null())
-        children = zip(expected.type.names, actual.flatten(), expected.flatten(), strict=True)
-        for name, left, right in children:
-            _check_column(f"{path}.{name}", left, right)
+        paths = (f"{path}.{name}" for name in expected.type.names)
+        _check_columns(paths, actual.flatten(), expected.flatten())
     elif not _same_values(actual, expected):
         raise MismatchError(f"column {path!r} has other values")
 
 
 def _unwrap(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Decode a dictionary, and present a map as its list of entries."""
+    """Decode a dictionary, and present a map as its entries and an extension as its storage."""
     type_ = column.type
+    if isinstance(type_, pa.BaseExtensionType):
+        chunks = [chunk.storage for chunk in column.chunks]
+        return _unwrap(pa.chunked_array(chunks, type_.storage_type))
     if pa.types.is_dictionary(type_):
         return column.cast(type_.value_type)
     if pa.types.is_map(type_):

@@ -9,7 +9,8 @@ import re
 import statistics
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -47,6 +48,29 @@ TimedCall = ReadTask | WriteTask
 @dataclass(frozen=True)
 class Failure:
     reason: str
+    is_of_check: bool = False  # The result could not be compared, and may well be right.
+
+
+class _CheckError(Exception):
+    """The comparison itself has failed, which is no fault of the library that is timed."""
+
+
+@contextmanager
+def _preparing_check() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:  # A Rust panic is not an `Exception`.
+        raise _CheckError(f"{type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def _comparing() -> Iterator[None]:
+    from parquetx.cli.measuring.verify import IncomparableError
+
+    try:
+        yield
+    except IncomparableError as error:
+        raise _CheckError(str(error)) from error
 
 
 class Trial(ABC):
@@ -98,7 +122,10 @@ class ReadTrial(Trial):
         if self.task.verified:
             from parquetx.cli.measuring.verify import check_table
 
-            check_table(self.library.to_arrow(self.result), map_source(self.task.source))
+            with _preparing_check():
+                tables = self.library.to_arrow(self.result), map_source(self.task.source)
+            with _comparing():
+                check_table(*tables)
         return self.task.file.stat().st_size
 
     def _discard_result(self) -> None:
@@ -128,7 +155,10 @@ class WriteTrial(Trial):
             from parquetx.cli.measuring.verify import check_file, check_peer_file
 
             check = check_peer_file if self.library.is_peer else check_file
-            check(self.output, map_source(self.task.source))
+            with _preparing_check():
+                expected = map_source(self.task.source)
+            with _comparing():
+                check(self.output, expected)
         return self.output.stat().st_size
 
     def _discard_result(self) -> None:
@@ -157,6 +187,8 @@ def serve(
             if request == "verify":  # Timing is over, and all processes verify at once.
                 _pin(all_cpus)
             connection.send(getattr(trial, request)())
+    except _CheckError as error:
+        connection.send(Failure(str(error), is_of_check=True))
     except BaseException as error:  # A Rust panic is not an `Exception`.
         connection.send(Failure(f"{type(error).__name__}: {error}"))
 

@@ -1,7 +1,7 @@
 """What must be known of all inputs before the first row is written."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -13,7 +13,7 @@ from parquetx.arrow.pandas_metadata import (
     may_have_named_range,
     named_range,
 )
-from parquetx.arrow.range_index import with_index_column
+from parquetx.arrow.range_index import with_index_column, without_range
 from parquetx.arrow.table import Table
 from parquetx.dataset.rewriting.annotations import Annotations
 from parquetx.dataset.rewriting.chunks import ChunkSurvey
@@ -27,7 +27,7 @@ from parquetx.dataset.rewriting.selection import (
 from parquetx.dataset.rewriting.sorting import Sorting
 from parquetx.encryption.keys import Encryption
 from parquetx.encryption.protection import Protection, check_kept
-from parquetx.errors import LimitError, naming
+from parquetx.errors import LimitError, SchemaError, naming
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import ARROW_SCHEMA, FILE_KEYS
 from parquetx.metadata.keys.union import AVRO_SCHEMAS, CommonKeys
@@ -48,9 +48,13 @@ _BATCH_BYTES = 16 << 20
 
 class RewriteInputs:
     def __init__(
-        self, selection: ColumnChoice, int96_unit: Int96Unit, keeps_int96: bool = False
+        self,
+        selection: ColumnChoice,
+        int96_unit: Int96Unit,
+        keeps_int96: bool = False,
+        partition_by: Sequence[str] = (),
     ) -> None:
-        self._selection = selection
+        self._selection, self.partition_by = selection, partition_by
         self.row_count = 0
         self.has_arrow_schema = False
         self._common = CommonKeys()
@@ -72,7 +76,8 @@ class RewriteInputs:
             pairs = {key: value for key, value in pairs.items() if key not in AVRO_SCHEMAS}
         self.file_keys = {key: pairs.pop(key) for key in FILE_KEYS if key in pairs}
         self._needs_index_column = False
-        self.named_range = whole = joined_ranges(self._ranges)
+        keeps_positions = not (partition_by or selection.scanner.query.has_filter)
+        self.named_range = whole = joined_ranges(self._ranges) if keeps_positions else None
         if whole:
             pairs = amended(pairs, index_columns=[whole.level()])
         elif any(self._ranges):
@@ -80,6 +85,8 @@ class RewriteInputs:
         self.root = root.replace(metadata=pairs)
         if self._needs_index_column:
             self.root = with_index_column(_no_rows(self.root))._schema._root
+        if not keeps_positions:
+            self.root = without_range(self.root)
 
     def batches(self) -> Iterator[Table]:
         """Their keys are those that have been united here."""
@@ -154,6 +161,9 @@ class RewriteInputs:
 
     def check_protection(self, encryption: Encryption | None) -> None:
         """Raises SchemaError unless all that the inputs encrypt will be encrypted again."""
+        for name in {str(path[0]) for path in self._encrypted}.intersection(self.partition_by):
+            reason = "the column is encrypted, and folders' names would show its values"
+            raise SchemaError(reason, column=name)
         # Where a leaf has no counterpart, any leaf of its field may get its values.
         fields = {path[0] for path in self._encrypted - self._written.keys()}
         # Shredding anew may move values among the leaves of a variant.
@@ -189,7 +199,7 @@ class RewriteInputs:
     @property
     def bloom_filters(self) -> list[str]:
         """The new paths of the columns that have had one."""
-        filtered = self.chunks.with_bloom_filters()
+        filtered = {p for p in self.chunks.with_bloom_filters() if p[0] not in self.partition_by}
         return [column.path for path, column in self._written.items() if path in filtered]
 
     def changed_columns(self) -> Iterator[tuple[Node, Node]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from parquetx._core.arrow.field import ArrowField
@@ -10,6 +11,7 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx._core.thrift.chunk_survey import survey_chunks
 from parquetx.arrow.table import Table
 from parquetx.errors import LimitError, SchemaError, naming
+from parquetx.filter.terms import EVERY_ROW, Filter
 from parquetx.read.fragment import Fragment
 from parquetx.read.query import Query
 from parquetx.read.scannable import Scannable
@@ -33,8 +35,10 @@ _SURVEY_BYTES = 8 << 20
 class ColumnChoice:
     """The named columns, or all of them. Raises SchemaError if no type holds those of all files."""
 
-    def __init__(self, source: Scannable, columns: Sequence[str]) -> None:
-        self.source, self._names = source, tuple(columns) or None
+    def __init__(
+        self, source: Scannable, columns: Sequence[str], filter: Filter = EVERY_ROW
+    ) -> None:
+        self.source, self._names, self.filter = source, tuple(columns) or None, filter
         self.scanner = self._scanner(None)
 
     @property
@@ -74,8 +78,8 @@ class ColumnChoice:
         root = (self._scanner(int96_unit) if int96_unit else self.scanner).root
         return root.replace(children=tuple(self._marked(f, (f.name,)) for f in root.children))
 
-    def row_count(self) -> int:
-        return sum(rows.count for rows in self._scanner(None).rows())
+    def row_count(self, limit: int = ALL_ROWS) -> int:
+        return sum(rows.count for rows in self._limited(self._scanner(None), limit))
 
     def batches(self, size: int, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> Iterator[Table]:
         """The first `limit` rows, in tables of about `size` bytes."""
@@ -87,12 +91,18 @@ class ColumnChoice:
     ) -> Iterator[tuple[RowSelection, Iterator[Table]]]:
         """Each, with its `batches`."""
         scanner = self._scanner(int96_unit)
-        for rows in scanner.rows() if limit else ():
+        # `batches` applies the filter. Only a limit needs the matches to be counted before that.
+        for rows in scanner.rows() if limit == ALL_ROWS else self._limited(scanner, limit):
             if rows.count:
                 length = max(size * rows.group_rows // _decoded_size(scanner, rows), 1)
-                yield rows, scanner.batches([rows.slice(0, limit)], length)
-                if not (limit := limit - min(rows.count, limit)):
-                    return
+                yield rows, scanner.batches([rows], length)
+
+    def _limited(self, scanner: Scanner, limit: int) -> Iterator[RowSelection]:
+        """The first `limit` rows that pass the filter."""
+        for rows in chain.from_iterable(map(scanner.matching, scanner.rows() if limit else ())):
+            yield rows.slice(0, limit)
+            if not (limit := limit - min(rows.count, limit)):
+                return
 
     def reads_in(self, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> bool:
         """Whether the INT96 timestamps of the first `limit` rows can be read in this unit."""
@@ -102,7 +112,8 @@ class ColumnChoice:
         if not names:
             return True
         try:
-            for _ in ColumnChoice(self.source, names).batches(_SURVEY_BYTES, int96_unit, limit):
+            choice = type(self)(self.source, names, self.filter)
+            for _ in choice.batches(_SURVEY_BYTES, int96_unit, limit):
                 pass
         except (SchemaError, LimitError):
             return False
@@ -114,7 +125,7 @@ class ColumnChoice:
 
     def _scanner(self, int96_unit: Int96Unit) -> Scanner:
         properties = replace(self.source._properties, int96_unit=int96_unit)
-        return self.source._scanner(Query(properties, self._names), True)
+        return self.source._scanner(Query(properties, self._names, self.filter), True)
 
     def _marked(self, field: ArrowField, path: Path) -> ArrowField:
         if field.children:

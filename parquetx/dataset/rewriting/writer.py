@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from parquetx._core.arrow.field import ArrowField
 from parquetx.dataset.rewriting.inputs import RewriteInputs
 from parquetx.schema.nodes import ParquetSchema
+from parquetx.storage.target import TargetLike
 from parquetx.types.schema import Schema
 from parquetx.write.file import SortingKeys
 from parquetx.write.plan import FilePlan
@@ -13,7 +14,9 @@ from parquetx.write.writer import ParquetWriter
 
 
 class RewriteWriter(ParquetWriter):
-    def __init__(self, out: str, inputs: RewriteInputs, properties: WriterProperties) -> None:
+    def __init__(
+        self, out: TargetLike, inputs: RewriteInputs, properties: WriterProperties
+    ) -> None:
         self._inputs = inputs
         super().__init__(out, Schema(inputs.root), properties=properties)
 
