@@ -13,7 +13,7 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.compute.compare import Comparison
 from parquetx.cli import values
 from parquetx.cli.choice import printed_unit
-from parquetx.cli.diff_schema import Change, comparison_of, schema_changes, shared_children
+from parquetx.cli.diff_schema import Change, comparison_of, schema_changes, shared_members
 from parquetx.cli.inputs import INPUT, columns_option, open_source
 from parquetx.cli.keys import keys_option
 from parquetx.cli.output import escape_controls, print_lines, progress
@@ -57,7 +57,7 @@ def diff(a: str, b: str, columns: Sequence[str], where: Sequence[Condition], rec
     one, other = _Input(a, columns, where), _Input(b, columns, where)
     sections = {"schema": list(schema_changes(one.root, other.root))}
     compared = []
-    for in_a, in_b in shared_children(one.root, other.root):
+    for in_a, in_b in shared_members(one.root, other.root):
         fields = one.root.children[in_a], other.root.children[in_b]
         compared.append(_ColumnDiff((in_a, in_b), fields, records))
 

@@ -14,17 +14,15 @@ from parquetx.types.variant import is_variant
 Change = tuple[str | None, str | None]
 
 
-def shared_children(a: ArrowField, b: ArrowField) -> list[tuple[int, int]]:
-    """Their positions in each. A struct's members go by name, and other children by position."""
-    if a.type.kind != "struct":
-        return [(0, 0)] if a.children else []
+def shared_members(a: ArrowField, b: ArrowField) -> list[tuple[int, int]]:
+    """The positions in each struct of the members that both have."""
     in_b = {key: position for position, key in enumerate(name_keys(b.children))}
     return [(n, in_b[key]) for n, key in enumerate(name_keys(a.children)) if key in in_b]
 
 
 def schema_changes(a: ArrowField, b: ArrowField, prefix: str = "") -> Iterator[Change]:
     """Among the members of two structs."""
-    shared = dict(shared_children(a, b))
+    shared = dict(shared_members(a, b))
     for position, field in enumerate(a.children):
         if position in shared:
             yield from _field_changes(field, b.children[shared[position]], prefix + field.name)
@@ -70,27 +68,31 @@ def _order(struct: ArrowField, positions: list[int], prefix: str) -> str:
 
 
 def comparison_of(a: ArrowField, b: ArrowField) -> Comparison | None:
-    """None unless the types have values in common. Members that only one has are passed over."""
+    """None unless the types have values in common. Of structs, only such members are compared."""
     one, other = a.value_type, b.value_type
     if "null" in (one.kind, other.kind):
         return Comparison(a, b)
-    if common_format([one, other]) is None and not one.kind == other.kind == "decimal":
+    are_exact_numbers = {one.kind, other.kind} <= {"integer", "decimal"}
+    if not (are_exact_numbers or common_format([one, other])):
         return None
     if one.kind == "map":  # The names of a map's key and value are of no account.
         entries = a.children[0], b.children[0]
-        pair = _with_members(*entries, [(0, 0), (1, 1)])
-        return pair and Comparison(a, b, [(0, 0, pair)])
-    if a.children:
-        return _with_members(a, b, shared_children(a, b))
+        return Comparison(
+            a, b, [(0, 0, Comparison(*entries, _members(*entries, [(0, 0), (1, 1)])))]
+        )
+    if one.kind == "struct":
+        return Comparison(a, b, _members(a, b, shared_members(a, b)))
+    if one.kind == "list":
+        element = _members(a, b, [(0, 0)])
+        return Comparison(a, b, element) if element else None
     return Comparison(a, b, cast=plan_cast(one, other) if one.has_range and one != other else None)
 
 
-def _with_members(
+def _members(
     a: ArrowField, b: ArrowField, positions: list[tuple[int, int]]
-) -> Comparison | None:
-    members = []
-    for in_a, in_b in positions:
-        if (member := comparison_of(a.children[in_a], b.children[in_b])) is None:
-            return None
-        members.append((in_a, in_b, member))
-    return Comparison(a, b, members)
+) -> list[tuple[int, int, Comparison]]:
+    return [
+        (in_a, in_b, member)
+        for in_a, in_b in positions
+        if (member := comparison_of(a.children[in_a], b.children[in_b]))
+    ]

@@ -54,6 +54,7 @@ def files_argument(command: Callable[..., None]) -> Callable[..., None]:
 columns_option = click.option(
     "-c",
     "--column",
+    "--columns",
     "columns",
     multiple=True,
     metavar="NAME",

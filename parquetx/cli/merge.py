@@ -1,18 +1,31 @@
 """`merge`."""
 
 import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 import parquetx as px
-from parquetx.cli.inputs import find_files, is_delta_table, open_sources
+from parquetx.cli.inputs import (
+    InputFile,
+    columns_option,
+    find_files,
+    is_delta_table,
+    is_stream,
+    open_sources,
+)
 from parquetx.cli.keys import decryption
 from parquetx.cli.output import note, progress
 from parquetx.cli.rewrite import folder_columns, rewrite
-from parquetx.cli.target import sources_and_target
+from parquetx.cli.target import checked_target, sources_and_target
 from parquetx.errors import NeedsRewriteError
+from parquetx.progress import Progress
+from parquetx.storage.target import TargetLike
 from parquetx.types.names import pretty_size
 
 _MANY_ROW_GROUPS = 10
@@ -20,48 +33,109 @@ _TINY_ROW_GROUP_BYTES = 1 << 20
 _TINY_ROW_GROUP_ROWS = 100_000
 
 
+def _parse_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    for pair in given:
+        if "=" not in pair:
+            raise click.BadParameter(f"expected {option.metavar}, not {pair!r}")
+    return {name: value for name, _, value in (pair.partition("=") for pair in given)}
+
+
 @click.command()
 @sources_and_target
-def merge(files: Sequence[str], out: str, force: bool, **protection: Any) -> None:
+@columns_option
+@click.option(
+    "--rename",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=_parse_pairs,
+    help="Give a top-level column another name. May be repeated.",
+)
+@click.option(
+    "--metadata",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_parse_pairs,
+    help="Add this pair to the footer. May be repeated.",
+)
+def merge(
+    files: Sequence[str],
+    out: str,
+    force: bool,
+    columns: Sequence[str],
+    rename: dict[str, str],
+    metadata: dict[str, str],
+    **protection: Any,
+) -> None:
     """Join files of one schema, without decoding them.
 
-    Row groups are copied as they are. OUT may be one of the inputs. Where a copy would lose
-    something, such as the columns in folders' names, the files are rewritten instead.
+    Row groups are copied as they are. OUT may be one of the input files, or - for standard output.
+    Where a copy would lose something, such as the columns in folders' names, the files are
+    rewritten instead.
     """
-    paths = find_files(files)
-    check_target(paths, out, force)
+    target = checked_target(files, out, force)
     try:
-        _check_copy(files, paths, out)
-        _copy(paths, out, protection)
+        _check_copy(files, out, columns)
+        with _revocable(out, target) as where, _progress() as show:
+            px.merge(
+                [InputFile(argument).source for argument in files],
+                where,
+                columns=columns or None,
+                rename=rename,
+                key_value_metadata=metadata,
+                progress=show,
+                decryption=decryption(),
+                **protection,
+            )
     except NeedsRewriteError as error:
+        if rename or metadata:
+            hint = "`parquetx rewrite` the files first, and then use --rename or --metadata"
+            raise px.SchemaError(error.describe(hint)) from error
         note(f"Note: the files are rewritten, as {error.describe(None)}")
         click.get_current_context().invoke(
-            rewrite, files=files, out=out, force=force, encodings={}, **protection
+            rewrite, files=files, out=out, force=force, columns=columns, encodings={}, **protection
         )
     else:
-        if os.path.isfile(out) and not protection["encryption"]:
+        if not is_stream(out) and os.path.isfile(out) and not protection["encryption"]:
             _point_to_rewrite(out)
 
 
-def _check_copy(arguments: Sequence[str], paths: list[str], out: str) -> None:
+def _check_copy(arguments: Sequence[str], out: str, columns: Sequence[str]) -> None:
     if any(map(is_delta_table, arguments)):
         raise NeedsRewriteError("a Delta table has values and deletions outside its files")
-    if any("=" in path for path in paths):
-        for source in open_sources(arguments, px.ReaderProperties()):
-            if names := folder_columns(source, out):
-                raise NeedsRewriteError(f"the column {names[0]!r} is in the folders' names")
+    listed = [argument for argument in arguments if not is_stream(argument)]
+    if any("=" in file.name for file in find_files(listed)):
+        for source in open_sources(listed, px.ReaderProperties()):
+            for name in folder_columns(source, out):
+                if name in columns or not columns:
+                    raise NeedsRewriteError(f"the column {name!r} is in the folders' names")
 
 
-def _copy(paths: list[str], out: str, protection: dict[str, Any]) -> None:
-    sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths]
-    with progress(sum(sizes), "Merging") as advance:
+@contextmanager
+def _revocable(out: str, target: TargetLike) -> Iterator[TargetLike]:
+    """A pipe gets no byte until the copy is whole, as it may yet have to give way to a rewrite."""
+    if not is_stream(out):
+        yield target
+        return
+    with tempfile.TemporaryFile() as whole:
+        yield whole
+        whole.seek(0)
+        with click.open_file(out, "wb") as pipe:
+            shutil.copyfileobj(whole, pipe)
 
-        def sources() -> Iterator[str]:
-            for path, size in zip(paths, sizes, strict=True):
-                yield path
-                advance(size)
 
-        px.merge(sources(), out, decryption=decryption(), **protection)
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    """None where no bar would be seen, as its total costs a listing."""
+    shown = 0.0
+
+    def show(done: int, total: int | None) -> None:
+        nonlocal shown
+        share = done / total if total else 0
+        advance(share - shown)
+        shown = share
+
+    with progress(1, "Merging") as advance:
+        yield show if sys.stderr.isatty() else None
 
 
 def _point_to_rewrite(path: str) -> None:

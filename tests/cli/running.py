@@ -17,8 +17,8 @@ COMMAND = [sys.executable, "-m", "parquetx"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(CHECKOUT), "TERM": "xterm", "COLUMNS": "80"}
 
 
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+def invoke(*arguments, input=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
 
 
 def run(*arguments):

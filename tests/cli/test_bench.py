@@ -1,16 +1,19 @@
 """`parquetx bench` times a user's file, with or without peers, and leaves no trace."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
 import parquetx as px
 from parquetx.cli.main import main
 from parquetx.cli.measuring.libraries import LIBRARIES, PyArrow
+from parquetx.cli.measuring.verify import IncomparableError, MismatchError, check_table
 
 
 class DropsARow(PyArrow):
@@ -56,6 +59,30 @@ def test_a_wrong_result_gets_no_time(file, monkeypatch):
     assert result.exit_code == 0
     assert rows(result.stdout)[1][:3] == ["read", "pyarrow", "failed"]
     assert "pyarrow failed to read: MismatchError: 99 rows instead of 100" in result.stderr
+
+
+class CannotExport(PyArrow):
+    def to_arrow(self, data):
+        raise NotImplementedError("no such type")
+
+
+def test_a_failed_comparison_blames_no_library(monkeypatch):
+    monkeypatch.setitem(LIBRARIES, "pyarrow", CannotExport)
+    px.write_table({"x": ['{"k":1}']}, piped := io.BytesIO(), schema={"x": "json"})
+    command = ["bench", "-", "--rounds=1", "--only=read", "--peer=pyarrow"]
+    result = CliRunner().invoke(main, command, piped.getvalue())
+    assert "failed" not in result.output
+    assert [row[-1] for row in rows(result.stdout)] == [f"{piped.tell():,}"] * 2
+    assert result.stderr.count("not fully checked") == 1
+    assert "the read of pyarrow is not fully checked: NotImplementedError" in result.stderr
+
+
+def test_a_column_that_cannot_be_compared_hides_no_wrong_value():
+    expected = pa.table({"a": [1], "x": pa.array(["1"], pa.json_())})
+    with pytest.raises(IncomparableError):
+        check_table(pa.table({"a": ["1"], "x": ["1"]}), expected)
+    with pytest.raises(MismatchError, match="'x' has other values"):
+        check_table(pa.table({"a": ["1"], "x": ["2"]}), expected)
 
 
 # Each worker process runs this script's top level too.

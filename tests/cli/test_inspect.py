@@ -107,3 +107,10 @@ def test_corpus_gives_output_or_one_line(name):
         assert all(path.name in line for line in errors)
         if command.endswith("--json"):
             json_lines(result.stdout)
+
+
+def test_meta_gives_the_arrow_schema_only_as_json(saved):
+    path = saved({"a": [1]})
+    stored = px.read_metadata(path).metadata[b"ARROW:schema"].decode()
+    assert f"ARROW:schema = <{len(stored)} bytes>\n" in run("meta", path)
+    assert stored in run("meta", "--json", path)
