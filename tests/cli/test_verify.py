@@ -336,7 +336,7 @@ def test_every_file_gets_a_verdict(tmp_path):
     good, cut, missing = (tmp_path / name for name in ("good", "cut", "missing"))
     good.write_bytes(sound().data)
     cut.write_bytes(sound().data[:-1])
-    assert verify(missing, tmp_path, good)[0] == 3
+    assert verify(missing, good)[0] == 3
     status, output = verify(cut, missing, good)
     assert status == 1
     verdicts = [f"{cut}: 1 fault", f"{missing}: not fully checked", f"{good}: ok"]
