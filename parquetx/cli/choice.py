@@ -37,6 +37,9 @@ class LastRows(ColumnChoice):
                 break
         return reversed(kept)
 
+    def _narrowed(self, names: Sequence[str]) -> ColumnChoice:
+        return LastRows(self.source, names, self.filter)
+
 
 def printed_unit(selection: ColumnChoice, limit: int = ALL_ROWS) -> Int96Unit:
     for unit in EXACT_UNITS:

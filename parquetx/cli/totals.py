@@ -1,6 +1,7 @@
 """`rowcount` and `size`. Their lines are those of parquet-tools, which scripts pick apart."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import click
@@ -10,7 +11,9 @@ from parquetx.cli.inputs import OpenTable, files_argument, find_files, is_delta_
 from parquetx.cli.output import escape, print_lines, progress
 from parquetx.cli.where import Condition, where_option
 from parquetx.cli.where_filter import to_filter
+from parquetx.dataset.rewriting.selection import ColumnChoice
 from parquetx.errors import naming
+from parquetx.filter.terms import columns_of
 from parquetx.read.properties import DEFAULTS
 from parquetx.read.query import Query
 from parquetx.types.names import pretty_size
@@ -54,7 +57,9 @@ def size(files: Sequence[str], detailed: bool, pretty: bool, uncompressed: bool)
 
 def _scan(table: OpenTable, where: Sequence[Condition]) -> Iterator[tuple[str, int]]:
     """The matching rows of each file that its partition does not rule out."""
-    scanner = table._scanner(Query(table._properties, (), to_filter(where, table)), True)
+    filter = to_filter(where, table)
+    unit = ColumnChoice(table, columns_of(filter), filter).filter_unit
+    scanner = table._scanner(Query(replace(table._properties, int96_unit=unit), (), filter), True)
     for file in scanner.fragments():
         matches = chain.from_iterable(scanner.chosen_rows(file.rows()))
         yield file.name or "", sum(rows.count for rows in matches)

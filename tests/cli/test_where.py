@@ -136,3 +136,14 @@ def test_tail_and_where_leave_earlier_pages_unread():
     assert invoke("cat", "-", input=bytes(damaged)).exit_code == 1
     for command in (["tail", "-n", 1], ["cat", "--where", "n > 199998"]):
         assert invoke(*command, "-", input=bytes(damaged)).stdout == "n\n199999\n"
+
+
+def test_int96_is_tested_with_its_nanoseconds(tmp_path):
+    path, out = tmp_path / "in", tmp_path / "out"
+    table = pa.table({"n": [0, 1], "ts": pa.array([1, 2001], pa.timestamp("ns"))})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    where = "--where", "ts = '1970-01-01T00:00:00.000000001'"
+    assert numbers("cat", path, *where) == numbers("tail", path, *where) == [0]
+    assert run("rowcount", path, *where) == "Total RowCount: 1\n"
+    run("rewrite", path, out, *where)
+    assert pq.read_table(out) == table.slice(0, 1)

@@ -11,7 +11,7 @@ from parquetx._core.read.row_selection import RowSelection
 from parquetx._core.thrift.chunk_survey import survey_chunks
 from parquetx.arrow.table import Table
 from parquetx.errors import LimitError, SchemaError, naming
-from parquetx.filter.terms import EVERY_ROW, Filter
+from parquetx.filter.terms import EVERY_ROW, Filter, columns_of, relaxed
 from parquetx.read.fragment import Fragment
 from parquetx.read.query import Query
 from parquetx.read.scannable import Scannable
@@ -19,6 +19,7 @@ from parquetx.read.scanner import Scanner
 from parquetx.schema.enums import INT96
 from parquetx.schema.from_arrow import ANNOTATION
 from parquetx.schema.nodes import Node
+from parquetx.types.names import starts_of
 
 # None stands for microseconds that drop no digit.
 Int96Unit = Literal["ms", "us", "ns"] | None
@@ -79,7 +80,7 @@ class ColumnChoice:
         return root.replace(children=tuple(self._marked(f, (f.name,)) for f in root.children))
 
     def row_count(self, limit: int = ALL_ROWS) -> int:
-        return sum(rows.count for rows in self._limited(self._scanner(None), limit))
+        return sum(rows.count for rows in self._limited(self._scanner(self.filter_unit), limit))
 
     def batches(self, size: int, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> Iterator[Table]:
         """The first `limit` rows, in tables of about `size` bytes."""
@@ -106,14 +107,12 @@ class ColumnChoice:
 
     def reads_in(self, int96_unit: Int96Unit, limit: int = ALL_ROWS) -> bool:
         """Whether the INT96 timestamps of the first `limit` rows can be read in this unit."""
-        fields = self._stored[1]
-        names = self._names or [field.name for field in self.scanner.root.children]
-        names = [n for n in names if any(f"{n}.".startswith(f"{field}.") for field in fields)]
-        if not names:
+        if self._tested_int96 and not self._tested_int96.reads_in(int96_unit):
+            return False
+        if not (names := self._int96_names()):
             return True
         try:
-            choice = type(self)(self.source, names, self.filter)
-            for _ in choice.batches(_SURVEY_BYTES, int96_unit, limit):
+            for _ in self._narrowed(names).batches(_SURVEY_BYTES, int96_unit, limit):
                 pass
         except (SchemaError, LimitError):
             return False
@@ -122,6 +121,34 @@ class ColumnChoice:
     def _footers(self, scanner: Scanner) -> Iterator[Fragment]:
         """The files, of which no rows will be read."""
         return scanner.fragments()
+
+    @cached_property
+    def filter_unit(self) -> Int96Unit:
+        """The first that holds the INT96 timestamps that the filter tests."""
+        tested = self._tested_int96
+        units: tuple[Int96Unit, ...] = (*EXACT_UNITS, "us")
+        return next((unit for unit in units if not tested or tested.reads_in(unit)), "ms")
+
+    @cached_property
+    def _tested_int96(self) -> "ColumnChoice | None":
+        """With all rows of the partitions in question, as a unit decides which of them match."""
+        if not (named := columns_of(self.filter)):
+            return None
+        tested = self._narrowed(named)
+        if not (names := tested._int96_names()):
+            return None
+        stored = {path[0] for path in tested.columns}
+        on_partitions = relaxed(self.filter, lambda name: stored.isdisjoint(starts_of(name)))
+        return ColumnChoice(self.source, names, on_partitions)
+
+    def _narrowed(self, names: Sequence[str]) -> "ColumnChoice":
+        """The same rows of these columns."""
+        return ColumnChoice(self.source, names, self.filter)
+
+    def _int96_names(self) -> list[str]:
+        fields = self._stored[1]
+        names = self._names or [field.name for field in self.scanner.root.children]
+        return [n for n in names if any(f"{n}.".startswith(f"{field}.") for field in fields)]
 
     def _scanner(self, int96_unit: Int96Unit) -> Scanner:
         properties = replace(self.source._properties, int96_unit=int96_unit)
