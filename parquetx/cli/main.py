@@ -73,9 +73,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             note("Interrupted")
             ctx.exit(_SIGNALLED + signal.SIGINT)
-        except click.ClickException as error:
-            error.message = _without_secrets(error.message, urls)
-            raise
+        except click.UsageError as error:
+            message = _without_secrets(error.format_message(), urls)
+            raise click.UsageError(message, error.ctx) from None
         except (ParquetError, OSError, ValueError, ImportError, MemoryError) as error:
             raise _Failure(_without_secrets(_describe(error), urls), ctx) from error
         return result
