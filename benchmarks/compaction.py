@@ -1,8 +1,8 @@
 """Measure the compaction of many small files, against a rewrite by polars, DuckDB and pyarrow.
 
-Each library streams the rows of the folder into one Snappy file, in their order. parquetx also
-checks the old files, exchanges them for the new one and deletes them, so the peers are timed both
-without and with a plain deletion. Only the last line syncs its file to the disk.
+Each library streams the rows of the folder into one Snappy file, in their order. `compact` also
+checks the old files, exchanges them for the new one and deletes them. So a rewrite is timed both
+without and with a plain deletion of the folder. Only the durable compaction syncs to the disk.
 
 The report goes to standard output. A wrong result ends the run with an error.
 """
@@ -34,7 +34,6 @@ from benchmarks.workloads import WORKLOADS
 FILES = 3_000  # at scale 1
 ROWS_PER_FILE = (100, 1_000)
 ROW_GROUP_ROWS = 1 << 20
-OURS, DURABLE = "parquetx", "parquetx, durable"
 
 
 def with_polars(lake: Path, out: Path) -> None:
@@ -56,6 +55,10 @@ def with_pyarrow(lake: Path, out: Path) -> None:
         min_rows_per_group=ROW_GROUP_ROWS // 8,
         max_rows_per_group=ROW_GROUP_ROWS,
     )
+
+
+def with_parquetx(lake: Path, out: Path) -> None:
+    px.write_table(px.iter_batches(lake), out)
 
 
 PEERS = {"polars": with_polars, "duckdb": with_duckdb, "pyarrow": with_pyarrow}
@@ -89,6 +92,7 @@ def measure(rows: pa.Table, count: int, scratch: Path, rounds: int) -> Record:
     for start in range(0, rows.num_rows, length):
         pq.write_table(rows.slice(start, length), sink := pa.BufferOutputStream())
         files.append(sink.getvalue())
+    rewrites = PEERS | {"parquetx": with_parquetx}
     deletions: list[float] = []
     checked: set[str] = set()
 
@@ -104,17 +108,17 @@ def measure(rows: pa.Table, count: int, scratch: Path, rounds: int) -> Record:
     def check(name: str, _: object) -> None:
         if name not in checked:
             checked.add(name)
-            result = pq.read_table(out if name in PEERS else lake)
+            result = pq.read_table(out if name in rewrites else lake)
             if not result.cast(rows.schema).equals(rows):
                 raise RuntimeError(f"{name} has changed the rows")
-        if name not in PEERS:
+        if name not in rewrites:
             shutil.rmtree(lake)
 
     calls: dict[str, Callable[[], object]] = {
-        name: partial(rewrite, lake, out / "rows.parquet") for name, rewrite in PEERS.items()
+        name: partial(rewrite, lake, out / "rows.parquet") for name, rewrite in rewrites.items()
     }
-    calls[OURS] = partial(px.compact, lake, durable=False)
-    calls[DURABLE] = partial(px.compact, lake)
+    calls["compact"] = partial(px.compact, lake, durable=False)
+    calls["compact, durable"] = partial(px.compact, lake)
     seconds = warm_medians(calls, rounds, before=prepare, after=check)
     for _ in range(rounds):
         prepare("")
@@ -135,18 +139,21 @@ def markdown(document: Record) -> str:
     for lake in document["lakes"]:
         seconds, deletion = lake["seconds"], lake["deletion_seconds"]
         fastest = min(seconds[name] for name in PEERS)
-        lines = [["library", "rewrite ms", "with deletion ms", "speed-up", "with deletion"]]
-        for name, time_taken in seconds.items():
-            if name in PEERS:
-                lines.append(
-                    [name, *map(milliseconds, (time_taken, time_taken + deletion)), "", ""]
-                )
-            else:
-                ratios = (f"{peer / time_taken:.2f}" for peer in (fastest, fastest + deletion))
-                lines.append([name, "", milliseconds(time_taken), *ratios])
+        lines = [["call", "ms", "speed-up", "ms with deletion", "speed-up with deletion"]]
+        for name, own in seconds.items():
+            whole = own if name.startswith("compact") else own + deletion
+            lines.append(
+                [
+                    name,
+                    *(milliseconds(own), f"{fastest / own:.2f}"),
+                    *(milliseconds(whole), f"{(fastest + deletion) / whole:.2f}"),
+                ]
+            )
         blocks += [
             f"### {lake['files']:,} files of {lake['rows_per_file']:,} rows of lineitem,"
             f" {mebibytes(lake['bytes'])} MiB",
+            f"Deleting them one by one takes {milliseconds(deletion)} ms. A speed-up is over the"
+            " fastest peer.",
             report.table(lines, text_columns=1),
         ]
     return "\n\n".join(blocks)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 AnySource: TypeAlias = "SourceLike | DatasetSource | Dataset | ParquetFile"
 
 _DATASETS = "parquetx.dataset.dataset"
+_MOST_LISTINGS = 3
 _ROW_CHOICES = ("offset", "limit", "row_index", "byte_range", "row_groups")
 
 
@@ -38,8 +39,15 @@ def read_table(
 
     The other arguments are those of `ParquetFile` or `Dataset`, and of their `read`.
     """
-    opened, choices = _prepare(source, dict(arguments))
-    return opened.read(columns, filters=filters, **choices)
+    attempts_left = _MOST_LISTINGS
+    while True:
+        opened, choices = _prepare(source, dict(arguments))
+        try:
+            return opened.read(columns, filters=filters, **choices)
+        except FileNotFoundError:  # A compaction may have replaced the files that were listed.
+            attempts_left -= 1
+            if not (attempts_left and isinstance(source, PATH_TYPES)):
+                raise
 
 
 @typed_keywords

@@ -11,8 +11,9 @@ from parquetx.dataset.compaction.plan import OldFile
 from parquetx.dataset.hive_values import texts_in
 from parquetx.dataset.rewriting.selection import ColumnChoice
 from parquetx.errors import naming
-from parquetx.metadata.calendar import GREGORIAN
+from parquetx.metadata.calendar import GREGORIAN, without_calendar
 from parquetx.metadata.file import FileMetaData
+from parquetx.metadata.footer import FILE_KEYS
 from parquetx.metadata.unify import unify
 from parquetx.read.fragment import Fragment
 from parquetx.read.layout import TableView, layout_key
@@ -93,6 +94,9 @@ class Group(Scannable):
         for name, metadata in self.schemas():
             with naming(name):
                 root = project(metadata, None, properties).root
+            # A reader takes its keys from ARROW:schema, but tools add some to the footer alone.
+            pairs = without_calendar(metadata.metadata) | (root.metadata or {})
+            root = root.replace(metadata={k: v for k, v in pairs.items() if k not in FILE_KEYS})
             yield name, unshredded(root) if metadata.may_have_variants else root
 
 

@@ -223,3 +223,30 @@ def test_a_large_row_group_of_another_type_is_decoded(tmp_path):
         *(1000 * number for number in numbers),
         *numbers,
     ]
+
+
+def test_a_read_that_a_compaction_overtakes_starts_again(tmp_path, monkeypatch):
+    def compact_first(*arguments, **options):
+        monkeypatch.undo()
+        px.compact(tmp_path)
+        return px.Dataset.read(*arguments, **options)
+
+    monkeypatch.setattr(px.Dataset, "read", compact_first)
+    assert ids(lake(tmp_path)) == [0, 1, 2]
+    assert len(os.listdir(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("replace", [pq.write_table, px.write_table])
+def test_a_file_that_is_replaced_meanwhile_stops_it(tmp_path, replace):
+    """pyarrow writes over the old file, and parquetx renames a new one."""
+
+    def interfere(done, total):
+        if done == total:
+            replace(pa.table({"id": [7, 8]}), tmp_path / "1.parquet")
+
+    with pytest.raises(
+        px.StateError, match=r"replaced or removed.*1\.parquet|1\.parquet.*replaced"
+    ):
+        px.compact(lake(tmp_path), progress=interfere)
+    assert ids(tmp_path) == [0, 7, 8, 2]
+    assert len(os.listdir(tmp_path)) == 3

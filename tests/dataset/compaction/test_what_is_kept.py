@@ -184,3 +184,12 @@ def test_nothing_is_decrypted_unasked(tmp_path, plaintext_footer):
     px.write_table(tables[1], tmp_path / "2.parquet", encryption=keys)
     path = joined(tmp_path, decryption=decryption, allow_plaintext=True)
     assert pq.read_table(path)["a"].to_pylist() == [*secrets, secrets[1]]
+
+
+def test_keys_that_only_the_footer_has(tmp_path):
+    avro = {"parquet.avro.schema": '{"fields": [{"name": "a"}]}'}
+    for name in "01":
+        with pq.ParquetWriter(tmp_path / f"{name}.parquet", pa.schema({"a": "int64"})) as writer:
+            writer.write(pa.table({"a": [1]}))
+            writer.add_key_value_metadata(avro)
+    assert b"parquet.avro.schema" in pq.read_metadata(joined(tmp_path)).metadata
