@@ -14,7 +14,16 @@ from parquetx.errors import StateError
 from parquetx.storage.location import FileSystem, display_name
 from parquetx.storage.store import Store
 from parquetx.storage.stores import store_of
-from parquetx.storage.tree import LOCK, SUCCESS, ListedFile, Tree, Version, join, roots_above
+from parquetx.storage.tree import (
+    COMPACTED,
+    LOCK,
+    SUCCESS,
+    ListedFile,
+    Tree,
+    Version,
+    join,
+    roots_above,
+)
 
 Lister = Callable[[], list[ListedFile]]
 
@@ -104,7 +113,9 @@ def _markers_in(tree: Tree) -> set[str]:
 
 
 def _run_of(file: ListedFile) -> str | None:
-    found = re.match(r"(part(?:-[0-9a-f]{16})+|[0-9a-f]{32})-", file.path.rpartition("/")[2])
+    if COMPACTED in (name := file.path.rpartition("/")[2]):  # It is named after another run's file.
+        return None
+    found = re.match(r"(part(?:-[0-9a-f]{16})+|[0-9a-f]{32})-", name)
     return found and found[1]
 
 
