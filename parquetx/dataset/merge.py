@@ -8,14 +8,14 @@ from typing import Any
 
 from parquetx.dataset.discovery import Listing, discover, total_size
 from parquetx.dataset.hive_values import texts_in
+from parquetx.dataset.overlap import Place, would_read
 from parquetx.encryption.option import DecryptionLike, EncryptionLike, check_encryption, location_of
 from parquetx.errors import NeedsRewriteError, naming
 from parquetx.options import check_flag
 from parquetx.progress import Progress, check_progress, reporting
 from parquetx.read.source import SourceLike
-from parquetx.storage.location import PATH_TYPES, FileSystem, StorageOptions, display_name, resolve
+from parquetx.storage.location import PATH_TYPES, FileSystem, StorageOptions, display_name
 from parquetx.storage.target import TargetLike, open_target
-from parquetx.storage.tree import is_hidden
 from parquetx.write.file import encryptor_for
 from parquetx.write.merge import Merger, OpenSource, open_source
 from parquetx.write.merge_columns import ColumnChoice
@@ -109,7 +109,7 @@ class _Finder:
             yield source
             return
         listing = discover([item], *self._place)
-        self._check_target(listing)
+        self._check_target(item, listing)
         spelled = texts_in(listing.paths[0].split("/"))
         self._partition = spelled if self._partition is None else self._partition
         storage = {"filesystem": listing.filesystem} if listing.filesystem else {}
@@ -129,19 +129,13 @@ class _Finder:
                     column=name,
                 )
 
-    def _check_target(self, listing: Listing) -> None:
-        """Whoever reads that folder or glob again would get each row twice."""
-        if not isinstance(self._where, str | os.PathLike):
-            return
-        filesystem, target = resolve(self._where, *self._place)
-        if filesystem != listing.filesystem and self._place[0] is None:
-            return
-        real = os.path.normpath if filesystem else os.path.realpath
-        target, folder = real(target), real(listing.paths[0])
-        below = target.removeprefix(os.path.join(folder, ""))
-        is_inside = below != target and not any(map(is_hidden, below.split("/")))
-        if is_inside or any(real(file.path) == target for file in listing.files):
-            name = display_name(listing.paths[0], filesystem)
+    def _check_target(self, item: "str | os.PathLike[str]", listing: Listing) -> None:
+        if isinstance(self._where, str | os.PathLike) and would_read(
+            Place(item, *self._place),
+            Place(self._where, *self._place),
+            lambda: [file.path for file in listing.files],
+        ):
+            name = display_name(listing.paths[0], listing.filesystem)
             raise ValueError(
                 f"the target lies in {name!r}, which would then hold each row twice: write it"
                 " elsewhere, or use compact"

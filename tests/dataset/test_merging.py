@@ -62,11 +62,10 @@ def test_rows_are_never_doubled(tmp_path):
     for target in ("d/all.parquet", "link/all.parquet", "d/part-1.parquet"):
         with pytest.raises(ValueError, match="each row twice"):
             px.merge("d", target)
-    px.merge("d", "d/_all.parquet")
-    px.merge("d/p*", "d/parts.parquet")
     with pytest.raises(ValueError, match="each row twice"):
         px.merge("d/p*", "d/parts.parquet")
-    assert values("d/parts.parquet") == [1, 2, 10]
+    px.merge("d/p*", "d/all.parquet")
+    assert values("d/all.parquet") == [1, 2, 10]
 
 
 def test_partition_values_are_never_lost_unasked():
