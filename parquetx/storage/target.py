@@ -8,6 +8,7 @@ import stat
 from typing import Any, Protocol, TypeAlias
 
 from parquetx._core.io.files import CallbackSink, DescriptorSink, Sink
+from parquetx.storage.access import Access
 from parquetx.storage.location import (
     PATH_TYPES,
     FileSystem,
@@ -143,11 +144,7 @@ class _PathTarget:
         self._descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         self._temporary, self._is_new = temporary, old is None
         if old:
-            with contextlib.suppress(OSError):  # any member may set the group, only root the owner
-                os.fchown(self._descriptor, -1, old.st_gid)
-                os.fchown(self._descriptor, old.st_uid, -1)
-            with contextlib.suppress(OSError):  # some file systems have no modes
-                os.fchmod(self._descriptor, mode)
+            Access.of(old).give_to(self._descriptor)
         return self._descriptor
 
     def _close(self) -> None:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
+from parquetx.storage.access import Access
+
 Result = TypeVar("Result")
 Version = str | int | None  # which changes when a file is replaced; locally, its inode
 Stamp = tuple[int | None, Version]  # a file's size and version, as far as they come for free
@@ -43,6 +45,7 @@ class FileState(NamedTuple):
     size: int
     version: Version
     modified: int = 0
+    access: Access | None = None  # on the local disk
 
 
 class Folder(NamedTuple):
@@ -156,7 +159,7 @@ class Tree:
     def state(self, file: ListedFile) -> FileState:
         """Of a file that was listed. Locally it is asked now, and raises if the file is gone."""
         status = os.stat(file.path)
-        return FileState(status.st_size, status.st_ino, status.st_mtime_ns)
+        return FileState(status.st_size, status.st_ino, status.st_mtime_ns, Access.of(status))
 
     def placed(self, path: str) -> int:
         """Likewise, for when it got its name. It is 0 where that is not known."""

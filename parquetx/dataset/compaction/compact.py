@@ -16,7 +16,9 @@ from parquetx.dataset.compaction.options import Options
 from parquetx.dataset.compaction.output import GroupWriter
 from parquetx.dataset.compaction.plan import OldFile, chosen_files, small_neighbours
 from parquetx.dataset.dataset import Dataset
+from parquetx.dataset.rewriting.inputs import Int96RangeError
 from parquetx.encryption.option import DecryptionLike
+from parquetx.errors import warn
 from parquetx.filter.parsing import parse_filters
 from parquetx.filter.terms import Filters
 from parquetx.keywords import typed_keywords
@@ -170,9 +172,15 @@ class _Run:
                 continue
             names = names_for(first.before, [file.name for file in group.files], self._id)
             shown = display_name(join(self._given_root, first.folder).rstrip("/"))
-            writer = GroupWriter(group, self._options, shown)
+            try:
+                writer = GroupWriter(group, self._options, shown)
+            except Int96RangeError as error:
+                warn(f"{len(group.files)} files in {shown!r} stay as they are: {error.reason}")
+                advance(_size(group.files))
+                continue
             self._groups.append(group.files)
             yield group, writer, names
+            group.release()
 
     def _result(
         self, files: list[OldFile], new_count: int, new_size: int, written: list[WrittenFile]

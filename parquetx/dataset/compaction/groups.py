@@ -9,7 +9,7 @@ from parquetx.dataset.catalog import DataFile, Opener
 from parquetx.dataset.commit.replacement import changed_meanwhile
 from parquetx.dataset.compaction.plan import OldFile
 from parquetx.dataset.hive_values import texts_in
-from parquetx.dataset.rewriting.selection import ColumnChoice
+from parquetx.dataset.rewriting.selection import ColumnChoice, Int96Unit
 from parquetx.errors import naming
 from parquetx.metadata.calendar import GREGORIAN, without_calendar
 from parquetx.metadata.file import FileMetaData
@@ -24,6 +24,7 @@ from parquetx.read.scannable import Scannable
 from parquetx.read.scanner import Scanner
 from parquetx.schema import logical
 from parquetx.schema.nodes import Node
+from parquetx.storage.access import Access
 from parquetx.types.variant import unshredded
 
 # All footers of a group are needed before its first row. Until these bytes are used up, files that
@@ -64,6 +65,10 @@ class Group(Scannable):
             self._kept.append(Fragment(_NO_BYTES, fragment.name, fragment.metadata, footer))
         else:
             self._kept.append(None)
+
+    def release(self) -> None:
+        """Let go of the files in memory, before the next group takes as many."""
+        self._kept = [None] * len(self.files)
 
     def footers(self) -> Iterator[Fragment]:
         """No rows can be read from these."""
@@ -112,7 +117,14 @@ class _GroupScanner(Scanner):
 class AllColumns(ColumnChoice):
     def __init__(self, group: Group) -> None:
         self._group = group
+        self._scanners: dict[Int96Unit, Scanner] = {}
         super().__init__(group, ())
+
+    def _scanner(self, int96_unit: Int96Unit) -> Scanner:
+        """One serves the survey and the reading, so each layout is worked out once."""
+        if int96_unit not in self._scanners:
+            self._scanners[int96_unit] = super()._scanner(int96_unit)
+        return self._scanners[int96_unit]
 
     def _footers(self, scanner: Scanner) -> Iterator[Fragment]:
         return self._group.footers()
@@ -125,19 +137,19 @@ def in_groups(
     fragments = _opened(opener, list(chain.from_iterable(neighbours)))
     for files in neighbours:
         group, keys = Group(opener, properties), set(texts_in(files[0].listed.path.split("/")[:-1]))
-        last_metadata, last_layout = None, None
+        last: tuple[FileMetaData, Access | None] | None = None
+        last_layout, traits = None, Traits()
         for file, fragment in zip(files, islice(fragments, len(files)), strict=True):
-            if (metadata := fragment.metadata) is not last_metadata:
-                last_metadata = metadata
-                if (layout := layout_key(metadata)) != last_layout:
+            metadata, access = fragment.metadata, file.state.access
+            if (metadata, access) != last or traits[_ALONE]:
+                last = metadata, access
+                if (layout := layout_key(metadata)) != last_layout or traits[_ALONE]:
                     with naming(fragment.name):
-                        traits = _traits(metadata, keys)
-                    last_layout = layout
-                    if not group.takes(traits):
-                        yield group
-                        (group := Group(opener, properties)).takes(traits)
-                    if traits[_ALONE]:
-                        last_metadata = last_layout = None
+                        last_layout, traits = layout, _traits(metadata, keys)
+                traits["readers"] = access and (access.is_public or access)
+                if not group.takes(traits):
+                    yield group
+                    (group := Group(opener, properties)).takes(traits)
             group.add(file, fragment)
         yield group
 

@@ -83,7 +83,8 @@ class Options:
             others = {path: codecs[path] for path in codecs if not f"{path}.".startswith(starts)}
             given = given | {"compression": others | dict(named)}
         pairs = _partition_record(group, inputs) | dict(given.get("key_value_metadata") or {})
-        return WriterProperties(**kept | given | {"key_value_metadata": pairs})
+        kept |= given | {"key_value_metadata": pairs}
+        return WriterProperties(**kept)
 
 
 def _partition_record(group: Group, inputs: RewriteInputs) -> dict[bytes, bytes]:

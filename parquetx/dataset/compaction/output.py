@@ -36,6 +36,7 @@ class GroupWriter(BaseWriter):
         self._selection, self._options = AllColumns(group), options
         self._inputs = inputs = RewriteInputs(self._selection, None, keeps_int96=True)
         self._properties = options.for_writing(group, inputs)
+        self._access = group.files[0].state.access
         self._file: StagedFile | None = None
         self._rows_in_files = 0  # that are complete
         # Each file gets its own part of a range when it ends.
@@ -109,6 +110,8 @@ class GroupWriter(BaseWriter):
             room = room_in_file(self._file_plan, self._options.target_size)
             self._file = StagedFile(self._staging.new_path(), self._file_plan, room)
             self._file.open()
+            if self._access:
+                self._access.give_to(self._file.path)
         return self._file
 
     def _end_file(self) -> None:

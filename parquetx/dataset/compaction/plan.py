@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from parquetx.dataset.catalog import DataFile
 from parquetx.dataset.commit.contents import PLACEHOLDER
 from parquetx.dataset.commit.replacement import changed_meanwhile
 from parquetx.dataset.dataset import Dataset
+from parquetx.dataset.partitioning import Undecided
 from parquetx.errors import SchemaError
-from parquetx.filter.terms import EVERY_ROW, Filter, columns_of
+from parquetx.filter.terms import EVERY_ROW, Filter, Term, columns_of, leaves_of
 from parquetx.read.query import Query
 from parquetx.storage.location import display_name
 from parquetx.storage.store import Store
@@ -78,7 +80,14 @@ def _admitted(dataset: Dataset, filter: Filter) -> list[ListedFile]:
                 hint=f"the dataset is partitioned by {keys or 'nothing'}",
                 column=name,
             )
+    if not all(isinstance(leaf, Term) for leaf in leaves_of(filter)):
+        raise ValueError("the filters of a compaction can only compare columns with values")
     properties = dataset._properties
     partitions = dataset._probed(dataset._opener(Query(properties), True), properties)
     # It is folders that are chosen, whatever their files store under the same names.
-    return [file.listed for file in partitions._replace(unreliable=frozenset()).admitted(filter)]
+    files = [
+        DataFile(file.listed, tuple(None if type(v) is Undecided else v for v in file.constants))
+        for file in partitions.files
+    ]
+    chosen = partitions._replace(files=files, unreliable=frozenset()).admitted(filter)
+    return [file.listed for file in chosen]

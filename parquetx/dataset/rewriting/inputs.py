@@ -46,6 +46,10 @@ ROW_GROUP_ROWS = 1 << 20
 _BATCH_BYTES = 16 << 20
 
 
+class Int96RangeError(LimitError):
+    """No unit of Arrow's holds all INT96 timestamps of the inputs."""
+
+
 class RewriteInputs:
     def __init__(
         self,
@@ -231,11 +235,11 @@ def _exact_unit(selection: ColumnChoice) -> Int96Unit:
         if selection.reads_in(unit):
             return unit
     if selection.reads_in("us"):
-        raise LimitError(
+        raise Int96RangeError(
             "the INT96 timestamps have nanoseconds, and dates that nanoseconds cannot reach",
             hint="--int96-unit us drops the last digits",
         )
-    raise LimitError(
+    raise Int96RangeError(
         "an INT96 timestamp is beyond the dates that microseconds reach",
         hint="-c chooses the other columns",
     )

@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -103,10 +104,13 @@ def test_filters_choose_partitions_and_drop_no_rows(tmp_path):
     with pytest.raises(px.SchemaError, match="whole partitions") as caught:
         px.compact(tmp_path, filters=[("day", "=", "2024-01-01"), ("id", ">", 0)])
     assert caught.value.column == "id"
+    with pytest.raises(ValueError, match="only compare"):
+        px.compact(tmp_path, filters=pc.year(pc.field("day")) == 2020)
+    lake(tmp_path / "other")
     assert px.compact(tmp_path, filters=[("day", "<", "2020-01-01")])[:4] == (0, 0, 0, 0)
     assert px.compact(tmp_path, filters=[("day", "<", "2024-01-02")])[:2] == (3, 1)
-    assert [len(os.listdir(folder)) for folder in sorted(tmp_path.iterdir())] == [1, 3]
-    assert ids(tmp_path) == [0, 1, 2] * 2
+    assert [len(os.listdir(folder)) for folder in sorted(tmp_path.iterdir())] == [1, 3, 3]
+    assert ids(tmp_path) == [0, 1, 2] * 3
 
 
 def test_a_dry_run_gives_the_plan_and_changes_nothing(tmp_path):
@@ -137,6 +141,14 @@ def test_summaries_and_checksums_of_old_files_go(tmp_path):
         px.compact(root)
         assert [name for name in stale + kept if (tmp_path / name).exists()] == kept
         lake(tmp_path / "k=1")
+
+
+def test_private_files_stay_private(tmp_path):
+    lake(tmp_path, 4)
+    for number, mode in enumerate([0o644, 0o664, 0o600, 0o600]):
+        (tmp_path / f"{number}.parquet").chmod(mode)
+    written = px.compact(tmp_path).written
+    assert [os.stat(file.path).st_mode & 0o777 for file in written] == [0o644, 0o600]
 
 
 def test_links_stay(tmp_path):

@@ -89,6 +89,13 @@ def test_int96(tmp_path, ticks):
     assert pq.read_metadata(path).metadata is None
 
 
+def test_int96_that_no_unit_holds_stays(tmp_path):
+    ticks = pa.array([1], "timestamp[ns]"), pa.array([dt.datetime.max])
+    lake(tmp_path, [pa.table({"t": each}) for each in ticks], flavor="spark", store_schema=False)
+    with pytest.warns(UserWarning, match="2 files .* stay as they are: the INT96"):
+        assert px.compact(tmp_path)[:2] == (2, 2)
+
+
 def test_calendars_stay_with_their_numbers(tmp_path):
     new = pa.table({"day": [dt.date(1000, 1, 1)]})
     old = new.replace_schema_metadata({"org.apache.spark.version": "2.4.8"})
