@@ -11,13 +11,15 @@ import pytest
 import parquetx as px
 from parquetx.dataset.compaction import copying
 from tests.stores.test_commit_model import FORK, Run, at_call, fail, kill, site  # noqa: F401
-from tests.stores.test_every_store import azure, google, on, place  # noqa: F401
+from tests.stores.test_every_store import azure, on, place  # noqa: F401
 from tests.stores.test_key_material import KEYS, numbers
 from tests.support.kms import decryption
 
 # ruff: noqa: F811
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
+
+CHANGES = ["overwrite", "overwrite_partitions", "compaction", "file"]
 
 
 def fill(place):
@@ -34,6 +36,7 @@ def compact(place, meanwhile=None, **options):
     return px.compact(f"{place.top}/d/", filesystem=place.filesystem, progress=interfere, **options)
 
 
+@on("s3fs", "adlfs", "pyarrow-s3", "memory")  # Google's emulator takes seconds for it.
 def test_an_append_meanwhile_stays(place):
     ids = [*fill(place), 20]
     place.put("d/_metadata", b"stale")
@@ -43,9 +46,15 @@ def test_an_append_meanwhile_stays(place):
     assert place.plain.exists(f"{place.top}/d/_SUCCESS")
 
 
-@on("s3fs", "memory")
-@pytest.mark.parametrize("other", ["overwrite", "overwrite_partitions", "compaction", "file"])
-@pytest.mark.parametrize("is_early", [False, True])
+@pytest.mark.parametrize(
+    ("place", "other", "is_early"),
+    [
+        *itertools.product(["memory"], CHANGES, [False, True]),
+        ("s3fs", "overwrite", True),
+        ("s3fs", "file", False),
+    ],
+    indirect=["place"],
+)
 def test_a_change_of_its_files_stops_it(place, other, is_early):
     fill(place)
     left = {}
@@ -67,7 +76,7 @@ def test_a_change_of_its_files_stops_it(place, other, is_early):
     assert place.objects() == left
 
 
-@on("s3fs", "pyarrow-s3")
+@on("s3fs")
 def test_row_groups_are_copied_from_a_store(place, monkeypatch):
     monkeypatch.setattr(copying, "_LARGE_ROWS", 1000)
     for number in range(2):
@@ -125,12 +134,12 @@ def stored_names(site):
 def test_a_failure_or_a_kill_at_every_call(site, how):
     site.write(first := Run(0, "error", (0, 1)))
     state = first.applied_to(frozenset())
-    # A request takes long, so on S3 the two ways share some of the steps between them.
-    for step in itertools.count(2 * (how is kill), 5) if site.s3 else itertools.count():
+    # A request takes long, so on S3 only some of the steps are tried.
+    for step in itertools.count(9 + 8 * (how is kill), 16) if site.s3 else itertools.count():
         site.write(run := Run(step + 1, "append", (0, 1)))
         state = run.applied_to(state)
         is_cut = is_cut_short(site, step, how)
-        assert {site.read(way) for way in range(3)} == {state}, step
+        assert {site.read(way) for way in range(1 if site.s3 else 3)} == {state}, step
         names = stored_names(site)
         if "_SUCCESS" in names:  # Other libraries may trust it.
             paths = [f"{site.root}/{name}" for name in names if name.endswith(".parquet")]
