@@ -78,6 +78,16 @@ def test_order_holds_around_large_files_and_later_ones(tmp_path, pattern):
     assert all(path.name.count("compacted") <= 1 for path in files)
 
 
+def test_a_writer_that_commits_goes_on_in_order(tmp_path):
+    with px.PartitionedWriter(tmp_path, partition_by="k", mode="append") as writer:
+        for number in range(9):
+            writer.write({"id": [number], "k": [0]})
+            writer.commit()
+            if number % 3 == 1:
+                assert px.compact(tmp_path).files_after == 1
+    assert ids(tmp_path) == list(range(9))
+
+
 def test_names_sort_between_any_neighbours():
     rng = random.Random(0)
     parts = ["a", "0", "1", "10", ".", "-", "_", ".parquet", "-compacted-00001-ab", " ", "z"]
