@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx.schema.from_arrow import ANNOTATION
 
 KEY = bytes(range(16))
 
@@ -200,3 +201,12 @@ def test_keys_that_only_the_footer_has(tmp_path):
             writer.write(pa.table({"a": [1]}))
             writer.add_key_value_metadata(avro)
     assert b"parquet.avro.schema" in pq.read_metadata(joined(tmp_path)).metadata
+
+
+def test_an_enum_and_its_avro_schema(tmp_path):
+    avro = {"parquet.avro.schema": '{"fields": [{"name": "a"}]}'}
+    schema = pa.schema([pa.field("a", "binary", metadata={ANNOTATION: "ENUM"})], avro)
+    lake(tmp_path, [pa.table([[b"RED"]], schema)] * 2, px.write_table, store_schema=False)
+    found = pq.read_metadata(joined(tmp_path))
+    assert found.schema.column(0).logical_type.type == "ENUM"
+    assert b"parquet.avro.schema" in found.metadata
