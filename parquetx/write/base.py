@@ -1,8 +1,6 @@
-"""What the writers of tables have in common: the ways in for batches and for rows."""
+"""What the writers of tables have in common: the way in for batches, and the calls for all data."""
 
 import itertools
-import sys
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,29 +10,22 @@ from parquetx._core.write.estimate import check_fit, plain_bytes
 from parquetx.arrow.batches import Batches
 from parquetx.arrow.ingest import is_arrow, is_rows, open_batches
 from parquetx.arrow.pandas_metadata import may_have_named_range
-from parquetx.arrow.polars_enum import has_enums, without_false_enums
 from parquetx.arrow.table import Table
 from parquetx.errors import SchemaError, StateError
-from parquetx.metadata.keys.batches import with_batch
 from parquetx.options import merged
 from parquetx.read.scannable import Scannable
-from parquetx.schema.from_arrow import has_dictionaries
 from parquetx.schema.input_match import InputMatch
 from parquetx.types.names import NO_COLUMNS
 from parquetx.types.schema import Schema
-from parquetx.types.variant import has_variants, unshredded
-from parquetx.write.category_order import CategoryOrders
+from parquetx.types.variant import unshredded
 from parquetx.write.gather import GATHERED_BYTES, Gatherer
-from parquetx.write.lifecycle import Lifecycle
 from parquetx.write.overrides import overridden
 from parquetx.write.plan import FilePlan
 from parquetx.write.properties import WriterProperties
+from parquetx.write.row_input import RowInput
 
 if TYPE_CHECKING:
-    from parquetx.arrow.rows.intake import RowIntake, Rows
-    from parquetx.arrow.rows.sample import Sample
     from parquetx.schema.input_cast import InputCast
-    from parquetx.write.variants import VariantShredder
 
 Item = TypeVar("Item")
 
@@ -54,43 +45,10 @@ def writer_properties(
     return merged(_DEFAULTS, given, options)
 
 
-class BaseWriter(Lifecycle):
-    _properties: WriterProperties
-    _file_plan: FilePlan  # for the columns that files store, from the start on
-    _gathered_bytes = GATHERED_BYTES
-    _sample_bytes = 128 << 20  # the most that the rows held for inference may take
+class BaseWriter(RowInput):
     _writes_one_file = True
-    _intake: "RowIntake | None" = None  # from the first rows on
     _input_cast: "InputCast | None" = None
-    _shredder: "VariantShredder | None" = None
-    _rows_passed = 0  # on to the encoder
     _rows_seen = 0  # the most that `rows_written` has been
-
-    def __init__(self, name: str | None, root: ArrowField | None) -> None:
-        super().__init__(name)
-        self._root = self._declared = root
-        self._described: ArrowField | None = None  # with the keys of all data so far
-        self._last_described: ArrowField | None = None  # the schema of the last data
-        self._plan: FilePlan | None = None  # for the whole of `_root`
-        self._gatherer = Gatherer()
-        if root is not None:
-            self._call(self._start_declared, root)
-
-    @abstractmethod
-    def _start(self, root: ArrowField) -> FilePlan: ...
-
-    @abstractmethod
-    def _describe(self, root: ArrowField) -> None:
-        """The footers that follow must say this of the rows."""
-
-    @abstractmethod
-    def _encode(self, rows: ChunkedArray, are_last: bool) -> None: ...
-
-    @abstractmethod
-    def _end_row_groups(self) -> None: ...
-
-    @abstractmethod
-    def _publish(self) -> None: ...
 
     @property
     def schema(self) -> Schema | None:
@@ -113,22 +71,6 @@ class BaseWriter(Lifecycle):
         """
         self._call(self._write, data, False)
 
-    def write_row(self, row: object) -> None:
-        """Add a dict, a tuple, a named tuple or a dataclass.
-
-        A row that does not fit raises SchemaError. It is left out whole, and the writer goes on.
-        """
-        self._call(self._write_rows, (row,))
-
-    def write_rows(self, rows: Iterable[object]) -> None:
-        """Add rows as `write_row` does, from an iterable or a DB-API cursor.
-
-        At one that does not fit, those before it are kept, and another call goes on after it.
-        """
-        if isinstance(rows, Mapping | str | bytes):
-            raise TypeError(f"rows must be an iterable of rows, not {type(rows).__name__}")
-        self._call(self._write_rows, rows)
-
     def flush(self) -> None:
         """End the current row group."""
         self._call(self._flush)
@@ -142,31 +84,6 @@ class BaseWriter(Lifecycle):
     def _awaited(self, source: Iterator[Item]) -> Iterator[Item]:
         """Goes around the user's batches, of which the next may be long in coming."""
         return source
-
-    def _paced(self, rows: Iterator[object]) -> Iterator[object]:
-        """Goes around the user's rows. Between two of them, a subclass may settle and drain."""
-        return rows
-
-    def _started(self, root: ArrowField) -> FilePlan:
-        if self._plan is None:
-            if has_variants(root) or self._properties.variant_shredding:
-                from parquetx.write import variants
-
-                self._shredder = variants.VariantShredder(root, self._properties)
-                root = self._shredder.stored(root)
-            self._plan, self._root = self._start(root), root
-            self._has_enums = has_dictionaries(root) and has_enums(root)
-            self._orders = CategoryOrders() if has_dictionaries(root) else None
-        return self._plan
-
-    def _start_or_fail(self, root: ArrowField) -> None:
-        with self._failing():
-            self._started(root)
-
-    def _start_declared(self, root: ArrowField) -> None:
-        with self._failing():
-            self._declared = overridden(root, self._properties.schema_overrides)
-            self._started(self._declared)
 
     def _write_tables(self, batches: Batches) -> None:
         """As tables, they keep the labels of their rows and what is known of their calendar."""
@@ -250,45 +167,6 @@ class BaseWriter(Lifecycle):
             self._start_or_fail(self._root.replace(children=(*self._root.children, index)))
         return table._record_batches()
 
-    def _unite_keys(self, rows: ChunkedArray, metadata: dict[bytes, bytes] | None) -> None:
-        """Raises SchemaError if the rows' `metadata` contradicts that of earlier ones."""
-        root, is_first = self._described or self._root, self._described is None
-        assert root is not None
-        given = without_false_enums(rows) if self._has_enums else rows.field
-        if given.metadata is not metadata:
-            given = given.replace(metadata=metadata)
-        if metadata and not self._properties._amends_keys:  # only the schema's keys are written
-            kept = (root.metadata or {}).keys() & metadata
-            given = given.replace(metadata={key: metadata[key] for key in kept})
-        is_known = given is root or given is self._last_described or not (rows.length or is_first)
-        has_keys = root.metadata or given.metadata or self._has_enums
-        if has_keys and not is_known and given != self._last_described:
-            root = with_batch(root, given, self._declared, is_first)
-        if is_first:
-            self._file_plan.first_keys = given.metadata or {}
-        self._last_described = given
-        if root is not self._described:
-            self._described = root
-            with self._failing():
-                self._describe(root)
-
-    def _with_stored_variants(self, rows: ChunkedArray) -> ChunkedArray:
-        return self._shredder.convert(rows) if self._shredder else rows
-
-    def _shred_and_encode(self, rows: ChunkedArray, are_last: bool) -> None:
-        self._rows_passed += rows.length
-        if self._shredder and self._shredder.settle(rows):
-            # Nothing has been encoded yet, so the files can start anew with these columns.
-            assert self._root is not None
-            before, self._root = self._file_plan, self._shredder.stored(self._root)
-            self._plan = self._start(self._root)
-            self._file_plan.knows_calendar = before.knows_calendar
-            self._file_plan.first_keys = before.first_keys
-            if self._described:
-                self._described = self._shredder.stored(self._described)
-                self._describe(self._described)
-        self._encode(self._with_stored_variants(rows), are_last)
-
     def _write_batches(
         self,
         plan: FilePlan,
@@ -338,79 +216,6 @@ class BaseWriter(Lifecycle):
                 self._write(item, False)
             else:
                 self._write_rows(itertools.chain([item], items))
-
-    def _write_rows(self, rows: Iterable[object]) -> None:
-        intake = self._intake or self._new_intake()
-        source = intake.open(rows)
-        try:
-            self._take_rows(intake, source)
-        except BaseException as error:
-            if getattr(source, "has_lost_rows", False):
-                self._fail(error)
-            raise
-
-    def _take_rows(self, intake: "RowIntake", source: "Rows") -> None:
-        if self._plan is None:
-            most_rows = self._properties.infer_schema_length or sys.maxsize
-            if not intake.hold(source, most_rows, self._sample_bytes, self._paced):
-                self._check_open()
-                return
-            self._settle()
-        if not self._gatherer.takes_rows:
-            with self._failing():
-                self._drain()
-        assert self._plan is not None
-        root = unshredded(self._plan.root) if self._shredder else self._plan.root
-        builder = self._gatherer.builder(root, self._properties.cast)
-        while intake.fill(builder, root, source, self._gathered_bytes, self._paced):
-            with self._failing():
-                self._drain()
-        self._check_open()
-
-    def _new_intake(self) -> "RowIntake":
-        from parquetx.arrow.rows.intake import RowIntake
-        from parquetx.schema.input_cast import cast_value
-
-        properties = self._properties
-        self._intake = RowIntake(
-            Schema(properties.schema_overrides or {})._root.children,
-            cast_value if properties.cast else None,
-            properties.on_bad_row,
-            self._name,
-        )
-        return self._intake
-
-    def _sample_of_rows(self) -> "Sample | None":
-        return self._intake.sample if self._intake and self._plan is None else None
-
-    def _held_rows(self) -> int:
-        """How many rows have been accepted, and not yet encoded."""
-        return self._gatherer.length + len(self._sample_of_rows() or ())
-
-    def _settle(self, following: ArrowField | None = None) -> None:
-        """Fix the schema by the rows that are held for inference, if any, and gather them.
-
-        Where they have only nulls, the schema of the `following` data gives the type.
-        """
-        if sample := self._sample_of_rows():
-            if following is not None:
-                sample.fill_null_types(following)
-            self._start_from_sample()
-
-    def _start_from_sample(self) -> None:
-        assert self._intake is not None
-        with self._failing():
-            root, builder = self._intake.settle()
-            self._started(root)
-            self._gatherer.adopt(builder)
-            if builder.nbytes >= self._gathered_bytes:
-                self._drain()
-
-    def _drain(self, are_last: bool = False) -> None:
-        if (rows := self._gatherer.take()) is not None:
-            if self._gatherer.takes_rows:
-                self._unite_keys(rows, None)
-            self._shred_and_encode(rows, are_last)
 
     def _flush(self) -> None:
         self._settle()
