@@ -160,6 +160,23 @@ def without_text_dtypes(root: ArrowField, names: Collection[str]) -> ArrowField:
     return root.replace(metadata=amended(root.metadata, columns=[*(entries | changed).values()]))
 
 
+def with_dtypes(
+    metadata: dict[bytes, bytes] | None,
+    fields: Mapping[str, ArrowField],
+    with_nulls: Collection[str],
+) -> dict[bytes, bytes] | None:
+    """With these columns described by their fields. Integers and booleans with nulls are masked."""
+    entries = entries_of(load(metadata, DESCRIPTION))
+    if not (names := entries.keys() & fields):
+        return metadata
+    for name in names:
+        field, alike = fields[name].replace(name=name), [entries[name]]
+        if name in with_nulls and field.format in MASKED_TYPES and field.type.kind != "float":
+            alike.append({"numpy_type": MASKED_TYPES[field.format]})
+        entries[name] = entry_for(field, alike)
+    return amended(metadata, columns=[*entries.values()])
+
+
 def is_arrow_dtype(entry: Entry) -> bool:
     name = str(entry.get("numpy_type"))
     return name.endswith(_ARROW_SUFFIX) and name not in _STRING_TYPES

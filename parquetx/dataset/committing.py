@@ -79,6 +79,8 @@ class CommittingWriter(BaseWriter):
             self._settle()
             self._drain(are_last=True)
             self._counted_bytes = 0
+            if self._intake:  # A commit must not end inference for good: later files may differ.
+                self._intake.may_extend = True
             return self._publish_more()
 
     def _paced(self, rows: Iterator[object]) -> Iterator[object]:

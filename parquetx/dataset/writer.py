@@ -170,7 +170,7 @@ class PartitionedWriter(CommittingWriter):
         plan = self._file_plan = self._make_plan(stored)
         self._categories: dict[str, list[bytes]] = {}  # of each key that has an order
         # The other half is for the rows on their way, the encoder's scratch and the allocator.
-        self._partitions = PartitionFiles(
+        partitions = PartitionFiles(
             plan,
             self._staging,
             self._layout,
@@ -178,10 +178,16 @@ class PartitionedWriter(CommittingWriter):
             self._max_open_files,
             self._memory_limit // 2,
         )
+        partitions.bytes_written, self._partitions = self.bytes_written, partitions
         if not self._keys:
             return plan
         as_integer = self._properties.store_decimal_as_integer
         return FilePlan(root, WriterProperties(store_decimal_as_integer=as_integer))
+
+    def _restart(self, root: ArrowField) -> None:
+        self._partitions.close()
+        self._transaction.has_new_schema = True
+        super()._restart(root)
 
     def _make_plan(self, root: ArrowField) -> FilePlan:
         return FilePlan(root, self._properties, is_partition=bool(self._keys))

@@ -16,6 +16,7 @@ from parquetx._core.compute.conversion import Conversion
 from parquetx._core.python.to_python import to_values
 from parquetx.arrow.from_values import from_values
 from parquetx.arrow.ingest import open_batches
+from parquetx.arrow.pandas_metadata import with_dtypes
 from parquetx.errors import SchemaError
 from parquetx.schema.matching import name_keys
 from parquetx.types.casts import is_castable, is_lossless, plan_cast
@@ -50,6 +51,18 @@ class InputCast:
             last = self._last = _BatchCast(given, wanted, self._cast)
         return last.field, last.apply(batches, first_row)
 
+    def metadata_of(self, rows: ChunkedArray) -> dict[bytes, bytes] | None:
+        """Of rows from the last `convert`. pandas' dtypes in it become those that are written."""
+        if not (self._last and self._last.retyped and rows.field.metadata):
+            return rows.field.metadata
+        retyped, fields = self._last.retyped, rows.field.children
+        with_nulls = {
+            field.name
+            for position, field in enumerate(fields)
+            if field.name in retyped and rows.child(position).null_count
+        }
+        return with_dtypes(rows.field.metadata, retyped, with_nulls)
+
 
 def _opens_with_cast(columns: object, wanted: ArrowField) -> bool:
     try:
@@ -65,6 +78,7 @@ class _BatchCast:
     def __init__(self, given: ArrowField, wanted: ArrowField, cast: bool) -> None:
         self.given, self.wanted = given, wanted
         self._steps: dict[int, Conversion] = {}
+        self.retyped: dict[str, ArrowField] = {}  # the wanted field of each converted column
         fields = list(given.children)
         for position, member in enumerate(_members(given, wanted)):
             if member is None or (field := fields[position]) == member:
@@ -72,6 +86,8 @@ class _BatchCast:
             if step := _plan(collected_field(field), member, field.name, cast):
                 self._steps[position] = step
                 fields[position] = field if step.field == step.source else step.field
+                if fields[position] is not field:
+                    self.retyped[field.name] = member
         self._changes = tuple(fields) != given.children
         self.field = given.replace(children=tuple(fields)) if self._changes else given
 

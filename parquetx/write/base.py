@@ -187,7 +187,8 @@ class BaseWriter(RowInput):
         )
         # What is gathered is encoded later, but its faults belong to this call.
         check_fit(plan.specs, match.inputs, rows, with_values=is_small)
-        self._unite_keys(rows, rows.field.metadata)
+        cast = self._input_cast
+        self._unite_keys(rows, cast.metadata_of(rows) if cast else rows.field.metadata)
         with self._failing():
             runs = list(self._orders.runs(rows)) if self._orders else [(False, rows)]
             for needs_row_group, part in runs:
@@ -229,6 +230,8 @@ class BaseWriter(RowInput):
         self._settle()
         if (sample := self._sample_of_rows()) is not None and sample.has_columns:
             self._start_from_sample()  # A cursor has named them, and had no rows.
+        if self._plan is None and (overrides := self._properties.schema_overrides):
+            self._started(Schema(overrides)._root)
         if self._plan is None:
             raise StateError("nothing was written, and there is no schema for an empty file")
         self._drain(are_last=True)

@@ -1,5 +1,7 @@
 """Gathers rows and small batches, so that the encoder always gets enough to work on."""
 
+from collections.abc import Callable
+
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.compute.collector import Collector
@@ -42,14 +44,10 @@ class Gatherer:
         held = self._collector
         return held is not None and (held.field is field or held.field == field)
 
-    def builder(self, root: ArrowField, cast: bool = False) -> Builder:
+    def builder(self, root: ArrowField, make: Callable[[ArrowField], Builder]) -> Builder:
         """Where rows of Python values go."""
         if self._builder is None:
-            self._builder = Builder(root)
-            if cast:
-                from parquetx.schema.input_cast import cast_value
-
-                self._builder.cast_with(cast_value)
+            self._builder = make(root)
         self._collector = None
         return self._builder
 

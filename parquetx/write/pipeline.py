@@ -67,6 +67,11 @@ class Pipeline(Lifecycle):
             self._orders = CategoryOrders() if has_dictionaries(root) else None
         return self._plan
 
+    def _restart(self, root: ArrowField) -> None:
+        """Go on in new files with another schema. Nothing may be gathered."""
+        self._plan = self._described = self._last_described = None
+        self._started(root)
+
     def _start_or_fail(self, root: ArrowField) -> None:
         with self._failing():
             self._started(root)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from parquetx._core.arrow.field import ArrowField
 from parquetx.types.schema import Schema
 from parquetx.types.variant import unshredded
+from parquetx.write.overrides import overridden
 from parquetx.write.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -60,22 +61,31 @@ class RowInput(Pipeline):
         if not self._gatherer.takes_rows:
             with self._failing():
                 self._drain()
-        assert self._plan is not None
-        root = unshredded(self._plan.root) if self._shredder else self._plan.root
-        builder = self._gatherer.builder(root, self._properties.cast)
-        while intake.fill(builder, root, source, self._gathered_bytes, self._paced):
+        while self._fill(intake, source):
             with self._failing():
                 self._drain()
         self._check_open()
 
+    def _fill(self, intake: "RowIntake", source: "Rows") -> bool:
+        """False if the rows have ended."""
+        assert self._plan is not None
+        root = unshredded(self._plan.root) if self._shredder else self._plan.root
+        builder = self._gatherer.builder(root, intake.new_builder)
+        has_more = intake.fill(builder, root, source, self._gathered_bytes, self._paced)
+        if extension := intake.take_extension():
+            with self._failing():
+                self._drain()
+                self._restart(overridden(extension.root, self._properties.schema_overrides))
+                self._gatherer.adopt(extension.builder)
+        return has_more
+
     def _new_intake(self) -> "RowIntake":
         from parquetx.arrow.rows.intake import RowIntake
-        from parquetx.schema.input_cast import cast_value
 
         properties = self._properties
         self._intake = RowIntake(
             Schema(properties.schema_overrides or {})._root.children,
-            cast_value if properties.cast else None,
+            properties.cast,
             properties.on_bad_row,
             self._name,
         )

@@ -165,3 +165,37 @@ def test_a_batch_is_cast_to_the_types_of_the_rows_before_it(tmp_path):
         writer.write_row({"x": 1})
         writer.write(pa.table({"x": [2.0]}))
     assert pq.read_table(tmp_path / "t")["x"].to_pylist() == [1, 2]
+
+
+@pytest.mark.parametrize("option", ["schema", "schema_overrides"])
+def test_pandas_reads_the_types_that_were_written(option):
+    frame = pd.DataFrame({"whole": [1.0, 2.0], "gap": [1.0, NAN], "masked": pd.array([1.0, None])})
+    types = {"whole": "int64", "gap": "int64", "masked": "int32"}
+    px.write_table(frame, file := io.BytesIO(), cast=True, **{option: types})
+    expected = frame.astype({"whole": "int64", "gap": "Int64", "masked": "Int32"})
+    pd.testing.assert_frame_equal(pd.read_parquet(file), expected)
+    pd.testing.assert_frame_equal(px.read_table(file).to_pandas(), expected)
+
+
+def test_a_gap_in_any_frame_makes_the_dtype_masked():
+    with px.ParquetWriter(file := io.BytesIO(), {"x": "int64"}, cast=True) as writer:
+        for value in (1.0, NAN, 2.0):
+            writer.write(pd.DataFrame({"x": [value]}))
+    assert pd.read_parquet(file)["x"].equals(pd.Series([1, None, 2], dtype="Int64"))
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "would_help"),
+    [
+        ([1.0], {"schema": {"x": "int64"}}, True),
+        ([1.5], {"schema": {"x": "int64"}}, False),
+        ([1.0], {"schema_overrides": {"x": "int64"}}, True),
+        (["a", NAN], {}, True),
+        ([NAN, "a"], {}, True),
+        ([0.5, "a"], {}, False),
+    ],
+)
+def test_a_bad_row_names_the_cast_if_that_would_help(values, options, would_help):
+    with pytest.raises(px.SchemaError) as caught:
+        px.write_table([{"x": value} for value in values], io.BytesIO(), **options)
+    assert ("cast=True" in str(caught.value)) == would_help

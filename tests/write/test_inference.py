@@ -312,3 +312,33 @@ def test_the_options_are_checked():
             px.WriterProperties(**option)
     properties = px.WriterProperties(schema_overrides={"a": "int8"}, on_bad_row=print)
     assert {pickle.loads(pickle.dumps(properties))} == {properties}
+
+
+@pytest.mark.parametrize("length", [1, None])
+@pytest.mark.parametrize("value", [[7, 3], {7, 3}, range(2)])
+def test_an_inferred_struct_gives_no_names_to_the_items_of_a_list(value, length):
+    with pytest.raises(px.SchemaError, match=r"row 1: .* expected a dict"):
+        px.write_table(column([{"a": 1, "b": 2}, value]), io.BytesIO(), infer_schema_length=length)
+
+
+def test_a_held_set_fills_no_struct():
+    overrides = {"x": "struct<a: int64, b: int64>"}
+    with pytest.raises(px.SchemaError, match=r"row 0: .* of type set"):
+        px.write_table(column([{7, 3}]), io.BytesIO(), schema_overrides=overrides)
+
+
+@pytest.mark.parametrize("value", ["a", True, NOON, Decimal("1.5"), [1], {"a": 1}])
+def test_a_leading_nan_is_a_missing_value_with_a_cast(value):
+    px.write_table(column([float("nan"), value, float("nan")]), file := io.BytesIO(), cast=True)
+    assert pq.read_table(file).to_pylist() == column([None, value, None])
+
+
+@pytest.mark.parametrize("values", [[np.nan], [np.nan, 1], [1, np.nan], [None, np.nan, 0.5]])
+def test_nan_among_numbers_is_a_float(values):
+    px.write_table(column(values), file := io.BytesIO())
+    np.testing.assert_array_equal(pq.read_table(file)["x"], np.array(values, float), strict=True)
+
+
+def test_overrides_are_the_schema_of_no_rows():
+    px.write_table([], file := io.BytesIO(), schema_overrides={"x": "int8"})
+    assert pq.read_table(file) == pa.table({"x": pa.array([], pa.int8())})

@@ -3,21 +3,34 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.python.builder import Builder
 from parquetx.arrow.from_values import ValueCast
 from parquetx.arrow.rows.cursor import CursorRows, is_cursor
-from parquetx.arrow.rows.sample import Sample
+from parquetx.arrow.rows.sample import Sample, has_null_type, with_types_of
 from parquetx.errors import SchemaError
+from parquetx.schema.input_cast import CAST_HINT, cast_value
 from parquetx.types.names import NO_COLUMNS, counted
+from parquetx.types.variant import unshredded
 
 _OVERRIDE = "give the column's type in schema_overrides"
 
 Rows = Iterator[object] | CursorRows
 Pace = Callable[[Iterator[object]], Iterator[object]]  # gives the same rows, and acts between them
+
+
+class Extension(NamedTuple):
+    """The schema that the next row needs, and an empty builder for it."""
+
+    root: ArrowField
+    builder: Builder
+
+
+class _OutgrownError(Exception):
+    """Ends a builder's loop at a row that needs an `Extension`."""
 
 
 class RowIntake:
@@ -26,18 +39,23 @@ class RowIntake:
     def __init__(
         self,
         overrides: Iterable[ArrowField] = (),
-        cast: ValueCast | None = None,
+        cast: bool | None = None,
         on_bad_row: Callable[[Any, SchemaError], object] | None = None,
         file: str | None = None,
     ) -> None:
+        """`cast` is None if the caller has no such option."""
         self.sample: Sample | None = None
+        self.may_extend = False  # an inferred schema, once it is settled: see `take_extension`
+        self._extension: Extension | None = None
         self._overrides = {field.name: field for field in overrides}
-        self._cast, self._on_bad_row, self._file = cast, on_bad_row, file
+        self._cast, self._suggests_cast = cast_value if cast else None, cast is False
+        self._on_bad_row, self._file = on_bad_row, file
+        self._trial: tuple[ArrowField, Builder] | None = None  # tries bad rows with a cast
         self._offered = 0  # the rows that the sample has taken or refused
         self._inferred_from: int | None = None  # this many rows, once the schema is settled
         self._most_rows = 0  # in the sample
         self._cursors: list[CursorRows] = []  # that may have fetched rows which nobody has taken
-        self._late_row: tuple[object, ...] = ()  # one that came when `pace` had settled the sample
+        self._late_row: tuple[object, ...] = ()  # one that came as the schema changed
 
     def open(self, rows: Iterable[object]) -> Rows:
         """A cursor goes on from the row after the last that was taken or refused."""
@@ -70,7 +88,7 @@ class RowIntake:
                 if sample.add(row, self._offered - 1) >= most_rows or sample.nbytes >= most_bytes:
                     return True
             except SchemaError as error:
-                self._refuse(source, row, error)
+                self._refuse(source, row, error, sample.root)
         return False
 
     def settle(self) -> tuple[ArrowField, Builder]:
@@ -80,7 +98,6 @@ class RowIntake:
         if not root.children and builder.length:
             raise SchemaError(NO_COLUMNS)
         builder.offered = self._offered
-        builder.refuse_rounding(except_for=self._overrides)
         self._inferred_from, self.sample = len(self.sample), None
         return root, builder
 
@@ -94,10 +111,67 @@ class RowIntake:
         if not root.children:
             for _ in rows:
                 raise SchemaError(NO_COLUMNS)
-        return builder.fill(pace(rows), nbytes, lambda row, error: self._refuse(source, row, error))
 
-    def _refuse(self, source: Rows, row: object, error: SchemaError) -> None:
-        error.hint = error.hint or self._hint(error.column)
+        def refuse(row: object, error: SchemaError) -> None:
+            if self.may_extend and self._inferred_from is not None:
+                self._extend_for(row, builder.offered - 1, root)
+            self._refuse(source, row, error, root)
+
+        try:
+            return builder.fill(pace(rows), nbytes, refuse)
+        except _OutgrownError:
+            return True
+
+    def take_extension(self) -> Extension | None:
+        """If `fill` has stopped for one, its next call must get this schema and builder."""
+        extension, self._extension = self._extension, None
+        return extension
+
+    def new_builder(self, root: ArrowField) -> Builder:
+        return self._builder(root, self._cast)
+
+    def _builder(self, root: ArrowField, cast: ValueCast | None) -> Builder:
+        builder = Builder(root)
+        builder.cast_with(cast)
+        if self.sample is not None or self._inferred_from is not None:
+            builder.mark_inferred(except_for=self._overrides)
+        return builder
+
+    def _extend_for(self, row: object, number: int, root: ArrowField) -> None:
+        """Ends `fill` if the row fits once null types are filled, or late keys are added."""
+        adds_fields = number < self._most_rows
+        if not (adds_fields or has_null_type(root)):
+            return
+        sample = Sample(self._overrides, self._cast)
+        sample.add_columns(dict.fromkeys(field.name for field in root.children))
+        try:
+            sample.add(row, number)
+            wider = with_types_of(root, unshredded(sample.root), adds_fields)
+            if wider == root:
+                return
+            self.new_builder(wider).append(row)
+        except SchemaError:
+            return
+        builder, self._late_row = self.new_builder(wider), (row,)
+        builder.offered = number
+        self._extension = Extension(wider, builder)
+        raise _OutgrownError
+
+    def _fits_with_cast(self, row: object, root: ArrowField) -> bool:
+        if self._trial is None or self._trial[0] != root:
+            self._trial = root, self._builder(unshredded(root), cast_value)
+        try:
+            self._trial[1].append(row)
+        except SchemaError:
+            return False
+        self._trial[1].finish()
+        return True
+
+    def _refuse(self, source: Rows, row: object, error: SchemaError, root: ArrowField) -> None:
+        if not error.hint:
+            error.hint = self._hint(error.column)
+            if self._suggests_cast and self._fits_with_cast(row, root):
+                error.hint = f"{error.hint}, or pass cast=True" if error.hint else CAST_HINT
         if self._on_bad_row is None:
             raise error
         error.__context__ = None  # A job may keep the error, and frames would keep the sample.

@@ -10,6 +10,7 @@ from parquetx._core.python.nested_appenders import row_as_dict
 from parquetx._core.python.snapshot import snapshot
 from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
+from parquetx.schema.input_cast import CAST_HINT, cast_value
 from parquetx.types.formats import decimal_format, root_of
 from parquetx.types.type_text import format_type
 from parquetx.types.variant import unshredded
@@ -52,7 +53,7 @@ class Sample:
     @property
     def known_root(self) -> ArrowField:
         """`root` without the columns that have a null type in them."""
-        return root_of(field for field in self.root.children if not _has_null_type(field))
+        return root_of(field for field in self.root.children if not has_null_type(field))
 
     def add_columns(self, columns: Mapping[str, Refinement | None]) -> None:
         """Those that the source of the next rows announces."""
@@ -65,7 +66,7 @@ class Sample:
 
     def fill_null_types(self, other: ArrowField) -> None:
         """Where the rows have only nulls, take the types of the data that follows them."""
-        filled = _with_types_of(root_of(self._fields.values()), other)
+        filled = with_types_of(root_of(self._fields.values()), other)
         self._fields = {field.name: field for field in filled.children}
         self._builder = self._new_builder(self._fields)
 
@@ -142,12 +143,14 @@ class Sample:
 
     def _check_held_values(self, field: ArrowField, number: int) -> None:
         """A wider type need not hold them: a float has no room for all digits of an int64."""
+        values = [row.get(field.name) for row in self._rows]
         try:
-            from_values(field.name, [row.get(field.name) for row in self._rows], field, self._cast)
+            from_values(field.name, values, field, self._cast)
         except SchemaError as error:
             raise SchemaError(
                 f"row {number}: its value needs the type {format_type(field)},"
                 f" but in an earlier row, {error.reason.partition(': ')[2]}",
+                hint=CAST_HINT if not self._cast and _fit_with_cast(values, field) else None,
                 column=error.column,
             ) from None
 
@@ -167,8 +170,17 @@ class Sample:
         root = self._root_of(fields)
         builder = Builder(unshredded(root) if self._overrides else root)
         builder.cast_with(self._cast)
+        builder.mark_inferred(except_for=self._overrides)
         builder.extend(rows)
         return builder
+
+
+def _fit_with_cast(values: list[object], field: ArrowField) -> bool:
+    try:
+        from_values(field.name, values, field, cast_value)
+    except SchemaError:
+        return False
+    return True
 
 
 def _for_later_rows(field: ArrowField) -> ArrowField:
@@ -184,11 +196,13 @@ def _for_later_rows(field: ArrowField) -> ArrowField:
     return field.replace(children=tuple(map(_for_later_rows, field.children)))
 
 
-def _has_null_type(field: ArrowField) -> bool:
-    return field.type.kind == "null" or any(map(_has_null_type, field.children))
+def has_null_type(field: ArrowField) -> bool:
+    return field.type.kind == "null" or any(map(has_null_type, field.children))
 
 
-def _with_types_of(field: ArrowField, other: ArrowField | None) -> ArrowField:
+def with_types_of(
+    field: ArrowField, other: ArrowField | None, adds_fields: bool = False
+) -> ArrowField:
     """`field`, with the type that `other` has in the same place for each null type."""
     if other is None:
         return field
@@ -197,8 +211,10 @@ def _with_types_of(field: ArrowField, other: ArrowField | None) -> ArrowField:
     if field.type.kind != other.type.kind or not field.children:
         return field
     if field.type.kind != "struct":
-        return field.replace(children=(_with_types_of(field.children[0], other.children[0]),))
+        item = with_types_of(field.children[0], other.children[0], adds_fields)
+        return field.replace(children=(item,))
     members = {child.name: child for child in other.children}
-    return field.replace(
-        children=tuple(_with_types_of(child, members.get(child.name)) for child in field.children)
-    )
+    known = [
+        with_types_of(child, members.pop(child.name, None), adds_fields) for child in field.children
+    ]
+    return field.replace(children=(*known, *(members.values() if adds_fields else ())))

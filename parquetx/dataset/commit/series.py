@@ -41,6 +41,7 @@ class CommitNames:
 class Series(Transaction):
     """`publish` may be called again and again."""
 
+    has_new_schema = False  # since the commit before, so that its fit is checked again
     _last_file: str | None = None  # of the commit before
     _replaces_partitions = False  # after the first commit
 
@@ -63,13 +64,14 @@ class Series(Transaction):
             replaces = self._replaces_partitions and not all(map(self._is_replaced, folders))
             self._mode = "overwrite_partitions" if replaces else "append"
         written = super().publish(files, samples)
-        self._last_file = files[-1].name if files else None
+        self._last_file, self.has_new_schema = files[-1].name if files else None, False
         for folder in folders if self._replaces_partitions else ():
             self._replaced.setdefault(folder.casefold(), set()).add(folder)
         return written
 
     def _contents(self, void: Iterable[str]) -> Contents:
-        if self._last_file is None or not self.store.exists(self._path(self._last_file)):
+        last = self._last_file
+        if last is None or self.has_new_schema or not self.store.exists(self._path(last)):
             return super()._contents(void)
         return _Unlisted(self.store, self.root, display_name(self._given_root), self._layout, void)
 

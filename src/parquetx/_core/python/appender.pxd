@@ -22,7 +22,7 @@ cdef class Appender:
     cdef object cast  # None, or a function of a value that `put` does not take and of the field
 
     cdef int cast_with(self, cast) except -1
-    cdef int refuse_rounding(self) except -1
+    cdef int mark_inferred(self) except -1
     cdef int append_other(self, value) except -1
     cdef int append_null(self) except -1
     cdef int append_filler(self) except -1

@@ -97,9 +97,9 @@ cdef class Appender:
             (<Appender>child).cast_with(cast)
         return 0
 
-    cdef int refuse_rounding(self) except -1:
+    cdef int mark_inferred(self) except -1:
         for child in self.children:
-            (<Appender>child).refuse_rounding()
+            (<Appender>child).mark_inferred()
         return 0
 
     cdef int append_other(self, value) except -1:
@@ -238,7 +238,7 @@ cdef class FixedAppender(Appender):
         self.scalar = new_scalar(self.field)
         self.expected = self.scalar.expected
 
-    cdef int refuse_rounding(self) except -1:
+    cdef int mark_inferred(self) except -1:
         self.scalar.refuses_rounding = self.scalar.width < sizeof(double)
         return 0
 

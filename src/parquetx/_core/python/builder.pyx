@@ -53,12 +53,15 @@ cdef class Builder:
         """`cast(value, field)` may replace a value that its field does not take."""
         self.root.cast_with(cast)
 
-    def refuse_rounding(self, except_for):
-        """For columns whose types nobody has chosen: a narrow float takes only what it holds."""
+    def mark_inferred(self, except_for):
+        """Nobody has chosen these columns' types, nor the order of their structs' fields.
+
+        So a narrow float takes only what it holds, and a struct takes no list.
+        """
         cdef Appender column
         for column in self.root.children:
             if column.field.name not in except_for:
-                column.refuse_rounding()
+                column.mark_inferred()
 
     def append(self, value):
         self.add(value)

@@ -31,6 +31,7 @@ cdef enum:
 cdef enum Detail:
     NOTHING
     MAGNITUDE
+    NAN_OR_NUMBER
     DIGITS
     ZONE
     UNIT
@@ -179,7 +180,7 @@ cdef class Evidence:
 
     cdef str path
     cdef int depth
-    cdef dict formats  # an ordered set; "d" is any decimal
+    cdef dict formats  # an ordered set; "d" is any decimal, and "nan" a float that is NaN
     cdef object last_type
     cdef Detail detail
     cdef tuple attributes
@@ -224,6 +225,11 @@ cdef class Evidence:
             self.last_type = type(value)
         if self.detail == MAGNITUDE:
             self.observe_integer(value)
+        elif self.detail == NAN_OR_NUMBER:
+            if value == value:
+                self.detail = self.note("g", NOTHING)
+            else:
+                self.note("nan", NOTHING)
         elif self.detail == DIGITS:
             self.observe_decimal(value)
         elif self.detail == ZONE:
@@ -247,7 +253,7 @@ cdef class Evidence:
         if isinstance(value, int):
             return self.note("l", MAGNITUDE)
         if isinstance(value, float):
-            return self.note("g", NOTHING)
+            return NOTHING if "g" in self.formats else NAN_OR_NUMBER
         if isinstance(value, str):
             return self.note("u", NOTHING)
         if isinstance(value, (bytes, bytearray, memoryview)):
@@ -364,7 +370,11 @@ cdef class Evidence:
         return 0
 
     cdef ArrowField conclude(self, str name):
-        cdef str format = next(iter(self.formats), "n")
+        # pandas leaves NaN for a missing value of any type, so other values decide before it.
+        cdef list formats = [each for each in self.formats if each != "nan"]
+        if "nan" in self.formats:
+            formats.append("g")
+        cdef str format = formats[0] if formats else "n"
         if format == "+l":
             return ArrowField(name, format, children=(self.items.conclude("item"),))
         if format == "+s" and self.keys is not None:
@@ -380,8 +390,8 @@ cdef class Evidence:
             return ArrowField(name, format, metadata=UUID_METADATA)
         if format == "d" or (format in INTEGERS and "d" in self.formats):
             format = self.decimal_format()
-        elif len(self.formats) > 1:
-            format = widest_format(format, set(self.formats))
+        elif len(formats) > 1:
+            format = widest_format(format, set(formats))
         return ArrowField(name, format)
 
     cdef str decimal_format(self):

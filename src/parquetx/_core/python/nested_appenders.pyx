@@ -172,6 +172,7 @@ cdef class StructAppender(Appender):
 
     cdef tuple names  # interned, or else Python looks up each attribute the slow way
     cdef bint has_namesakes
+    cdef bint refuses_lists
     cdef list last_keys  # equal to `names`, and most likely the very objects in the next dict
     cdef object record_type  # the last class whose `attributes` were looked up
     cdef tuple attributes
@@ -182,6 +183,10 @@ cdef class StructAppender(Appender):
         self.has_namesakes = len(set(self.names)) < len(self.names)
         self.last_keys = list(self.names)
         self.expected = "a dict, a tuple or an object with fields, such as a dataclass"
+
+    cdef int mark_inferred(self) except -1:
+        self.refuses_lists = True
+        return Appender.mark_inferred(self)
 
     cdef bint put(self, value) except -1:
         prefetch_successors(<PyObject*>value)
@@ -204,6 +209,8 @@ cdef class StructAppender(Appender):
             return self.put_named({name: getattr(value, name) for name in self.attributes})
         if isinstance(value, Sequence) and not isinstance(value, (str, bytes, bytearray)):
             names = column_names(value)
+            if names is None and self.refuses_lists and not isinstance(value, tuple):
+                return False
             if names is None or names == self.names:
                 return self.put_ordered(tuple(value))
         named = row_as_dict(value)

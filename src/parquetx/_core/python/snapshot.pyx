@@ -49,6 +49,8 @@ cdef object copied_other(value, int64_t* nbytes, int depth):
         isinstance(value, (list, tuple, set, frozenset)) and not hasattr(type(value), "keys")
     ):
         items = [copied(item, nbytes, depth + 1) for item in value]
+        if isinstance(value, (set, frozenset)):  # As a list, it would fill a struct by position.
+            return value.copy()
         if not isinstance(value, tuple):
             return items
         return tuple.__new__(type(value), items) if hasattr(value, "_fields") else tuple(items)
