@@ -21,9 +21,8 @@ from parquetx.errors import SchemaError
 from parquetx.schema.matching import name_keys
 from parquetx.types.casts import is_castable, is_lossless, plan_cast
 from parquetx.types.extensions import extensions_differ, is_json
+from parquetx.types.names import CAST_HINT
 from parquetx.types.variant import is_variant
-
-CAST_HINT = "cast=True converts it if no value changes"
 
 
 class InputCast:

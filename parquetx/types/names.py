@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import accumulate
 
+CAST_HINT = "cast=True converts it if no value changes"
 NO_COLUMNS = "Parquet cannot hold rows that have no columns"
 
 _MOST_MATCHES = 3

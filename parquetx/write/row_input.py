@@ -81,13 +81,15 @@ class RowInput(Pipeline):
 
     def _new_intake(self) -> "RowIntake":
         from parquetx.arrow.rows.intake import RowIntake
+        from parquetx.schema.input_cast import cast_value
 
         properties = self._properties
         self._intake = RowIntake(
             Schema(properties.schema_overrides or {})._root.children,
-            properties.cast,
+            cast_value if properties.cast else None,
             properties.on_bad_row,
             self._name,
+            suggested_cast=None if properties.cast else cast_value,
         )
         return self._intake
 

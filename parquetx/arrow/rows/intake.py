@@ -12,8 +12,7 @@ from parquetx.arrow.from_values import ValueCast
 from parquetx.arrow.rows.cursor import CursorRows, is_cursor
 from parquetx.arrow.rows.sample import Sample, has_null_type, with_types_of
 from parquetx.errors import SchemaError
-from parquetx.schema.input_cast import CAST_HINT, cast_value
-from parquetx.types.names import NO_COLUMNS, counted
+from parquetx.types.names import CAST_HINT, NO_COLUMNS, counted
 from parquetx.types.variant import unshredded
 
 _OVERRIDE = "give the column's type in schema_overrides"
@@ -39,16 +38,17 @@ class RowIntake:
     def __init__(
         self,
         overrides: Iterable[ArrowField] = (),
-        cast: bool | None = None,
+        cast: ValueCast | None = None,
         on_bad_row: Callable[[Any, SchemaError], object] | None = None,
         file: str | None = None,
+        suggested_cast: ValueCast | None = None,
     ) -> None:
-        """`cast` is None if the caller has no such option."""
+        """A bad row's error names `cast=True` if the row would fit with `suggested_cast`."""
         self.sample: Sample | None = None
         self.may_extend = False  # an inferred schema, once it is settled: see `take_extension`
         self._extension: Extension | None = None
         self._overrides = {field.name: field for field in overrides}
-        self._cast, self._suggests_cast = cast_value if cast else None, cast is False
+        self._cast, self._suggested_cast = cast, suggested_cast
         self._on_bad_row, self._file = on_bad_row, file
         self._trial: tuple[ArrowField, Builder] | None = None  # tries bad rows with a cast
         self._offered = 0  # the rows that the sample has taken or refused
@@ -73,7 +73,7 @@ class RowIntake:
     def hold(self, source: Rows, most_rows: int, most_bytes: int, pace: Pace = iter) -> bool:
         """Add rows to the sample until it is full. False if they end first."""
         if self.sample is None:
-            self.sample = Sample(self._overrides, self._cast)
+            self.sample = Sample(self._overrides, self._cast, self._suggested_cast)
         sample, rows, self._most_rows = self.sample, source, most_rows
         if isinstance(rows, CursorRows):
             columns = rows.columns(self._overrides, sample.root)
@@ -159,7 +159,7 @@ class RowIntake:
 
     def _fits_with_cast(self, row: object, root: ArrowField) -> bool:
         if self._trial is None or self._trial[0] != root:
-            self._trial = root, self._builder(unshredded(root), cast_value)
+            self._trial = root, self._builder(unshredded(root), self._suggested_cast)
         try:
             self._trial[1].append(row)
         except SchemaError:
@@ -170,7 +170,7 @@ class RowIntake:
     def _refuse(self, source: Rows, row: object, error: SchemaError, root: ArrowField) -> None:
         if not error.hint:
             error.hint = self._hint(error.column)
-            if self._suggests_cast and self._fits_with_cast(row, root):
+            if self._suggested_cast and self._fits_with_cast(row, root):
                 error.hint = f"{error.hint}, or pass cast=True" if error.hint else CAST_HINT
         if self._on_bad_row is None:
             raise error

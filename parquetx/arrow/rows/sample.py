@@ -10,8 +10,8 @@ from parquetx._core.python.nested_appenders import row_as_dict
 from parquetx._core.python.snapshot import snapshot
 from parquetx.arrow.from_values import ValueCast, from_values
 from parquetx.errors import SchemaError
-from parquetx.schema.input_cast import CAST_HINT, cast_value
 from parquetx.types.formats import decimal_format, root_of
+from parquetx.types.names import CAST_HINT
 from parquetx.types.type_text import format_type
 from parquetx.types.variant import unshredded
 
@@ -29,8 +29,13 @@ class Sample:
     trace in the schema. If the schema changes later, the copies are converted again in the end.
     """
 
-    def __init__(self, overrides: Mapping[str, ArrowField], cast: ValueCast | None) -> None:
-        self._overrides, self._cast = overrides, cast
+    def __init__(
+        self,
+        overrides: Mapping[str, ArrowField],
+        cast: ValueCast | None,
+        suggested_cast: ValueCast | None = None,
+    ) -> None:
+        self._overrides, self._cast, self._suggested_cast = overrides, cast, suggested_cast
         self._evidence = RowEvidence(overrides)
         self._refinements: dict[str, Refinement] = {}
         self._fields: dict[str, ArrowField] = {}  # of the columns that have appeared
@@ -150,7 +155,7 @@ class Sample:
             raise SchemaError(
                 f"row {number}: its value needs the type {format_type(field)},"
                 f" but in an earlier row, {error.reason.partition(': ')[2]}",
-                hint=CAST_HINT if not self._cast and _fit_with_cast(values, field) else None,
+                hint=CAST_HINT if _fit_with(self._suggested_cast, values, field) else None,
                 column=error.column,
             ) from None
 
@@ -175,9 +180,11 @@ class Sample:
         return builder
 
 
-def _fit_with_cast(values: list[object], field: ArrowField) -> bool:
+def _fit_with(cast: ValueCast | None, values: list[object], field: ArrowField) -> bool:
+    if cast is None:
+        return False
     try:
-        from_values(field.name, values, field, cast_value)
+        from_values(field.name, values, field, cast)
     except SchemaError:
         return False
     return True

@@ -71,3 +71,19 @@ def test_a_new_type_must_fit_the_files_of_others(tmp_path):
     with pytest.raises(px.SchemaError, match="'x'"):
         writer.write_row({"id": 2, "x": 2})
     assert px.read_table(tmp_path).to_pydict() == {"id": [0, 1], "x": [None, "a"]}
+
+
+def test_it_grows_beside_keys_variants_and_casts(tmp_path):
+    key = bytes(16)
+    rows = [{"id": 0.0, "v": {"a": 1}, "x": None}, {"id": 1.0, "v": {"a": 2}, "x": "a"}]
+    px.write_dataset(
+        rows,
+        tmp_path,
+        mode="append",
+        commit_every=1,
+        cast=True,
+        schema_overrides={"id": "int8", "v": "variant"},
+        variant_shredding="auto",
+        encryption=px.Encryption(key, {"x": key}),
+    )
+    assert px.read_table(tmp_path, decryption=px.Decryption(key, {"x": key})).to_pylist() == rows
