@@ -12,7 +12,7 @@ from parquetx.schema.enums import INT64, INT96, OPTIONAL
 from parquetx.schema.nodes import Node, ParquetSchema, list_element
 from parquetx.types.casts import is_lossless
 from parquetx.types.extensions import extensions_differ, format_with_parameters
-from parquetx.types.names import unknown_column
+from parquetx.types.names import CAST_HINT, unknown_column
 
 _Steps = tuple[tuple[int, ArrowField, bool], ...]  # position in the parent, field, may be null
 _Conversion = tuple[Meaning, int, int]  # meaning, multiplier, extra decimal digits
@@ -112,7 +112,7 @@ def _match(
 
 
 def _mismatch(node: Node, wanted: ArrowField, given: ArrowField) -> SchemaError:
-    from parquetx.schema.input_cast import CAST_HINT, cast_would_help
+    from parquetx.schema.input_cast import cast_would_help
 
     theirs, ours = format_with_parameters(given), format_with_parameters(wanted)
     hint = CAST_HINT if cast_would_help(given, wanted) else None

@@ -215,6 +215,12 @@ def with_types_of(
         return field
     if field.type.kind == "null":
         return other.replace(name=field.name, nullable=True)
+    if field.type.kind == "map" and other.type.kind == "struct":  # Its dicts were empty at first.
+        (pair,) = field.children
+        key, value = pair.children
+        for member in other.children:
+            value = with_types_of(value, member, adds_fields)
+        return field.replace(children=(pair.replace(children=(key, value)),))
     if field.type.kind != other.type.kind or not field.children:
         return field
     if field.type.kind != "struct":

@@ -87,3 +87,10 @@ def test_it_grows_beside_keys_variants_and_casts(tmp_path):
         encryption=px.Encryption(key, {"x": key}),
     )
     assert px.read_table(tmp_path, decryption=px.Decryption(key, {"x": key})).to_pylist() == rows
+
+
+def test_a_map_of_empty_dicts_takes_the_type_of_its_first_value(tmp_path):
+    rows = [{"tags": {}}, {"tags": {"a": None, "b": 1}}, {"tags": {"c": 2}}]
+    px.write_dataset(rows, tmp_path, mode="append", commit_every=1)
+    maps = px.read_table(tmp_path).to_pyarrow()["tags"].to_pylist()
+    assert [{"tags": dict(pairs)} for pairs in maps] == rows
