@@ -11,12 +11,14 @@ from parquetx import ReaderProperties, Table
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.field import ArrowField
 from parquetx._core.compute.compare import Comparison
+from parquetx.arrow.range_index import with_index_column
 from parquetx.cli import values
 from parquetx.cli.choice import printed_unit
 from parquetx.cli.diff_schema import Change, comparison_of, schema_changes, shared_members
+from parquetx.cli.diff_variants import other_kinds
 from parquetx.cli.inputs import INPUT, columns_option, open_source
 from parquetx.cli.keys import keys_option
-from parquetx.cli.output import escape_controls, print_lines, progress
+from parquetx.cli.output import escape_controls, note, print_lines, progress
 from parquetx.cli.where import Condition, where_option
 from parquetx.cli.where_filter import to_filter
 from parquetx.dataset.rewriting.selection import ColumnChoice
@@ -28,6 +30,7 @@ from parquetx.variant.columns import as_json
 
 _PROPERTIES = ReaderProperties(check_value_ranges=False)
 _BATCH_BYTES = 8 << 20
+_BY_POSITION = "Note: rows are matched by position, so the same rows in another order differ"
 _LONGEST_VALUE, _SHOWN_BEFORE = 120, 40  # characters in all, and before the first that differs
 
 
@@ -79,6 +82,11 @@ def diff(a: str, b: str, columns: Sequence[str], where: Sequence[Condition], rec
     if lines:
         header = [f"--- {display_name(a)}", f"+++ {display_name(b)}"]
         print_lines(map(escape_controls, header + lines))
+        counts = [column.count for column in compared if column.count]
+        # Rows in another order would leave no column with a single difference.
+        if "rows" not in sections and min(counts, default=0) > 1:
+            sys.stdout.flush()
+            note(_BY_POSITION)
         raise click.exceptions.Exit(1)
 
 
@@ -89,9 +97,12 @@ class _Input:
         source = open_source(argument, _PROPERTIES)
         self.selection = ColumnChoice(source, columns, to_filter(where, source))
         unit = printed_unit(self.selection)
-        self.root = self.selection.root(unit)
         self._batches = self.selection.batches(_BATCH_BYTES, unit)
-        self._held = Table._empty(self.root)
+        self._held = Table._empty(self.selection.root(unit))
+        if not columns and _has_named_range(self.selection):
+            self._batches = map(with_index_column, self._batches)
+            self._held = with_index_column(self._held)
+        self.root = self._held._schema._root
 
     def rows_ready(self) -> int:
         """Zero only at the end."""
@@ -104,6 +115,12 @@ class _Input:
         return taken
 
 
+def _has_named_range(selection: ColumnChoice) -> bool:
+    """pandas stores an index such as the ids 5, 6, 7 in the footer, but it is data all the same."""
+    labeller = selection.scanner.decoder.labeller
+    return bool(labeller and any(labeller.labels_of(file) for file, _ in selection.files()))
+
+
 class _ColumnDiff:
     def __init__(
         self, positions: tuple[int, int], fields: tuple[ArrowField, ArrowField], most_shown: int
@@ -111,7 +128,7 @@ class _ColumnDiff:
         self._positions, self._fields, self._most_shown = positions, fields, most_shown
         self._compared = [_comparable(ChunkedArray(field)).field for field in fields]
         self._comparison: Comparison | None = comparison_of(*self._compared)
-        self._count = 0
+        self.count = 0
         self._shown: list[Change] = []
 
     def add(self, tables: tuple[Table, Table], first_row: int) -> None:
@@ -122,10 +139,18 @@ class _ColumnDiff:
             ChunkedArray(self._compared[0], [_comparable(a)]),
             ChunkedArray(self._compared[1], [_comparable(b)]),
         )
+        kinds = {}
+        if all(map(has_variants, self._fields)):
+            kinds = {row: pair for row, pair in other_kinds(a, b).items() if not flags[row]}
+            flags = (
+                bytes(flag or row in kinds for row, flag in enumerate(flags)) if kinds else flags
+            )
         row = flags.find(1)
-        self._count += flags.count(1) if row >= 0 else 0
+        self.count += flags.count(1) if row >= 0 else 0
         while row >= 0 and len(self._shown) < self._most_shown:
             one, other = _excerpts(_text(self._fields[0], a, row), _text(self._fields[1], b, row))
+            if row in kinds:
+                one, other = f"{one} ({kinds[row][0]})", f"{other} ({kinds[row][1]})"
             self._shown.append((f"row {first_row + row}: {one}", f"row {first_row + row}: {other}"))
             row = flags.find(1, row + 1)
 
@@ -133,8 +158,8 @@ class _ColumnDiff:
         title = f"column {self._fields[0].name}"
         if self._comparison is None:
             yield f"@@ {title}: not compared, as the types have no values in common"
-        elif self._count:
-            share = f"{self._count:,} of {counted(row_count, 'row')}"
+        elif self.count:
+            share = f"{self.count:,} of {counted(row_count, 'row')}"
             yield from _lines(f"{title}: differs in {share}", self._shown)
 
 

@@ -9,7 +9,7 @@ import click
 
 from parquetx import Dataset, DeltaSnapshot, ParquetFile, ReaderProperties
 from parquetx.cli.keys import decryption, keys_option
-from parquetx.cli.streams import DASH, standard_input
+from parquetx.cli.streams import DASH, is_piped, piped_input
 from parquetx.dataset import discovery
 from parquetx.dataset.functions import open_any
 from parquetx.errors import naming
@@ -32,8 +32,12 @@ class InputFile(NamedTuple):
         return display_name(self.path, self.filesystem)
 
     @property
+    def is_piped(self) -> bool:
+        return self.filesystem is None and is_piped(self.path)
+
+    @property
     def source(self) -> SourceLike:
-        return standard_input() if self.path == DASH else self.path
+        return piped_input(self.path) if self.is_piped else self.path
 
     def open(self, properties: ReaderProperties = DEFAULTS) -> ParquetFile:
         with naming(self.name):
@@ -86,8 +90,8 @@ def open_sources(arguments: Sequence[str], properties: ReaderProperties) -> list
 
 
 def open_source(argument: str, properties: ReaderProperties) -> OpenTable:
-    if argument == DASH:
-        return InputFile(DASH).open(properties)
+    if is_piped(argument):
+        return InputFile(argument).open(properties)
     properties = replace(properties, decryption=decryption())
     if is_delta_table(argument):
         return DeltaSnapshot(argument, properties=properties)

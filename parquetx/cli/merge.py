@@ -87,12 +87,17 @@ def merge(
                 **protection,
             )
     except NeedsRewriteError as error:
-        if rename or metadata:
-            hint = "`parquetx rewrite` the files first, and then use --rename or --metadata"
-            raise px.SchemaError(error.describe(hint)) from error
         note(f"Note: the files are rewritten, as {error.describe(None)}")
         click.get_current_context().invoke(
-            rewrite, files=files, out=out, force=force, columns=columns, encodings={}, **protection
+            rewrite,
+            files=files,
+            out=out,
+            force=force,
+            columns=columns,
+            encodings={},
+            rename=rename,
+            metadata=metadata,
+            **protection,
         )
     else:
         if not is_stream(out) and os.path.isfile(out) and not protection["encryption"]:

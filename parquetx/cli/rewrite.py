@@ -114,6 +114,8 @@ def rewrite(
     partition_by: Sequence[str],
     int96_unit: Literal["us", "ns"] | None,
     allow_plaintext: bool,
+    rename: dict[str, str] | None = None,  # This and `metadata` are options of `merge`.
+    metadata: dict[str, str] | None = None,
     **choices: Any,
 ) -> None:
     """Write files anew, with another codec, encodings, columns, rows or partitions.
@@ -136,11 +138,11 @@ def rewrite(
         )
     names = columns or _columns_for(source, out, exclude, partition_by)
     selection = ColumnChoice(source, names, to_filter(where, source))
-    inputs = RewriteInputs(selection, int96_unit, partition_by=partition_by)
+    inputs = RewriteInputs(selection, int96_unit, partition_by=partition_by, rename=rename)
     encryption = inputs.for_kept_columns(choices.pop("encryption"))
     if not allow_plaintext:
         inputs.check_protection(encryption)
-    properties = _properties(inputs, encryption=encryption, **choices)
+    properties = _properties(inputs, metadata or {}, encryption=encryption, **choices)
     row_count = selection.row_count() if where and sys.stderr.isatty() else inputs.row_count
     with (
         progress(row_count, "Rewriting") as advance,
@@ -206,6 +208,7 @@ def _columns_for(
 
 def _properties(
     inputs: RewriteInputs,
+    metadata: dict[str, str],
     compression: str | None,
     compression_level: int | None,
     encodings: dict[str, str],
@@ -239,6 +242,6 @@ def _properties(
             *([] if drop_bloom_filters else inputs.bloom_filters),
         ],
         store_decimal_as_integer=inputs.has_integer_decimals or None,
-        key_value_metadata=inputs.file_keys,
+        key_value_metadata={**inputs.file_keys, **metadata},
         encryption=encryption,
     )

@@ -9,7 +9,7 @@ import click
 
 from parquetx.cli.inputs import INPUT, find_files, is_stream
 from parquetx.cli.keys import encryption_options, keys_option
-from parquetx.cli.streams import DASH, standard_output
+from parquetx.cli.streams import DASH, refuse_terminal, standard_output
 from parquetx.dataset.overlap import Place, would_read
 from parquetx.storage.location import display_name
 from parquetx.storage.target import TargetLike
@@ -29,6 +29,7 @@ def checked_target(arguments: Sequence[str], out: str, force: bool) -> TargetLik
     """For a file. With OUT forgotten, a shell pattern would make the last input the target."""
     if out == DASH:
         return standard_output()
+    refuse_terminal(out)
     refuse_inside_inputs(arguments, out)
     target, name = Place(out), display_name(out)
     if isinstance(found := target.find(), Folder):

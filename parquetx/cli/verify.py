@@ -7,7 +7,6 @@ import click
 
 from parquetx.cli.inputs import InputFile, files_argument, find_files, is_stream
 from parquetx.cli.output import clear_bar, escape, progress
-from parquetx.cli.streams import DASH
 from parquetx.cli.verification.file import FileCheck
 from parquetx.cli.verification.findings import FilePart, Finding, Severity
 from parquetx.errors import ParquetError
@@ -87,7 +86,7 @@ def _verify_file(name: str, file: InputFile | Exception, quirks: bool) -> Counte
 
 
 def _check(given: InputFile, place: FilePart) -> None:
-    if given.path != DASH and given.filesystem is None and is_stream(given.path):
+    if given.filesystem is None and is_stream(given.path) and not given.is_piped:
         place.add("this is not a regular file", Severity.UNCHECKED)
         return
     with (

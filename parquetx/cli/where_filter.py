@@ -1,16 +1,19 @@
 """From the conditions of `--where` to a filter, with each value read as its column's type."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 from parquetx import ParquetFile, SchemaError
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.from_text import parse_value
 from parquetx.cli.inputs import OpenTable
+from parquetx.cli.values import is_bytes
 from parquetx.cli.where import Condition, Token
 from parquetx.filter.literals import NUMBER, family_of, to_exact
 from parquetx.filter.paths import path_through_structs
@@ -19,7 +22,10 @@ from parquetx.read.query import Query
 from parquetx.types.type_text import format_type
 from parquetx.types.variant import is_variant
 
-_SECONDS = re.compile(r"(-?)PT(\d+(?:\.\d{1,9})?)S")  # a duration as `cat` prints it
+# Values as `cat` prints them.
+_SECONDS = re.compile(r"(-?)PT(\d+(?:\.\d{1,9})?)S")
+_INTERVAL = re.compile(r"P(\d+)M(\d+)DT(\d+(?:\.\d{1,9})?)S")
+_BYTE_ESCAPE = re.compile(rb"\\x([0-9A-Fa-f]{2})")
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -57,7 +63,7 @@ def _term(condition: Condition, source: OpenTable, files: Filter) -> Term:
 def _value(token: Token, field: ArrowField) -> object:
     if is_variant(field):
         return _untyped(token)
-    with suppress(TypeError, ValueError, KeyError, SchemaError):
+    with suppress(TypeError, ValueError, KeyError, OverflowError, SchemaError):
         if (value := _typed(token.text, field)) is not None:
             to_exact((value,), field, field.name)
             return value
@@ -77,13 +83,24 @@ def _typed(text: str, field: ArrowField) -> object:
                 return parse_value(text, field)
         return Fraction(text) if Decimal(text).is_finite() else float(text)
     if family == "duration" and (seconds := _SECONDS.fullmatch(text)):
-        import numpy
-
-        return numpy.timedelta64(int(Fraction(seconds[1] + seconds[2]) * 10**9), "ns")
+        return _duration(Fraction(seconds[1] + seconds[2]))
+    if family == "interval" and (parts := _INTERVAL.fullmatch(text)):
+        return int(parts[1]), int(parts[2]), int(Fraction(parts[3]) * 10**9)
+    if is_bytes(field):
+        return _BYTE_ESCAPE.sub(lambda byte: bytes([int(byte[1], 16)]), os.fsencode(text))
     with suppress(TypeError, ValueError):
         to_exact((text,), field, field.name)
         return text
     return parse_value(text, field)  # A time without a zone is on the clocks of the column's.
+
+
+def _duration(seconds: Fraction) -> object:
+    """In the coarsest unit that holds it, as that reaches farthest."""
+    import numpy
+
+    ticks = {unit: seconds * 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))}
+    unit: Any = next(unit for unit, count in ticks.items() if count.denominator == 1)
+    return numpy.timedelta64(int(ticks[unit]), unit)
 
 
 def _untyped(token: Token) -> object:

@@ -1,21 +1,19 @@
 """The columns of a source that `merge` copies, and the names that they get."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.encryption.protection import Protection
-from parquetx.errors import NeedsRewriteError, SchemaError
+from parquetx.errors import NeedsRewriteError
 from parquetx.metadata.file import FileMetaData
-from parquetx.metadata.keys.renaming import with_renamed_keys
+from parquetx.metadata.keys.renaming import new_names, renamed
 from parquetx.options import check_names
 from parquetx.read.file import ParquetFile
 from parquetx.read.projection import project
 from parquetx.schema.enums import INT64, REPEATED
 from parquetx.schema.nodes import Node, ParquetSchema
 from parquetx.types.formats import root_of
-from parquetx.types.names import UnknownColumnError, unknown_column
 
 
 class Copied(NamedTuple):
@@ -38,10 +36,7 @@ class Copied(NamedTuple):
         """As the merged file reads."""
         if self.names is None:
             return file.schema._root
-        root = project(file.metadata, self.indexes(), file._properties).root
-        pairs = zip(root.children, self.names.values(), strict=True)
-        fields = tuple(field.replace(name=name) for field, name in pairs)
-        return with_renamed_keys(root.replace(children=fields), self.names)
+        return renamed(project(file.metadata, self.indexes(), file._properties).root, self.names)
 
     def stored_root_in(self, metadata: FileMetaData) -> ArrowField | None:
         """The Arrow schema as stored, unless a field has lost members. Its keys are not fitted."""
@@ -86,18 +81,12 @@ class ColumnChoice:
             wanted = [column for name in self.columns for column in schema.find_columns(name)]
         indexes = {column.index for column in wanted}
         old = [schema.fields[at] for at in dict.fromkeys(map(schema.field_position, wanted))]
-        known = [field.name for field in old]
-        for name in self._rename.keys() - known:
-            raise UnknownColumnError(f"in rename, {unknown_column(name, known)}")
+        names = new_names([field.name for field in old], self._rename)
         fields = [_pruned(field, indexes, self._rename.get(field.name)) for field in old]
-        for names in (known, [field.name for field in fields]):
-            if len(set(names)) < len(names):
-                [(name, count)] = Counter(names).most_common(1)
-                raise SchemaError(f"{count} columns have this name, or would", column=name)
         return Copied(
             ParquetSchema(fields, schema.name),
             [column for field in old for column in field.columns() if column.index in indexes],
-            {name: field.name for name, field in zip(known, fields, strict=True)},
+            names,
         )
 
 

@@ -6,6 +6,7 @@ import re
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -48,7 +49,8 @@ def diff(tmp_path, monkeypatch):
         pq.write_table(pa.table(a), "a", row_group_size=1100)
         px.write_table(pa.table(b), "b", max_row_group_length=701, column_encoding="auto")
         result = invoke("diff", "a", "b", *options)
-        assert (result.exit_code, result.stderr) == (int(bool(result.stdout)), "")
+        assert result.exit_code == int(bool(result.stdout))
+        assert not result.stderr or "by position" in result.stderr
         return result.stdout.splitlines()[2:]
 
     return compare
@@ -131,3 +133,38 @@ def test_trouble_has_the_status_2(saved, tmp_path):
     for arguments in ([tmp_path / "missing"], [tmp_path / "bad"], [good, "-c", "b"], []):
         result = invoke("diff", good, *arguments)
         assert (result.exit_code, result.stdout) == (2, "")
+
+
+def test_rows_in_another_order_get_a_note(saved):
+    rows = saved({"a": [1, 2, 3]}, "first")
+    assert "by position" in invoke("diff", rows, saved({"a": [2, 1, 3]})).stderr
+    assert not invoke("diff", rows, saved({"a": [1, 2, 4]})).stderr
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "kinds"),
+    [
+        (dt.date(2024, 1, 1), "2024-01-01", ("date", "string")),
+        (b"a", "YQ==", ("binary", "string")),
+        (NAN, "NaN", ("float", "string")),
+        (1.5, Decimal("1.5"), ("float", "exact number")),
+        (1, Decimal(1), ()),
+    ],
+)
+def test_variants_with_the_same_json_may_differ(saved, one, other, kinds):
+    schema = {"v": "variant"}
+    a = saved({"v": [7, {"x": [one]}]}, "a", schema=schema)
+    b = saved({"v": [7, {"x": [other]}]}, "b", schema=schema)
+    result = invoke("diff", a, b)
+    assert result.exit_code == bool(kinds)
+    assert tuple(re.findall(r"row 1: .* \((.*)\)", result.stdout)) == kinds
+
+
+def test_a_named_range_index_is_compared(tmp_path):
+    a, b, c, kept = (tmp_path / name for name in "abcd")
+    for path, index in ((a, range(5, 8)), (b, range(6, 9)), (c, np.array([5, 6, 7]))):
+        pd.DataFrame({"x": [1, 2, 3]}, pd.Index(index, name="id")).to_parquet(path)
+    assert "-row 0: 5\n+row 0: 6\n" in invoke("diff", a, b).stdout
+    invoke("rewrite", a, kept, "--where", "x > 1")
+    for arguments in ([c], [b, "-c", "x"], [kept, "--where", "x > 1"]):
+        assert invoke("diff", a, *arguments).exit_code == 0

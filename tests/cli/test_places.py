@@ -1,6 +1,7 @@
 """Pipes, URLs and folders, as inputs and as outputs."""
 
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -178,4 +179,49 @@ def test_merge_chooses_and_renames_columns():
     assert pq.read_metadata("out").metadata[b"x"] == b"y=z"
     run("merge", "p", "both", "-c", "b", "-c", "k")
     assert pq.read_table("both").to_pydict() == {"b": [2], "k": [3]}
-    assert "rewrite" in failure("merge", "p", "lost", "--rename", "b=c")
+
+
+def test_merge_renames_while_it_rewrites():
+    frame = pd.DataFrame({"a": [1], "b": ["x"], "k": [3]}, pd.Index([9], name="id"))
+    px.write_dataset(frame, "p", partition_by="k", bloom_filter_options=["a"])
+    renames = [f"--rename={pair}" for pair in ("a=b", "b=a", "k=key", "id=number")]
+    run("merge", "p", "out", *renames, "--metadata", "x=y")
+    found = pq.read_table("out").to_pandas()
+    assert found.reset_index().to_dict("list") == {"number": [9], "b": [1], "a": ["x"], "key": [3]}
+    metadata = pq.read_metadata("out")
+    assert metadata.metadata[b"x"] == b"y"
+    assert metadata.row_group(0).column(0).bloom_filter_offset
+    assert "2 columns" in invoke("merge", "p", "lost", "--rename", "a=k").stderr
+    assert "no column 'z'" in invoke("merge", "p", "lost", "--rename", "z=y").stderr
+
+
+def test_a_renamed_column_stays_encrypted_in_a_rewrite():
+    key = bytes(range(16))
+    encryption = px.Encryption(footer_key=key, column_keys={"a": key})
+    px.write_dataset({"a": [1], "b": [2], "k": [3]}, "p", partition_by="k", encryption=encryption)
+    for name in "ab":
+        keys = {"footer_key": key.hex(), "column_keys": {name: key.hex()}}
+        Path(name).write_text(json.dumps(keys))
+    swap = ["merge", "p", "out", "--rename", "a=b", "--rename", "b=a", "--keys", "a", "--encrypt"]
+    assert "--allow-plaintext" in invoke(*swap, "a").stderr
+    assert invoke("merge", "p", "out", "--rename=a=c", "--keys=a", "--encrypt=a").exit_code == 1
+    run(*swap, "b")
+    assert run("cat", "out", "--keys", "b", "--json") == '{"b":1,"a":2,"k":3}\n'
+
+
+@pytest.mark.parametrize("command", ["verify {}", "merge {} out -c m.key_value.key"])
+def test_a_named_pipe_can_be_read_twice(command):
+    pq.write_table(pa.table({"m": pa.array([[(1, 2)]], pa.map_(pa.int8(), pa.int8()))}), "in")
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(Path("in").read_bytes())
+        run(*command.format(f"/dev/fd/{reading}").split())
+
+
+def test_no_parquet_goes_to_a_terminal_by_its_name():
+    px.write_table({"a": [1]}, "in")
+    ours, theirs = os.openpty()
+    with open(ours, "rb"), open(theirs, "wb"):
+        for command in ("merge", "rewrite"):
+            assert "is a terminal" in invoke(command, "in", os.ttyname(theirs)).stderr

@@ -147,3 +147,24 @@ def test_int96_is_tested_with_its_nanoseconds(tmp_path):
     assert run("rowcount", path, *where) == "Total RowCount: 1\n"
     run("rewrite", path, out, *where)
     assert pq.read_table(out) == table.slice(0, 1)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([b"a", b"\xff", b"\\xFF", b"\\", "é".encode()]),
+        pa.array([b"\0\1", b"ab"], pa.binary(2)),
+        pa.array([-1500, 10**15, 10**15 + 1], pa.duration("ms")),
+        pa.array([(1, 2, 3_000_000), (0, 0, 0)], pa.month_day_nano_interval()),
+    ],
+    ids=lambda column: str(column.type),
+)
+def test_a_printed_value_finds_its_row(saved, column):
+    path = saved(pa.table({"x": column, "n": range(len(column))}))
+    for row, text in enumerate(run("cat", "--csv", "--verbatim", "-c", "x", path).split()[1:]):
+        assert numbers("cat", path, "--where", f"x = '{text}'") == [row]
+
+
+def test_a_duration_beyond_every_unit_is_refused(saved):
+    path = saved(pa.table({"x": pa.array([1], pa.duration("s"))}))
+    assert invoke("cat", path, "--where", f"x = 'PT{10**30}S'").exit_code == 2

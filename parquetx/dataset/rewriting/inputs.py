@@ -1,7 +1,7 @@
 """What must be known of all inputs before the first row is written."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from parquetx._core.arrow.chunked import ChunkedArray
@@ -30,6 +30,7 @@ from parquetx.encryption.protection import Protection, check_kept
 from parquetx.errors import LimitError, SchemaError, naming
 from parquetx.metadata.file import FileMetaData
 from parquetx.metadata.footer import ARROW_SCHEMA, FILE_KEYS
+from parquetx.metadata.keys.renaming import renamed
 from parquetx.metadata.keys.union import AVRO_SCHEMAS, CommonKeys
 from parquetx.read.fragment import Fragment
 from parquetx.schema.enums import INT32, INT64
@@ -57,8 +58,9 @@ class RewriteInputs:
         int96_unit: Int96Unit,
         keeps_int96: bool = False,
         partition_by: Sequence[str] = (),
+        rename: Mapping[str, str] | None = None,
     ) -> None:
-        self._selection, self.partition_by = selection, partition_by
+        self._selection, self.partition_by, self._rename = selection, partition_by, rename
         self.row_count = 0
         self.has_arrow_schema = False
         self._common = CommonKeys()
@@ -91,6 +93,8 @@ class RewriteInputs:
             self.root = with_index_column(_no_rows(self.root))._schema._root
         if not keeps_positions:
             self.root = without_range(self.root)
+        # All paths here keep the inputs' names. Only the new file has the new ones.
+        self.new_root = renamed(self.root, rename) if rename else self.root
 
     def batches(self) -> Iterator[Table]:
         """Their keys are those that have been united here."""
@@ -98,7 +102,14 @@ class RewriteInputs:
             keys = self.chunks.sorting_keys(rows)
             for number, batch in enumerate(batches):
                 self.sorting.add(batch, keys, starts_group=number == 0)
-                yield self.labelled(batch, self.root.metadata)
+                yield self._renamed(self.labelled(batch, self.root.metadata))
+
+    def _renamed(self, batch: Table) -> Table:
+        if not self._rename:
+            return batch
+        root = renamed(batch._schema._root, self._rename)
+        pairs = zip(root.children, batch._columns, strict=True)
+        return batch._with(root, [ChunkedArray(field, [column]) for field, column in pairs])
 
     def labelled(self, batch: Table, metadata: dict[bytes, bytes] | None) -> Table:
         """With the column of its pandas index if the new file needs one, and with these keys."""
@@ -151,10 +162,13 @@ class RewriteInputs:
         """Without the keys of columns that are left out."""
         if not (encryption and encryption.column_keys):
             return encryption
+        # The key of a column's old name is kept, to be refused: it was meant to protect something.
+        written = self._annotated[0], to_parquet_schema(self.root, self.has_integer_decimals)
         kept = [
             name
             for name in encryption.column_keys
-            if self._annotated[0].get(name) or not any(each.get(name) for each in self._schemas)
+            if any(each.get(name) for each in written)
+            or not any(each.get(name) for each in self._schemas)
         ]
         metadata = encryption.column_key_metadata or {}
         return dataclasses.replace(
@@ -193,7 +207,7 @@ class RewriteInputs:
     @cached_property
     def _annotated(self) -> tuple[ParquetSchema, list[Node]]:
         """The new file's schema, and the groups that lose their annotation."""
-        schema = to_parquet_schema(self.root, self.has_integer_decimals)
+        schema = to_parquet_schema(self.new_root, self.has_integer_decimals)
         return schema, self.annotations.apply(schema, self.paths)
 
     @cached_property

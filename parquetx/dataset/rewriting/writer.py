@@ -19,7 +19,7 @@ class RewriteWriter(ParquetWriter):
         self, out: TargetLike, inputs: RewriteInputs, properties: WriterProperties
     ) -> None:
         self._inputs = inputs
-        super().__init__(out, Schema(inputs.root), properties=properties)
+        super().__init__(out, Schema(inputs.new_root), properties=properties)
 
     def _make_plan(self, root: ArrowField) -> FilePlan:
         return RewritePlan(self._inputs, root, self._properties)

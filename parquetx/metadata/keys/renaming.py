@@ -1,26 +1,48 @@
 """The keys of a file of which only some columns are kept, perhaps under other names."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from parquetx._core.arrow.field import ArrowField
 from parquetx.arrow.pandas_metadata import DESCRIPTION, entries_of, levels_of, load
+from parquetx.errors import SchemaError
 from parquetx.metadata.calendar import SPARK_SCHEMA
 from parquetx.metadata.footer import GEO
 from parquetx.metadata.keys.union import AVRO_SCHEMAS, fitted
+from parquetx.types.names import UnknownColumnError, unknown_column
 
 _Json = dict[str, Any]
 
 
-def with_renamed_keys(root: ArrowField, names: Mapping[str, str]) -> ArrowField:
+def new_names(names: Sequence[str], rename: Mapping[str, str]) -> dict[str, str]:
+    """What each of these columns is to be called."""
+    for name in rename.keys() - names:
+        raise UnknownColumnError(f"in rename, {unknown_column(name, names)}")
+    new = [rename.get(name, name) for name in names]
+    for each in (names, new):
+        if len(set(each)) < len(each):
+            [(name, count)] = Counter(each).most_common(1)
+            raise SchemaError(f"{count} columns have this name, or would", column=name)
+    return dict(zip(names, new, strict=True))
+
+
+def renamed(root: ArrowField, rename: Mapping[str, str]) -> ArrowField:
+    """With these columns under their new names, in its keys too."""
+    names = new_names([field.name for field in root.children], rename)
+    fields = tuple(field.replace(name=names[field.name]) for field in root.children)
+    return _with_renamed_keys(root.replace(children=fields), names)
+
+
+def _with_renamed_keys(root: ArrowField, names: Mapping[str, str]) -> ArrowField:
     """`root` has the new columns and the old keys. `names` has each kept column's new name."""
     pairs = {key: value for key, value in (root.metadata or {}).items() if key not in AVRO_SCHEMAS}
     for key, rename in ((DESCRIPTION, _of_pandas), (GEO, _of_geo), (SPARK_SCHEMA, _of_spark)):
         if described := load(pairs, key):
             del pairs[key]
-            if renamed := rename(described, names):
-                pairs[key] = json.dumps(renamed).encode()
+            if changed := rename(described, names):
+                pairs[key] = json.dumps(changed).encode()
     return fitted(root.replace(metadata=pairs))
 
 
@@ -64,8 +86,8 @@ def _with_covering(about: _Json, names: Mapping[str, str]) -> _Json:
     others = {part: value for part, value in about.items() if part != "covering"}
     match about.get("covering"):
         case {"bbox": dict(paths)} if all(_starts_among(path, names) for path in paths.values()):
-            renamed = {end: [names[path[0]], *path[1:]] for end, path in paths.items()}
-            return others | {"covering": {"bbox": renamed}}
+            moved = {end: [names[path[0]], *path[1:]] for end, path in paths.items()}
+            return others | {"covering": {"bbox": moved}}
     return others
 
 
