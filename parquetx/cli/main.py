@@ -52,10 +52,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # Exported data is UTF-8 under any locale.
-            encoding = None if sys.stdout.isatty() else "utf-8"
-            sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        _prepare_streams()
         urls = [argument for argument in ctx.args if is_url(argument)]
         try:
             with warnings.catch_warnings():
@@ -85,6 +82,16 @@ class _Failure(click.ClickException):
     def __init__(self, message: str, ctx: click.Context) -> None:
         super().__init__(escape_controls(message))
         vars(self)["exit_code"] = _FAILURE_STATUSES.get(ctx.invoked_subcommand or "", 1)
+
+
+def _prepare_streams() -> None:
+    """A daemon may have closed them. Notes are then dropped, but printing a result fails."""
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Exported data is UTF-8 under any locale.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def _without_secrets(message: str, urls: list[str]) -> str:

@@ -34,10 +34,14 @@ _TINY_ROW_GROUP_ROWS = 100_000
 
 
 def _parse_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
     for pair in given:
-        if "=" not in pair:
+        name, sign, value = pair.partition("=")
+        if not sign:
             raise click.BadParameter(f"expected {option.metavar}, not {pair!r}")
-    return {name: value for name, _, value in (pair.partition("=") for pair in given)}
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given twice")
+    return pairs
 
 
 @click.command()

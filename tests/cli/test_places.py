@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import parquetx as px
 from parquetx.cli.main import main
-from tests.cli.running import failure, invoke, run
+from tests.cli.running import COMMAND, ENVIRONMENT, failure, invoke, run
 
 READING = ["cat", "head", "tail", "schema", "meta", "dump", "rowcount -d", "size -d", "verify"]
 VAULT = "vault://me:hunter2@host"
@@ -191,6 +192,7 @@ def test_merge_renames_while_it_rewrites():
     metadata = pq.read_metadata("out")
     assert metadata.metadata[b"x"] == b"y"
     assert metadata.row_group(0).column(0).bloom_filter_offset
+    assert "twice" in invoke("merge", "p", "lost", "--rename=a=x", "--rename=a=y").stderr
     assert "2 columns" in invoke("merge", "p", "lost", "--rename", "a=k").stderr
     assert "no column 'z'" in invoke("merge", "p", "lost", "--rename", "z=y").stderr
 
@@ -225,3 +227,9 @@ def test_no_parquet_goes_to_a_terminal_by_its_name():
     with open(ours, "rb"), open(theirs, "wb"):
         for command in ("merge", "rewrite"):
             assert "is a terminal" in invoke(command, "in", os.ttyname(theirs)).stderr
+
+
+@pytest.mark.parametrize(("arguments", "succeeds"), [("rewrite d out", True), ("cat d", False)])
+def test_closed_streams_fail_only_a_command_that_prints(arguments, succeeds):
+    shell = ["sh", "-c", f'"$@" {arguments} >&- 2>&-', "sh", *COMMAND]
+    assert (subprocess.call(shell, env=ENVIRONMENT) == 0) == succeeds

@@ -186,7 +186,7 @@ def test_the_recipe(connection, server, tmp_path, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", server)
     for _ in range(2):
         run_example(recipe)
-    found = pq.read_table("lake/orders").sort_by("id")
+    found = pq.read_table("export/orders").sort_by("id")
     query = "select id, placed_at, total from orders where id <> 2000 order by id"
     expected = connection.cursor(row_factory=rows.dict_row).execute(query).fetchall()
     assert found.select(["id", "placed_at", "total"]).to_pylist() == expected
