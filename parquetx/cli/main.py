@@ -62,10 +62,8 @@ class _Commands(click.Group):
                 try:
                     result = super().invoke(ctx)
                 finally:  # also before an exit status, so that a closed pipe is seen here
-                    sys.stdout.flush()
+                    _flush()
         except BrokenPipeError:
-            # Python flushes stdout once more at exit, and would complain then.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(_SIGNALLED + signal.SIGPIPE)
         except KeyboardInterrupt:
             note("Interrupted")
@@ -92,6 +90,15 @@ def _prepare_streams() -> None:
         # Exported data is UTF-8 under any locale.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes stdout once more at exit, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _without_secrets(message: str, urls: list[str]) -> str:

@@ -229,7 +229,7 @@ def test_no_parquet_goes_to_a_terminal_by_its_name():
             assert "is a terminal" in invoke(command, "in", os.ttyname(theirs)).stderr
 
 
-@pytest.mark.parametrize(("arguments", "succeeds"), [("rewrite d out", True), ("cat d", False)])
-def test_closed_streams_fail_only_a_command_that_prints(arguments, succeeds):
+@pytest.mark.parametrize(("arguments", "status"), [("rewrite d out", 0), ("cat d", 1)])
+def test_closed_streams_fail_only_a_command_that_prints(arguments, status):
     shell = ["sh", "-c", f'"$@" {arguments} >&- 2>&-', "sh", *COMMAND]
-    assert (subprocess.call(shell, env=ENVIRONMENT) == 0) == succeeds
+    assert subprocess.call(shell, env=ENVIRONMENT) == status
