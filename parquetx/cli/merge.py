@@ -34,10 +34,14 @@ _TINY_ROW_GROUP_ROWS = 100_000
 
 
 def _parse_pairs(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
     for pair in given:
-        if "=" not in pair:
+        name, sign, value = pair.partition("=")
+        if not sign:
             raise click.BadParameter(f"expected {option.metavar}, not {pair!r}")
-    return {name: value for name, _, value in (pair.partition("=") for pair in given)}
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given twice")
+    return pairs
 
 
 @click.command()
@@ -87,12 +91,17 @@ def merge(
                 **protection,
             )
     except NeedsRewriteError as error:
-        if rename or metadata:
-            hint = "`parquetx rewrite` the files first, and then use --rename or --metadata"
-            raise px.SchemaError(error.describe(hint)) from error
         note(f"Note: the files are rewritten, as {error.describe(None)}")
         click.get_current_context().invoke(
-            rewrite, files=files, out=out, force=force, columns=columns, encodings={}, **protection
+            rewrite,
+            files=files,
+            out=out,
+            force=force,
+            columns=columns,
+            encodings={},
+            rename=rename,
+            metadata=metadata,
+            **protection,
         )
     else:
         if not is_stream(out) and os.path.isfile(out) and not protection["encryption"]:
