@@ -9,6 +9,7 @@ import contextlib
 import functools
 import itertools
 import math
+import os
 import threading
 import weakref
 from abc import abstractmethod
@@ -19,6 +20,7 @@ from parquetx._core.arrow.field import ArrowField
 from parquetx._core.write.estimate import plain_bytes
 from parquetx.dataset.commit.transaction import WrittenFile
 from parquetx.dataset.commit_every import Interval
+from parquetx.errors import StateError
 from parquetx.schema.input_match import InputMatch
 from parquetx.write.base import BaseWriter, Item
 from parquetx.write.lifecycle import Result
@@ -29,15 +31,23 @@ _ROWS_BETWEEN_TIMES = 1 << 20  # of a table, between two looks at the timer
 
 def start_timer(seconds: float, action: Callable[[], None]) -> Callable[[], None]:
     """Gives a function that cancels it."""
-    timer = threading.Timer(seconds, action)
-    timer.name, timer.daemon = "parquetx-commit", True
+
+    def begin() -> None:
+        # The interpreter's exit waits for the action, but not for the timer.
+        try:
+            threading.Thread(target=action, name="parquetx-commit", daemon=False).start()
+        except RuntimeError:  # no thread can be had
+            action()
+
+    timer = threading.Timer(seconds, begin)
+    timer.name, timer.daemon = "parquetx-timer", True
     timer.start()
     return timer.cancel
 
 
 class CommittingWriter(BaseWriter):
     def __init__(self, name: str, root: ArrowField | None, interval: Interval | None) -> None:
-        self._interval = interval
+        self._interval, self._process = interval, os.getpid()
         self._is_timed = interval is not None and interval.seconds < math.inf
         self._mutex = threading.RLock()  # which, unlike a plain lock, only its holder can release
         self._cancel_timer: Callable[[], None] | None = None  # while one runs
@@ -182,6 +192,12 @@ class CommittingWriter(BaseWriter):
         self._release_if_closed()
 
     def _call(self, action: Callable[..., Result], *arguments: object) -> Result:
+        if self._process != os.getpid():  # Both processes would publish the rows that it holds.
+            raise StateError(
+                "the writer belongs to the process that this one was forked from",
+                hint="make a writer in each process",
+                file=self._name,
+            )
         if self._is_timed:
             action = functools.partial(self._holding_mutex, action)
         return super()._call(action, *arguments)
@@ -213,9 +229,11 @@ class CommittingWriter(BaseWriter):
 
     def _release_if_closed(self) -> None:
         """Never under a timer's commit, whose thread comes here afterwards."""
+        if not self._closed or self._process != os.getpid():
+            return
         if not self._is_timed:
             super()._release_if_closed()
-        elif self._closed and not self._lock.locked() and self._mutex.acquire(blocking=False):
+        elif not self._lock.locked() and self._mutex.acquire(blocking=False):
             try:
                 self._stop_timer()
                 self._release()

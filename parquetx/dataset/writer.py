@@ -289,16 +289,25 @@ class PartitionedWriter(CommittingWriter):
         staged = self._staging.files()
         self._check_open()  # no commit follows an abort
         files = self._commit(staged)
-        self._staging.hand_over()
-        self._published.add(files)
-        self._has_published = True
-        self._rows_committed = self._rows_taken()
+        self._note_published(files)
         return files
 
+    def _note_published(self, files: list[WrittenFile]) -> None:
+        self._rows_committed = self._rows_taken()
+        self._has_published = True
+        self._staging.hand_over()
+        self._published.add(files)
+
     def _commit(self, files: list[NewFile]) -> list[WrittenFile]:
-        return self._transaction.publish(
-            files, [metadata_of(self._sample())] if self._layout.guards_dataset else []
-        )
+        samples = [metadata_of(self._sample())] if self._layout.guards_dataset else []
+        self._transaction.written = None
+        try:
+            return self._transaction.publish(files, samples)
+        except BaseException:
+            # Ctrl-C may come after the commit, and a job resumes from `rows_committed`.
+            if (written := self._transaction.written) is not None:
+                self._note_published(written)
+            raise
 
     def _discard(self) -> None:
         self._bytes_at_end = self.bytes_written

@@ -50,8 +50,12 @@ class LocalStore(Store):
         os.rename(source, target)
 
     def delete(self, path: str) -> None:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        try:
             os.unlink(path)
+        except OSError as error:
+            # A run that failed on a name that no file can have must still be undone.
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
 
     def map_deletions(self, delete: Callable[[str], Result], paths: Iterable[str]) -> list[Result]:
         """Freeing a file's blocks may wait for the disk, which can free several at a time."""

@@ -56,6 +56,10 @@ class WrittenFile(NamedTuple):
 class Transaction:
     """`given_root` is the root as the user has spelled it, and `keys` are the partition columns."""
 
+    written: list[WrittenFile] | None = (
+        None  # once they are there to stay, even if an error follows
+    )
+
     def __init__(
         self,
         store: Store,
@@ -115,6 +119,9 @@ class Transaction:
             ended = self._carry_out(lock, journal, files, has_marker)
             with contextlib.suppress(OSError):  # the next writer tries again
                 self._tidy(lock, ended, [*journal.moved, *journal.obsolete, *empty_folders])
+        return self._as_written(files)
+
+    def _as_written(self, files: Sequence[NewFile]) -> list[WrittenFile]:
         root = self._given_root
         return [WrittenFile(os.path.join(root, f.name), f.rows, f.size) for f in _data(files)]
 
@@ -231,12 +238,16 @@ class Transaction:
             if puts_marker:
                 self.store.put(self._path(SUCCESS), b"")
                 self.store.sync([self.root])
+            self.written = self._as_written(files)
         except BaseException as error:
+            self.written = self._as_written(files) if is_committed else None
             may_be_committed &= is_committed or not isinstance(error, LockLostError)
             if is_committed and journal.obsolete:
                 error.add_note("The new files are in place. The next writer removes the old ones.")
             elif not self._take_back(lock, journal, may_be_committed, is_committed and puts_marker):
                 error.add_note(f"The new files {'are' if is_committed else 'may be'} in place.")
+            else:
+                self.written = None
             raise
         return ended
 

@@ -10,6 +10,7 @@ from parquetx.dataset.catalog import Opener
 from parquetx.dataset.commit.replacement import Replacement, changed_meanwhile
 from parquetx.dataset.commit.staging import Staging
 from parquetx.dataset.commit.transaction import WrittenFile
+from parquetx.dataset.compaction.foreign import refuse_foreign
 from parquetx.dataset.compaction.groups import Group, in_groups
 from parquetx.dataset.compaction.names import Names, names_for
 from parquetx.dataset.compaction.options import Options
@@ -117,6 +118,7 @@ class _Run:
             self._transaction.recover()
         dataset = Dataset(root, filesystem=store.filesystem, properties=self._reading)
         files = chosen_files(store, root, dataset, filter)
+        refuse_foreign(store, root, files)
         neighbours = list(small_neighbours(store, root, files, self._options.least_size))
         with reporting(progress, sum(map(_size, neighbours)), "Compacting") as advance:
             try:

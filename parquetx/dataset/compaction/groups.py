@@ -170,6 +170,11 @@ def _traits(metadata: FileMetaData, partition_keys: set[str]) -> Traits:
     # Where a file lacks such a column, its value is the folder's, and not null.
     stored = {f.name for f in fields if f.name in partition_keys and f.logical_type != logical.NULL}
     traits: Traits = {"calendar": calendar, "stored keys": stored}
+    # To Spark and DuckDB, "ID" in one file and "id" in the next are one column.
+    spellings: dict[tuple[str, ...], set[object]] = {}
+    for node in _nodes(fields):
+        spellings.setdefault(tuple(map(str.lower, node.parts)), set()).add(node.parts)
+    traits |= {("spellings of", path): found for path, found in spellings.items()}
     for node in _nodes(fields):
         traits["id of", node.parts] = node.field_id
         if node.field_id is not None:

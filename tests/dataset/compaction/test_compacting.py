@@ -2,8 +2,10 @@
 
 import os
 import random
+import uuid
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -272,3 +274,59 @@ def test_a_file_that_is_replaced_meanwhile_stops_it(tmp_path, replace):
         px.compact(lake(tmp_path), progress=interfere)
     assert ids(tmp_path) == [0, 7, 8, 2]
     assert len(os.listdir(tmp_path)) == 3
+
+
+@pytest.mark.parametrize("ending", [".snappy.parquet", ".parquet.gzip", ".PARQUET", ".pqt", ""])
+def test_a_glob_of_the_old_ending_finds_the_rows(tmp_path, ending):
+    for number in range(4):
+        write(tmp_path / f"day_{number}{ending}", number, 1)
+        px.compact(tmp_path)
+    (path,) = tmp_path.iterdir()
+    assert "".join(path.suffixes) == ending
+    assert pq.read_table(path)["id"].to_pylist() == [0, 1, 2, 3]
+
+
+def test_long_names_are_shortened(tmp_path):
+    for number in range(2):
+        write(tmp_path / f"{'é' * 120}{number}.parquet", number, 1)
+    assert px.compact(tmp_path).files_after == 1
+    assert pq.read_table(tmp_path)["id"].to_pylist() == [0, 1]
+
+
+def test_names_do_not_grow_when_the_files_of_one_compaction_are_joined():
+    files = ["part.0.parquet", "part.1.parquet"]
+    for run in range(2, 30):
+        names = names_for("", files, f"{run:016x}")
+        files = [names.of(0), names.of(1), f"part.{run}.parquet"]
+    assert files[0] == f"part.0-compacted-00000-{29:016x}.parquet"
+
+
+@pytest.mark.parametrize("rows", [[{"ID": 1}, {"id": 2}], [{"s": {"X": 1}}, {"s": {"x": 2}}]])
+def test_columns_that_differ_in_letter_case_stay_one_to_duckdb(tmp_path, rows):
+    for number in range(4):
+        pq.write_table(pa.Table.from_pylist([rows[number // 2]]), tmp_path / f"{number}.parquet")
+    query = f"from read_parquet('{tmp_path}/*.parquet', union_by_name = true)"
+    before = duckdb.sql(query).fetchall()
+    assert px.compact(tmp_path).files_after == 2
+    assert duckdb.sql(query).fetchall() == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("ducklake-{0}.parquet", "DuckLake"), ("part-00000-{0}_{1:05}.c000.snappy.parquet", "bucket")],
+)
+def test_tables_that_rely_on_file_names_are_refused(tmp_path, pattern, message):
+    for number in range(2):
+        write(tmp_path / "k=1" / pattern.format(uuid.UUID(int=number), number), number, 1)
+    before = snapshot(tmp_path)
+    with pytest.raises(px.UnsupportedError, match=message):
+        px.compact(tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("root", ["", "stream", "stream/k=1"])
+def test_the_output_of_a_spark_stream_is_refused(tmp_path, root):
+    lake(tmp_path / "stream" / "k=1")
+    (tmp_path / "stream" / "_spark_metadata").mkdir()
+    with pytest.raises(px.UnsupportedError, match="_spark_metadata"):
+        px.compact(tmp_path / root)
