@@ -58,7 +58,13 @@ class Replacement(Transaction):
     def replace(self, old: Mapping[str, FileState], new: Sequence[NewFile]) -> list[WrittenFile]:
         """Raises StateError, and changes nothing, unless the `old` files are still as given."""
         self._old = old
-        written = self.publish(new, ())
+        with contextlib.ExitStack() as locks:
+            # A run on the whole dataset must not replace these files once they have been checked.
+            for root in reversed(enclosing_roots(self.store.tree().canonical(self.root))):
+                outer = Transaction(self.store, root, root, "append", self._layout, ())
+                with contextlib.suppress(PermissionError):  # A user may own one partition alone.
+                    locks.enter_context(outer._locked())
+            written = self.publish(new, ())
         for name in filter(old.__contains__, read_journal(self.store, self.root)[0].leftovers):
             error = PermissionError(
                 errno.EACCES, "cannot delete a replaced file", self._shown(name)

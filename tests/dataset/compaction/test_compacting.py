@@ -12,9 +12,12 @@ import pyarrow.parquet as pq
 import pytest
 
 import parquetx as px
+from parquetx.dataset.commit.replacement import Replacement
 from parquetx.dataset.compaction import groups
 from parquetx.dataset.compaction.names import names_for
 from parquetx.dataset.discovery import in_natural_order
+from parquetx.storage.file_lock import is_locked
+from parquetx.storage.tree import LOCK
 
 TARGET = 200_000
 
@@ -330,3 +333,17 @@ def test_the_output_of_a_spark_stream_is_refused(tmp_path, root):
     (tmp_path / "stream" / "_spark_metadata").mkdir()
     with pytest.raises(px.UnsupportedError, match="_spark_metadata"):
         px.compact(tmp_path / root)
+
+
+def test_compacting_a_partition_locks_its_dataset_too(tmp_path, monkeypatch):
+    """Otherwise a compaction of the whole could replace the same files, and double their rows."""
+    plan, held = Replacement._plan, []
+
+    def noting_locks(*arguments):
+        held.extend(is_locked(str(root / LOCK)) for root in (tmp_path, tmp_path / "a=1"))
+        return plan(*arguments)
+
+    monkeypatch.setattr(Replacement, "_plan", noting_locks)
+    px.compact(lake(tmp_path / "a=1" / "b=1"))
+    assert held == [True, True]
+    assert len(snapshot(tmp_path)) == 1
