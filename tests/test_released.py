@@ -56,3 +56,15 @@ def test_a_dataset_takes_more_rows(path, mode, kept, tmp_path):
     data = {name: [value] for name, value in new.items()}
     px.write_dataset(data, root, partition_by=["city", "year"], mode=mode)
     assert rows_of(root) == [*rows[kept:], new]
+
+
+@samples("sales")
+def test_appended_rows_are_read_after_the_old_ones(path, tmp_path):
+    root = shutil.copytree(path, tmp_path / "sales")
+    old = px.Dataset(root)
+    keys = [name for name in old.schema.names if f"{name}=" in old.files[0]]
+    new = px.write_dataset(old.read(), root, partition_by=keys, mode="append")
+    files = px.Dataset(root).files
+    for file in new:
+        beside = [each for each in files if os.path.dirname(each) == os.path.dirname(file.path)]
+        assert beside[-1] == file.path

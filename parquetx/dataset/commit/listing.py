@@ -115,7 +115,7 @@ def _markers_in(tree: Tree) -> set[str]:
 def _run_of(file: ListedFile) -> str | None:
     if COMPACTED in (name := file.path.rpartition("/")[2]):  # It is named after another run's file.
         return None
-    found = re.match(r"(part(?:-[0-9a-f]{16})+|[0-9a-f]{32})-", name)
+    found = re.match(r"(part(?:-t?[0-9a-f]{16})+|[0-9a-f]{32})-", name)
     return found and found[1]
 
 

@@ -35,7 +35,8 @@ class CommitNames:
         """`number` counts from 0 in each commit."""
         if number == 0:
             self._microseconds = max(time.time_ns() // 1000, self._microseconds + 1)
-        return self._layout.file_name(partition, f"{self._microseconds:016}-{self.run}", number)
+        # The letter puts them after the names that start with a random hexadecimal number.
+        return self._layout.file_name(partition, f"t{self._microseconds:016}-{self.run}", number)
 
 
 class Series(Transaction):
