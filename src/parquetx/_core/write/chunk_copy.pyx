@@ -191,7 +191,7 @@ cdef class ChunkCopier:
         release(&self.pages.storage)
 
     def copy(self, int64_t index, list columns not None, list sizes, list paths):
-        """Copy these columns of a row group, and give its list of sorting columns as stored, or None.
+        """Copy these columns of a row group, and give its sorting columns as stored, or None.
 
         `sizes` are those of the chunks, where the metadata cannot be trusted for them. `paths`
         are the columns' new ones, if they change.
