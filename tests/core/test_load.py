@@ -19,7 +19,8 @@ from tests.support.corpus import validated
 from tests.support.process import run_after
 
 SETUP = """
-import io, os, signal, sys, threading, time, numpy as np, parquetx as px
+import io, os, signal, sys, threading, time, warnings, numpy as np, parquetx as px
+warnings.filterwarnings("ignore", ".* was never closed")  # A daemon thread may be writing at exit.
 data = {name: np.arange(1_000_000) * 7 % 100_003 for name in "abcd"}
 path = os.path.join(os.environ.get("FOLDER", ""), "data.parquet")
 def is_right(table):
