@@ -140,6 +140,9 @@ def s3_server():
 def s3(s3_server):
     """A new, empty bucket."""
     server, client = s3_server
+    # Without these, a client would look for an account on another host.
+    assert os.environ.get("AWS_ACCESS_KEY_ID") == "dummy"
+    assert os.environ.get("AWS_EC2_METADATA_DISABLED") == "true"
     yield Bucket(server, client)
     server.intercept = None
 

@@ -65,7 +65,7 @@ def test_a_change_of_its_files_stops_it(place, other, is_early):
         if other == "compaction":
             compact(place)
         elif other == "file":
-            path = f"{place.top}/{min(place.objects())}"
+            path = f"{place.top}/{min(key for key in place.objects() if '/.' not in key)}"
             px.write_table({"id": [7, 8]}, path, filesystem=place.filesystem)
         else:
             place.write([7], ["a"], other)

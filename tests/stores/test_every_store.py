@@ -13,7 +13,6 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
-from unittest import mock
 
 import fsspec
 import pyarrow as pa
@@ -78,12 +77,12 @@ def google():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     endpoint = f"http://127.0.0.1:{port}"
-    settings = {"STORAGE_EMULATOR_HOST": endpoint, "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false"}
-    # gcsfs cancels requests that it no longer needs, which the emulator would print.
-    with (
-        mock.patch.dict(os.environ, settings),
-        mock.patch.object(socketserver.BaseServer, "handle_error"),
-    ):
+    # `mock.patch.dict` would restore the whole environment, and so take away S3's dummy keys.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STORAGE_EMULATOR_HOST", endpoint)
+        patch.setenv("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
+        # gcsfs cancels requests that it no longer needs, which the emulator would print.
+        patch.setattr(socketserver.BaseServer, "handle_error", lambda *_: None)
         from gcp_storage_emulator.server import create_server
 
         server = create_server("127.0.0.1", port, in_memory=True, default_bucket="bucket")
