@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from pandas.api.internals import create_dataframe_from_blocks
 
 from parquetx._core.arrow.chunked import ChunkedArray
 from parquetx._core.arrow.stream import ImportedStream
 from parquetx._core.python.blocks import BlockMemory, Copies, fill_objects
 from parquetx.arrow.pandas_metadata import amended, index_columns
 from parquetx.machine import thread_count
+
+try:
+    from pandas.api.internals import create_dataframe_from_blocks
+except ImportError:  # before pandas 3
+    create_dataframe_from_blocks = None
 
 FrameBlock = tuple[Any, NDArray[np.intp]]  # values, with a row for each column, and their positions
 
@@ -32,7 +36,8 @@ def make_frame(
     """What `convert` gives, which calls pyarrow's `to_pandas` with `options`."""
     names = table.schema.names
     if (
-        table.num_rows < _FEWEST_ROWS
+        create_dataframe_from_blocks is None
+        or table.num_rows < _FEWEST_ROWS
         or not options.keys() <= _NEUTRAL_OPTIONS
         or len(set(names)) < len(names)
     ):

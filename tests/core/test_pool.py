@@ -60,6 +60,7 @@ def test_fork_and_exit_while_threads_sleep_and_wake():
     assert (
         printed("""
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", ".* was never closed")  # It may be writing at exit.
         file = stored()
         def for_ever():
             while True:
