@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -22,20 +22,17 @@ def check_progress(progress: object) -> None:
 def reporting(progress: Progress, total: int | None, label: str) -> Iterator[Advance]:
     """Gives a function that adds to the amount done. It is for one thread at a time."""
     check_progress(progress)
-    if progress is True:
-        with bar(total, label) as show, reporting(show, total, label) as advance:
-            yield advance
-        return
-    done = 0
+    with bar(total, label) if progress is True else nullcontext(progress) as report:
+        done = 0
 
-    def add(amount: int) -> None:
-        nonlocal done
-        done += amount
-        if progress:
-            progress(done, total)
+        def add(amount: int) -> None:
+            nonlocal done
+            done += amount
+            if report:
+                report(done, total)
 
-    add(0)
-    yield add
+        add(0)
+        yield add
 
 
 @contextmanager

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 import parquetx as px
+from parquetx.cli.compression import compression_options
 from parquetx.cli.keys import decryption, encryption_options, keys_option
 from parquetx.cli.output import escape_controls, progress
 from parquetx.options import check_bytes
 from parquetx.types.names import pretty_size
-from parquetx.write.properties import CODECS
 
 
 @click.command()
@@ -25,14 +25,7 @@ from parquetx.write.properties import CODECS
 @click.option(
     "-n", "--dry-run", is_flag=True, help="Show what would be joined, and change nothing."
 )
-@click.option(
-    "--compression",
-    "--codec",
-    type=click.Choice(list(CODECS), case_sensitive=False),
-    metavar="CODEC",
-    help=f"One of {', '.join(CODECS)}. By default, each column keeps its own.",
-)
-@click.option("--compression-level", type=int, metavar="N", help="The codec's level.")
+@compression_options("each column keeps its own")
 @click.option("--drop-bloom-filters", is_flag=True, help="By default, the new files get them too.")
 @keys_option
 @encryption_options

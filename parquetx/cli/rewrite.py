@@ -9,6 +9,7 @@ import click
 
 import parquetx as px
 from parquetx.cli.choice import columns_without
+from parquetx.cli.compression import compression_options
 from parquetx.cli.inputs import OpenTable, columns_option, open_sources
 from parquetx.cli.output import note, progress
 from parquetx.cli.stored import type_text
@@ -26,7 +27,7 @@ from parquetx.options import check_bytes
 from parquetx.read.properties import StoredIntervals
 from parquetx.read.query import Query
 from parquetx.storage.location import display_name
-from parquetx.write.properties import CODECS, ENCODINGS
+from parquetx.write.properties import ENCODINGS
 
 
 def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -50,14 +51,7 @@ def _parse_encodings(_: click.Context, __: click.Parameter, given: Sequence[str]
     metavar="COLUMN",
     help="Make OUT a folder, with a subfolder for each value of this column. May be repeated.",
 )
-@click.option(
-    "--compression",
-    "--codec",
-    type=click.Choice(list(CODECS), case_sensitive=False),
-    metavar="CODEC",
-    help=f"One of {', '.join(CODECS)}. By default, the one that the inputs use most.",
-)
-@click.option("--compression-level", type=int, metavar="N", help="The codec's level.")
+@compression_options("the one that the inputs use most")
 @click.option(
     "--encoding",
     "encodings",
